@@ -1,0 +1,46 @@
+project('tsjail', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: [
+    'c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized', 'b_pie=true',
+  ],
+)
+
+cc = meson.get_compiler('c')
+sanitized = get_option('b_sanitize') != 'none'
+
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DTSJAIL_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wformat=2', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes',
+    '-Wwrite-strings', '-Wconversion', '-Wno-sign-conversion', '-Wno-missing-field-initializers',
+    '-fstack-protector-strong', '-fstack-clash-protection', '-fcf-protection',
+    '-mbranch-protection=standard', '-ffunction-sections', '-fdata-sections',
+  ),
+  sanitized ? ['-fno-sanitize-recover=all'] : [],
+  get_option('optimization') != '0' and not sanitized ? ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3'] : [],
+  language: 'c',
+)
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'c')
+
+# Each shared library costs about 0.1 ms on every run, so they are linked in where they can be.
+libraries = {}
+foreach name, file : {
+  'json-c': 'json-c', 'libseccomp': 'seccomp', 'libcap': 'cap', 'libcgroup': 'cgroup',
+  'sqlite3': 'sqlite3', 'libmd': 'md',
+}
+  shared = dependency(name)
+  archive = cc.find_library(file, static: true, required: false)
+  link_in = get_option('link') != 'shared' and archive.found()
+  libraries += {name: link_in ? [shared.partial_dependency(compile_args: true), archive] : [shared]}
+endforeach
+libm = cc.find_library('m')
+
+builtin_policies = ['default']
+builtin_texts = files('profiles/default.ini')
+
+subdir('src')
+if get_option('tests')
+  subdir('tests')
+endif

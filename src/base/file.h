@@ -1,0 +1,30 @@
+/* Descriptors and whole files. Calls without an error argument return -1 and leave errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+void close_fd(int *fd); /* keeps errno, and leaves -1 */
+#define AUTO_CLOSE __attribute__((cleanup(close_fd))) int
+
+/* Closes every descriptor from 3 up but these; negative ones are ignored. Allocates nothing. */
+int close_all_except(const int *kept, size_t count);
+
+/* Opens a path that holds no symbolic link at all. Allocates nothing. */
+int open_no_links(int folder, const char *path, int flags, mode_t mode);
+
+int write_all(int fd, const void *bytes, size_t size);
+int read_all(int fd, struct buffer *out, size_t limit); /* EFBIG past the limit */
+int write_file_at(int folder, const char *path, const char *text);
+/* For the kernel's small files. Returns the size; the text ends in NUL. */
+ssize_t read_file_at(int folder, const char *path, char *text, size_t capacity);
+
+/* A text file as editors save it: a BOM is dropped, and UTF-16 becomes UTF-8. */
+int read_text_file(const char *path, size_t limit, char **text, struct error *error);
+int decode_text(const char *bytes, size_t size, char **text, struct error *error);
+
+int make_folders(const char *path);                            /* and its parents, each mode 0700 */
+int list_folder(int folder, const char *path, strings *names); /* sorted */

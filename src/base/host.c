@@ -1,0 +1,131 @@
+#include "base/host.h"
+
+#include <limits.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+
+static int64_t clock_us(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+int64_t monotonic_us(void)
+{
+    return clock_us(CLOCK_MONOTONIC);
+}
+
+int64_t wall_clock_us(void)
+{
+    return clock_us(CLOCK_REALTIME);
+}
+
+char *format_time(int64_t wall_ms)
+{
+    time_t seconds = wall_ms / 1000;
+    struct tm utc = {0};
+    gmtime_r(&seconds, &utc);
+    return arena_format("%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", utc.tm_year + 1900, utc.tm_mon + 1,
+                        utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec, (int)(wall_ms % 1000));
+}
+
+void random_bytes(void *bytes, size_t size)
+{
+    if (getentropy(bytes, size) < 0)
+        abort();
+}
+
+bool kernel_at_least(int major, int minor)
+{
+    struct utsname host;
+    char *rest = NULL;
+    if (uname(&host) < 0)
+        return false;
+    long found = strtol(host.release, &rest, 10);
+    return found > major || (found == major && *rest && strtol(rest + 1, NULL, 10) >= minor);
+}
+
+bool caller_is_host_root(void)
+{
+    enum { UNMAPPED = 65534 };
+    struct stat owned_by_root;
+    if (stat("/proc/version", &owned_by_root) < 0)
+        return getuid() == 0;
+    return owned_by_root.st_uid == getuid() && getuid() != UNMAPPED;
+}
+
+const char *nonempty_env(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* Reads the file itself: getpwuid loads NSS modules, which is slow and may ask the network. */
+static const struct passwd *caller_account(void)
+{
+    static const struct passwd *account;
+    static bool looked;
+    FILE *file = looked ? NULL : fopen("/etc/passwd", "re");
+    looked = true;
+    if (file) {
+        uid_t uid = getuid();
+        while ((account = fgetpwent(file)) && account->pw_uid != uid)
+            continue;
+        fclose(file);
+    }
+    return account;
+}
+
+const char *caller_name(void)
+{
+    const char *name = caller_account() ? caller_account()->pw_name : nonempty_env("USER");
+    return name && is_plain_name(name) ? name : "user";
+}
+
+const char *caller_home(void)
+{
+    const char *home = nonempty_env("HOME");
+    if (home && home[0] == '/')
+        return home;
+    return caller_account() && caller_account()->pw_dir[0] == '/' ? caller_account()->pw_dir : "/";
+}
+
+const char *current_folder(void)
+{
+    char path[PATH_MAX];
+    return getcwd(path, sizeof path) ? arena_copy(path) : NULL;
+}
+
+static const char *xdg_folder(const char *variable, const char *under_home)
+{
+    const char *base = nonempty_env(variable);
+    if (!base || base[0] != '/')
+        base = path_join(caller_home(), under_home);
+    return path_join(base, "tsjail");
+}
+
+const char *config_folder(void)
+{
+    return xdg_folder("XDG_CONFIG_HOME", ".config");
+}
+
+const char *state_folder(void)
+{
+    return xdg_folder("XDG_STATE_HOME", ".local/state");
+}
+
+const char *cache_folder(void)
+{
+    return xdg_folder("XDG_CACHE_HOME", ".cache");
+}

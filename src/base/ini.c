@@ -1,0 +1,113 @@
+#include "base/ini.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+/* Also drops the no-break spaces that come with text pasted from a web page. */
+static char *trim_blanks(char *text)
+{
+    for (text = trim(text); starts_with(text, NO_BREAK_SPACE);)
+        text = trim(text + 2);
+    while (ends_with(text, NO_BREAK_SPACE)) {
+        text[strlen(text) - 2] = '\0';
+        text = trim(text);
+    }
+    return text;
+}
+
+static char *without_comment(char *text)
+{
+    for (char *hash = strchr(text, '#'); hash; hash = strchr(hash + 1, '#'))
+        if (hash > text && isspace((unsigned char)hash[-1])) {
+            *hash = '\0';
+            break;
+        }
+    return trim_blanks(text);
+}
+
+/* Quotes count only around the whole value. Inside them, nothing is special. */
+static char *parse_value(char *raw)
+{
+    static const char *const quotes[][2] = {
+        {"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
+    char *start = raw + strspn(raw, " \t");
+    for (size_t i = 0; i < COUNT(quotes); i++) {
+        if (!starts_with(start, quotes[i][0]))
+            continue;
+        char *inside = start + strlen(quotes[i][0]);
+        for (char *end = strstr(inside, quotes[i][1]); end; end = strstr(end + 1, quotes[i][1])) {
+            const char *rest = end + strlen(quotes[i][1]);
+            rest += strspn(rest, " \t");
+            if (!*rest || *rest == '#') {
+                *end = '\0';
+                return inside;
+            }
+        }
+    }
+    return without_comment(raw);
+}
+
+static char *parse_key(char *raw)
+{
+    char *key = trim_blanks(raw);
+    size_t size = strlen(key);
+    if (size > 2 && strchr("\"'", key[0]) && key[size - 1] == key[0]) {
+        key[size - 1] = '\0';
+        key++;
+    }
+    for (char *letter = key; *letter; letter++)
+        *letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
+    return key + (starts_with(key, "--") ? 2 : 0);
+}
+
+static int parse_line(char *line, struct ini_entry *entry, struct error *error)
+{
+    if (line[0] == '[') {
+        line = without_comment(line);
+        if (!ends_with(line, "]") || strlen(line) < 3) {
+            error_set(error, "\"%.80s\" is not a section heading", line);
+            return with_hint(error, "write [name]");
+        }
+        line[strlen(line) - 1] = '\0';
+        *entry = (struct ini_entry){.section = trim(line + 1), .line = entry->line};
+        return 0;
+    }
+    char *equals = strchr(line, '=');
+    if (!equals || equals == line) {
+        error_set(error, "\"%.80s\" is not a setting", line);
+        return with_hint(error, "write key = value, or start a comment with #");
+    }
+    *equals = '\0';
+    entry->key = parse_key(line);
+    entry->value = parse_value(equals + 1);
+    return 0;
+}
+
+int ini_parse(const char *name, const char *text, ini_entries *entries, struct error *error)
+{
+    struct ini_entry entry = {0};
+    for (char *next = arena_copy(text); *next;) {
+        char *line = next, *end = line + strcspn(line, "\r\n");
+        next = end + (starts_with(end, "\r\n") ? 2 : *end != '\0');
+        *end = '\0';
+        entry.line++;
+        line = trim_blanks(line);
+        if (!*line || *line == '#' || *line == ';')
+            continue;
+        if (parse_line(line, &entry, error) < 0)
+            return with_place(error, "%s:%d", name, entry.line);
+        APPEND(entries, entry);
+    }
+    return 0;
+}
+
+const char *ini_quoted(const char *value)
+{
+    if (equal(parse_value(arena_format(" %s", value)), value))
+        return value;
+    return arena_format(strchr(value, '"') ? "'%s'" : "\"%s\"", value);
+}

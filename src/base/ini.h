@@ -1,0 +1,20 @@
+/*
+ * `key = value` lines, `[section]` lines and `#` comments. Not inih, whose line limit, inline `;`
+ * comments and continuation lines are fixed when a distribution builds it.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct ini_entry {
+    const char *section; /* NULL before the first */
+    const char *key;     /* lower case, with - for _; NULL on a section's own line */
+    const char *value;
+    int line;
+};
+
+typedef LIST(struct ini_entry) ini_entries;
+
+/* An error starts with `name`:LINE. */
+int ini_parse(const char *name, const char *text, ini_entries *entries, struct error *error);
+const char *ini_quoted(const char *value); /* so that it reads back the same */

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+char *path_join(const char *folder, const char *name); /* `name` alone if that is absolute */
+char *path_parent(const char *path);
+const char *path_name(const char *path);
+bool path_within(const char *path, const char *folder); /* or the folder itself */
+bool path_exists(const char *path);
+
+struct link {
+    const char *path; /* where it is, with no link in the folders above */
+    const char *text;
+};
+
+struct resolved {
+    const char *path; /* with no link, "." or ".." */
+    mode_t mode;
+    LIST(struct link) links; /* followed on the way, so the caller can judge or recreate them */
+};
+
+/* realpath(3) that shows its work. `path` is absolute. Returns -1 and leaves errno. */
+int path_resolve(const char *path, struct resolved *resolved);
+/* The real path of something that may not exist yet. */
+const char *path_real(const char *path);
+
+/* The matches of a pattern, each wildcard in one folder. Without wildcards, the path itself. */
+strings path_expand(const char *pattern);
+
+/* Words errno for a path, and suggests the nearest name if it is missing. */
+void error_set_path(struct error *error, const char *path);
+#define fail_path(error, path) (error_set_path(error, path), -1)

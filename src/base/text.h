@@ -1,0 +1,32 @@
+/* Strings, and the escaping that keeps outside text from acting on a terminal. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+
+bool equal(const char *a, const char *b);
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+char *trim(char *text);
+
+bool strings_contain(const strings *list, const char *text);
+void strings_add_once(strings *list, const char *text);
+void strings_sort(strings *list);
+strings split(const char *text, const char *separators); /* without empty parts */
+char *join(const strings *list, const char *separator);
+
+/* The candidate that `typed` is most likely a slip for, or NULL. */
+const char *nearest(const char *typed, const strings *candidates);
+
+/* One printable line: control, invisible and invalid bytes become \n, \x1b, \u202e. */
+char *escaped(const char *text);
+/* A command as one could paste it into bash. */
+char *shell_quoted(const char *word);
+char *shell_line(const strings *argv);
+
+/* A name that is safe as a file name: letters, digits and ._-, at most 64, not led by . or -. */
+bool is_plain_name(const char *name);
+
+char *hex_encode(const void *bytes, size_t size);

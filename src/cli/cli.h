@@ -1,0 +1,50 @@
+/* The verbs, and what they share. This folder is the only one that prints or exits. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "run/run.h"
+
+typedef const char *const *words; /* ends with NULL */
+
+/* A flag of a verb other than run. Exactly one of the three targets is set. */
+struct flag {
+    const char *name, *argument, *help;
+    bool *is_set;
+    const char **value;
+    strings *values;
+};
+
+struct verb {
+    const char *name, *operands, *help;
+    int (*run)(const struct verb *verb, words arguments);
+    const struct verb *actions; /* in place of `run`; ends with a NULL name */
+    const struct verb *parent;  /* filled in when it is chosen */
+};
+
+extern const struct verb verbs[];
+extern const struct verb audit_actions[];
+
+int run_verb(words arguments);
+void print_run_help(void);
+void print_plan(const struct run *run);
+
+/* Handles --help, and exits on bad usage. Returns the operands, those after -- included. */
+strings parse_arguments(const struct verb *verb, words arguments, const struct flag *flags,
+                        size_t least, size_t most);
+bool asks_for_help(words arguments);
+void print_option_line(const char *name, const char *argument, const char *help);
+
+/* One line on stderr, after "tsjail: ", with outside text escaped. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+int report(const struct error *error); /* returns EXIT_OWN_FAILURE */
+_Noreturn void die(const struct error *error);
+void print_json(json *value);
+
+typedef LIST(strings) table;
+void table_row(table *rows, size_t count, const char *const *cells);
+#define ROW(rows, ...)                                                                             \
+    table_row(rows, COUNT(((const char *[]){__VA_ARGS__})), (const char *[]){__VA_ARGS__})
+void print_table(const table *rows); /* escapes every cell */

@@ -1,0 +1,89 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "jail/jail.h"
+
+const struct verb verbs[] = {
+    {"audit", "ACTION", "Read and keep the record of runs", .actions = audit_actions},
+    {0},
+};
+
+static int list_actions(const struct verb *verb)
+{
+    printf("Usage: tsjail %s ACTION\n\n%s.\n\nActions (each has --help):\n", verb->name,
+           verb->help);
+    for (const struct verb *action = verb->actions; action->name; action++)
+        print_option_line(action->name, action->operands, action->help);
+    return 0;
+}
+
+static int refuse_verb(const struct verb *parent, const char *word, const strings *names)
+{
+    struct error error;
+    if (word)
+        error_set(&error, "unknown %s \"%s\"", parent ? "action" : "verb", word);
+    else
+        error_set(&error, "an action is missing");
+    if (word && nearest(word, names))
+        error_hint(&error, "did you mean %s?", nearest(word, names));
+    else if (parent)
+        error_hint(&error, "choose from %s", join(names, ", "));
+    else
+        error_hint(&error, "to run it in the jail: tsjail -- %s", word);
+    return report(&error);
+}
+
+static int dispatch(const struct verb *choices, const struct verb *parent, words arguments)
+{
+    strings names = {0};
+    for (; choices->name; choices++) {
+        struct verb verb = *choices;
+        verb.parent = parent;
+        if (equal(verb.name, *arguments))
+            return verb.run ? verb.run(&verb, arguments + 1)
+                            : dispatch(verb.actions, &verb, arguments + 1);
+        APPEND(&names, verb.name);
+    }
+    if (parent && asks_for_help(arguments))
+        return list_actions(parent);
+    return refuse_verb(parent, *arguments, &names);
+}
+
+/* Otherwise a pipe or the audit store could become "stdout". */
+static void fill_standard_descriptors(void)
+{
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            exit(EXIT_OWN_FAILURE);
+}
+
+static int choose(words arguments)
+{
+    if (equal(*arguments, "--version")) {
+        puts("tsjail " TSJAIL_VERSION);
+        return 0;
+    }
+    if (*arguments && **arguments != '-')
+        return dispatch(verbs, NULL, arguments);
+    return run_verb(arguments);
+}
+
+int main(int argc, char **argv)
+{
+    strings copies = {0}; /* init blanks the originals */
+    fill_standard_descriptors();
+    for (int i = 0; i < argc; i++)
+        APPEND(&copies, arena_copy(argv[i]));
+    if (!copies.items)
+        return EXIT_OWN_FAILURE;
+    jail_note_arguments(argv);
+    int status = choose(copies.items + 1);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say("cannot write to stdout");
+        return status ? status : EXIT_OWN_FAILURE;
+    }
+    return status;
+}

@@ -1,0 +1,118 @@
+/* tsjail [OPTIONS] -- COMMAND */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "spec/flags.h"
+#include "spec/options.h"
+#include "spec/profile.h"
+
+void print_run_help(void)
+{
+    struct spec defaults;
+    profile_defaults(&defaults);
+    puts(
+        "Usage: tsjail [OPTIONS] -- COMMAND [ARG...]   run argv exactly as given\n"
+        "       tsjail [OPTIONS] -c TEXT               run TEXT with bash\n"
+        "       tsjail VERB ...\n\n"
+        "Runs an untrusted command on a read-only workspace, with no network and no privileges.\n\n"
+        "Verbs (each has --help):");
+    for (const struct verb *verb = verbs; verb->name; verb++)
+        print_option_line(verb->name, NULL, verb->help);
+    for (const struct option *option = options; option->name; option++) {
+        entries values = option_values(&defaults, option);
+        bool shown = values.count && option->kind != OPTION_LIST && option->kind != OPTION_SWITCH;
+        if (option->heading)
+            printf("\n%s:\n", option->heading);
+        print_option_line(
+            arena_format("--%s%s", option->name, option->kind == OPTION_LIST ? "*" : ""),
+            option->argument,
+            shown ? arena_format("%s [%s]", option->help, values.items[0].value) : option->help);
+    }
+    puts(
+        "\n* adds up, and an empty value clears it. A switch has an inverse, with or without no-.\n"
+        "Durations: 500ms, 30s, 5m, 1h. Sizes: 64K, 128M, 2G. none lifts a limit.\n"
+        "Exit status: the command's own; 128+N after signal N; 124 timeout; 125 tsjail's own\n"
+        "failure; 126 refused or not executable; 127 not found.");
+}
+
+static bool same_destination(int a, int b)
+{
+    struct stat first, second;
+    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* So that tsjail's own lines start a line. */
+static void end_open_line(const struct run *run)
+{
+    for (int i = 1; i >= 0; i--) {
+        const struct pipeline *text = &run->streams[i].pipeline;
+        if (run->streams[i].sink >= 0 && text->bytes && !text->ends_line &&
+            same_destination(i + 1, 2)) {
+            fputc('\n', stderr);
+            return;
+        }
+    }
+}
+
+static int print_outcome(struct run *run)
+{
+    const struct result *result = &run->result;
+    bool talks = !run->spec->quiet && (result->notices.count || result->hints.count);
+    run_deliver(run);
+    if (run->spec->json) {
+        AUTO_JSON *object = result_json(run, RESULT_SHOWN);
+        print_json(object);
+    }
+    if (talks || result->error.message[0])
+        end_open_line(run);
+    if (talks) {
+        FOR_EACH(notice, &result->notices)
+            say("%s", *notice);
+        FOR_EACH(hint, &result->hints)
+            say("hint: %s", *hint);
+    }
+    if (result->error.message[0])
+        report(&result->error);
+    int lost = run->streams[0].sink_error;
+    if (!lost || lost == EPIPE)
+        return result->exit_status;
+    say("cannot write the command's output: %s", strerror(lost));
+    return result->exit_status ? result->exit_status : EXIT_OWN_FAILURE;
+}
+
+int run_verb(words arguments)
+{
+    struct spec spec;
+    struct run run;
+    struct error error;
+    if (asks_for_help(arguments)) {
+        print_run_help();
+        return 0;
+    }
+    int status = flags_parse(&spec, arguments, &error);
+    bool has_command = spec.script || spec.argv.count;
+    if (status == 0 && !has_command) {
+        error_set(&error, "there is no command to run");
+        status = with_hint(&error, "write tsjail -- COMMAND, or see tsjail --help");
+    }
+    spec.no_audit |= !has_command;
+    run_init(&run, &spec);
+    if (status < 0)
+        run.result.error = error;
+    else
+        status = run_prepare(&run);
+    if (status == 0 && spec.dry_run) {
+        print_plan(&run);
+    } else {
+        spec.no_audit |= spec.dry_run;
+        run_execute(&run);
+        status = print_outcome(&run);
+    }
+    run_free(&run);
+    return status;
+}

@@ -1,0 +1,80 @@
+/* The command's own process, from its birth to exec. It may share init's memory until then. */
+#include <errno.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "jail/steps.h"
+
+static int load_filter(const filter *program, unsigned flags)
+{
+    struct sock_fprog code = {(unsigned short)program->count, program->items};
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &code);
+}
+
+/* Returns the listener, or -1 inside a container that holds the only one that a process can have.
+ */
+static int confine_syscalls(const struct launch *launch)
+{
+    int listener = load_filter(&launch->plan->named_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    if (listener >= 0 || errno != EBUSY)
+        return must(listener, launch, STEP_SECCOMP);
+    must(load_filter(&launch->plan->filter, 0), launch, STEP_SECCOMP);
+    return -1;
+}
+
+/* As execvp does, but a file that is no program is never handed to a shell. */
+static struct message try_programs(const struct plan *plan)
+{
+    struct message failure = {MESSAGE_EXEC_FAILED, .value = ENOENT};
+    for (size_t i = 0; i < plan->programs.count; i++) {
+        execve(plan->programs.items[i], (char **)plan->argv.items, (char **)plan->env.items);
+        if (errno == ENOENT || errno == ENOTDIR)
+            continue;
+        failure.value = errno;
+        failure.detail = (int)i;
+        if (errno != EACCES)
+            break;
+    }
+    return failure;
+}
+
+__attribute__((noinline)) static _Noreturn void become_command(const struct launch *launch,
+                                                               int ruleset)
+{
+    uint64_t key = launch->plan->launch_key;
+    sigset_t none;
+    sigemptyset(&none);
+    must(sigprocmask(SIG_SETMASK, &none, NULL), launch, STEP_SESSION);
+    /* Only now, so that the run's own group is the root of what the command sees. */
+    must(unshare(CLONE_NEWCGROUP), launch, STEP_NAMESPACES);
+    FOR_EACH(limit, &launch->rlimits)
+        must(setrlimit(limit->resource, &(struct rlimit){limit->value, limit->value}), launch,
+             STEP_LIMITS);
+    drop_capabilities(launch);
+    must(landlock_enforce(ruleset), launch, STEP_LANDLOCK);
+    int listener = confine_syscalls(launch);
+    struct message confined = {.kind = MESSAGE_CONFINED};
+    if (channel_send(launch->channel, confined, listener, key) == 0)
+        channel_send(launch->channel, try_programs(launch->plan), -1, key);
+    syscall(SYS_exit_group, 127, 0, 0, 0, 0, key);
+    __builtin_trap();
+}
+
+pid_t spawn_command(const struct launch *launch, int ruleset, int cgroup)
+{
+    /* Born in its cgroup: moving there later takes milliseconds. */
+    struct clone_args into_cgroup = {
+        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)cgroup};
+    /* NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): the child only makes syscalls
+     */
+    pid_t pid = cgroup < 0 ? vfork() : (pid_t)syscall(SYS_clone3, &into_cgroup, sizeof into_cgroup);
+    if (pid == 0)
+        become_command(launch, ruleset);
+    /* NOLINTEND(clang-analyzer-*vfork,clang-analyzer-unix.Vfork) */
+    if (pid < 0)
+        abort_launch(launch, STEP_SPAWN, cgroup >= 0);
+    return pid;
+}

@@ -1,0 +1,62 @@
+/* Who the jail is: its ids, its other namespaces, and the privileges that it gives up. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/securebits.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "jail/steps.h"
+
+#define HOSTNAME "tsjail"
+
+void map_ids(const struct launch *launch)
+{
+    /* Dropping a group could lift a permission that shuts that group out. */
+    must(write_file_at(AT_FDCWD, "/proc/self/setgroups", "deny"), launch, STEP_ID_MAPS);
+    must(write_file_at(AT_FDCWD, "/proc/self/uid_map", launch->plan->uid_map), launch,
+         STEP_ID_MAPS);
+    must(write_file_at(AT_FDCWD, "/proc/self/gid_map", launch->plan->gid_map), launch,
+         STEP_ID_MAPS);
+}
+
+static void raise_loopback(const struct launch *launch)
+{
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+    AUTO_CLOSE fd = must(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), launch, STEP_NETWORK);
+    must(ioctl(fd, SIOCSIFFLAGS, &loopback), launch, STEP_NETWORK);
+}
+
+/* Here and not in the clone, which would keep the supervisor waiting for them. */
+void enter_namespaces(const struct launch *launch)
+{
+    must(unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS), launch, STEP_NAMESPACES);
+    must(sethostname(HOSTNAME, sizeof HOSTNAME - 1), launch, STEP_NAMESPACES);
+    raise_loopback(launch);
+}
+
+void forbid_new_privileges(const struct launch *launch)
+{
+    /* Uid 0 must not get capabilities back by exec. */
+    must(prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED), launch, STEP_CAPABILITIES);
+    for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
+        must(cap_drop_bound(capability), launch, STEP_CAPABILITIES);
+    must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), launch, STEP_CAPABILITIES);
+    must(prctl(PR_SET_DUMPABLE, 0), launch, STEP_CAPABILITIES);
+}
+
+void drop_capabilities(const struct launch *launch)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct held[2];
+    must(cap_set_proc(launch->no_capabilities), launch, STEP_CAPABILITIES);
+    must((int)syscall(SYS_capget, &header, held), launch, STEP_CAPABILITIES);
+    errno = EPERM;
+    if (held[0].permitted | held[1].permitted | held[0].inheritable | held[1].inheritable)
+        abort_launch(launch, STEP_CAPABILITIES, 0);
+}

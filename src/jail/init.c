@@ -1,0 +1,135 @@
+/*
+ * How a jail starts.
+ *
+ * The supervisor clones init into new user, pid and mount namespaces. There init holds every
+ * capability, but only over things that those namespaces own. It uses them to make the other
+ * namespaces and a root, and waits. Meanwhile the supervisor writes the audit
+ * row and makes the cgroup; if either fails, START never comes and nothing runs.
+ *
+ * Init then starts the command, which confines itself (command.c). Both drop every capability.
+ * Init stays as pid 1
+ * (reaper.c). It is outside the cgroup, so the OOM killer spares it, and not dumpable, so the
+ * command can't read it or use its descriptors. When it exits, the kernel kills all the rest.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "jail/steps.h"
+
+static char **original_arguments;
+
+void jail_note_arguments(char **argv)
+{
+    original_arguments = argv;
+}
+
+static void blank_arguments(void)
+{
+    for (char **word = original_arguments; word && *word; word++)
+        memset(*word, 0, strlen(*word));
+}
+
+void abort_launch(const struct launch *launch, enum step step, int detail)
+{
+    struct message failure = {MESSAGE_FAILED, step, detail, .value = errno};
+    channel_send(launch->channel, failure, -1, 0);
+    leave(launch);
+}
+
+static void keep_only_own_descriptors(const struct launch *launch)
+{
+    for (int fd = 0; fd < 3; fd++)
+        if (launch->stdio[fd] >= 0)
+            must(dup2(launch->stdio[fd], fd), launch, STEP_DESCRIPTORS);
+    must(close_all_except(launch->inherited.items, launch->inherited.count), launch,
+         STEP_DESCRIPTORS);
+}
+
+/* Not the caller's own /dev/null: through that descriptor, root could chmod the host's. */
+static void use_null_input(const struct launch *launch)
+{
+    int null = must(open("/dev/null", O_RDONLY | O_CLOEXEC), launch, STEP_DESCRIPTORS);
+    must(dup2(null, 0), launch, STEP_DESCRIPTORS);
+    close(null);
+}
+
+/* Leaves the caller's terminal and signal habits behind. Returns a descriptor for SIGCHLD. */
+static int start_session(const struct launch *launch)
+{
+    sigset_t children;
+    must(setsid(), launch, STEP_SESSION);
+    /* The lifeline ends the jail. This only wakes a stopped init, so that it notices. */
+    must(prctl(PR_SET_PDEATHSIG, SIGCONT), launch, STEP_SESSION);
+    /* Not through libc, which won't touch the two signals that it reserves. */
+    static const uint64_t default_action[4];
+    for (int number = 1; number < NSIG; number++)
+        if (number != SIGKILL && number != SIGSTOP)
+            must((int)syscall(SYS_rt_sigaction, number, default_action, NULL, NSIG / 8), launch,
+                 STEP_SESSION);
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    must(sigprocmask(SIG_SETMASK, &children, NULL), launch, STEP_SESSION);
+    return must(signalfd(-1, &children, SFD_CLOEXEC), launch, STEP_SESSION);
+}
+
+/* Returns the command's cgroup, or -1. */
+static int wait_for_start(const struct launch *launch)
+{
+    struct message order;
+    int cgroup;
+    int root = must(open("/", O_PATH | O_CLOEXEC), launch, STEP_SPAWN);
+    if (channel_send(launch->channel, (struct message){.kind = MESSAGE_READY}, root, 0) < 0)
+        abort_launch(launch, STEP_SPAWN, 0);
+    close(root);
+    if (must(channel_receive(launch->channel, &order, &cgroup, 0), launch, STEP_SPAWN) == 0 ||
+        order.kind != MESSAGE_START)
+        leave(launch);
+    return cgroup;
+}
+
+static _Noreturn void run_init(const struct launch *launch)
+{
+    keep_only_own_descriptors(launch);
+    blank_arguments();
+    int child_signals = start_session(launch);
+    map_ids(launch);
+    enter_namespaces(launch);
+    int ruleset = landlock_begin(launch);
+    enter_root(launch, ruleset);
+    if (launch->stdio[0] < 0)
+        use_null_input(launch);
+    forbid_new_privileges(launch);
+    int cgroup = wait_for_start(launch);
+    pid_t command = spawn_command(launch, ruleset, cgroup);
+    drop_capabilities(launch);
+    /* Holding these would keep the command's pipes from ever closing. */
+    close_range(0, 2, 0);
+    FOR_EACH(fd, &launch->plan->kept_fds)
+        close(*fd);
+    reap_until_done(launch, command, child_signals);
+}
+
+pid_t jail_start(struct launch *launch)
+{
+    APPEND(&launch->inherited, launch->channel);
+    APPEND(&launch->inherited, launch->cgroup_parent);
+    FOR_EACH(fd, &launch->plan->kept_fds)
+        APPEND(&launch->inherited, *fd);
+    launch->no_capabilities = must_allocate(cap_init());
+    /* clone, not clone3, which container engines answer with ENOSYS. */
+    long pid = syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | SIGCHLD, 0, 0, 0, 0);
+    if (pid == 0)
+        run_init(launch);
+    int cause = errno;
+    cap_free(launch->no_capabilities);
+    errno = cause;
+    return (pid_t)pid;
+}

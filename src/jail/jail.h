@@ -1,0 +1,37 @@
+/*
+ * Everything between clone and exec, and pid 1. This folder only carries out a finished plan:
+ * after the clone it allocates nothing and parses nothing. See init.c for the order of things.
+ */
+#pragma once
+
+#include <sys/capability.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "jail/channel.h"
+#include "plan/plan.h"
+
+struct resource_limit {
+    int resource;
+    rlim_t value;
+};
+
+/* What a run adds to its plan. */
+struct launch {
+    const struct plan *plan;
+    int channel;
+    int stdio[3]; /* -1 for input means the jail's /dev/null */
+    LIST(struct resource_limit) rlimits;
+    int cgroup_parent; /* or -1; init removes the run's group if the supervisor can't */
+    const char *cgroup_name;
+
+    /* Filled by jail_start. */
+    LIST(int) inherited;
+    cap_t no_capabilities;
+};
+
+/* Returns init's pid, or -1 and errno. The jail is built at once, and then waits for START. */
+pid_t jail_start(struct launch *launch);
+
+/* main's own argv, which init blanks because /proc/1/cmdline shows it. */
+void jail_note_arguments(char **argv);

@@ -1,0 +1,152 @@
+/*
+ * Builds the jail's root on a fresh tmpfs and pivots into it.
+ *
+ * The plan's paths hold no links. Each is opened with RESOLVE_NO_SYMLINKS and then used only by
+ * descriptor, so a link swapped in since the plan was made stops the launch.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "jail/steps.h"
+
+#define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+
+/* Mode 000 and read-only, so that a hidden path is unreadable rather than empty. */
+#define BLANK_FILE ".hidden-file"
+#define BLANK_FOLDER ".hidden-folder"
+
+struct site {
+    const struct launch *launch;
+    int root, ruleset;
+};
+
+/* `settings` is pairs of key and value, and then NULL. */
+static int new_filesystem(const char *type, const char *const *settings, unsigned attributes)
+{
+    AUTO_CLOSE context = fsopen(type, FSOPEN_CLOEXEC);
+    if (context < 0)
+        return -1;
+    for (; settings && *settings; settings += 2)
+        if (fsconfig(context, settings[1] ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, settings[0],
+                     settings[1], 0) < 0)
+            return -1;
+    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+    return fsmount(context, FSMOUNT_CLOEXEC, attributes);
+}
+
+/* A copy of a tree, with the attributes set on every mount in it. */
+static int copy_tree(int folder, const char *path, unsigned attributes)
+{
+    enum { WHOLE = AT_EMPTY_PATH | AT_RECURSIVE };
+    struct mount_attr change = {.attr_set = attributes};
+    AUTO_CLOSE source = open_no_links(folder, path, O_PATH, 0);
+    int tree = source < 0 ? -1 : open_tree(source, "", WHOLE | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+    if (tree >= 0 && mount_setattr(tree, "", WHOLE, &change, sizeof change) < 0)
+        close_fd(&tree);
+    return tree;
+}
+
+static int make_tree(const struct site *site, const struct mount *step)
+{
+    static const char *const ptys[] = {"ptmxmode", "0666", "mode", "0620", "max", "256", NULL};
+    unsigned access = step->writable ? 0 : MOUNT_ATTR_RDONLY;
+    switch (step->kind) {
+    case MOUNT_PROC:
+        return new_filesystem("proc", NULL, INERT | MOUNT_ATTR_NOEXEC | access);
+    case MOUNT_PTYS:
+        return new_filesystem("devpts", ptys, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+    case MOUNT_DEVICE: /* read-only still lets it be written, but not be chmod-ed */
+        return copy_tree(AT_FDCWD, step->path, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
+    case MOUNT_BIND:
+        return copy_tree(AT_FDCWD, step->path, INERT | access);
+    case MOUNT_HIDE:
+        return copy_tree(site->root, step->is_folder ? BLANK_FOLDER : BLANK_FILE, INERT | access);
+    default:
+        return copy_tree(site->root, step->path + 1, INERT | access);
+    }
+}
+
+static int attach(const struct site *site, const struct mount *step)
+{
+    AUTO_CLOSE target = open_no_links(site->root, step->path + 1, O_PATH, 0);
+    AUTO_CLOSE tree = target < 0 ? -1 : make_tree(site, step);
+    if (tree < 0)
+        return step->optional && errno == ENOENT ? 0 : -1;
+    if (move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)
+        return -1;
+    if (step->writable || step->kind == MOUNT_DEVICE)
+        return landlock_allow(site->launch, site->ruleset, tree, true);
+    return 0;
+}
+
+static int write_text(int root, const char *path, const char *text)
+{
+    AUTO_CLOSE fd = open_no_links(root, path, O_WRONLY | O_CREAT | O_EXCL, 0644);
+    return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
+static int carry_out(const struct site *site, const struct mount *step)
+{
+    const char *path = step->path + 1;
+    switch (step->kind) {
+    case MOUNT_FOLDER:
+        return mkdirat(site->root, path, 0755);
+    case MOUNT_LINK:
+        return symlinkat(step->source, site->root, path);
+    case MOUNT_TEXT:
+        return write_text(site->root, path, step->source);
+    default:
+        break;
+    }
+    mode_t mode = equal(step->path, site->launch->plan->home) ? 0700 : 01777;
+    if (step->create && (step->is_folder ? mkdirat(site->root, path, mode)
+                                         : mknodat(site->root, path, S_IFREG, 0)) < 0)
+        return -1;
+    return attach(site, step);
+}
+
+/* It is stacked on the old root. Absolute paths still start below it, and so name the host's. */
+static int make_root(const struct launch *launch)
+{
+    const char *const settings[] = {"size", launch->plan->tmp_size, "mode", "0755", NULL};
+    must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), launch, STEP_ROOT);
+    int root = must(new_filesystem("tmpfs", settings, INERT), launch, STEP_ROOT);
+    must(move_mount(root, "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH), launch, STEP_ROOT);
+    must(mknodat(root, BLANK_FILE, S_IFREG, 0), launch, STEP_ROOT);
+    must(mkdirat(root, BLANK_FOLDER, 0), launch, STEP_ROOT);
+    return root;
+}
+
+static void pivot(const struct launch *launch, int root)
+{
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    must(unlinkat(root, BLANK_FILE, 0), launch, STEP_PIVOT);
+    must(unlinkat(root, BLANK_FOLDER, AT_REMOVEDIR), launch, STEP_PIVOT);
+    must(mount_setattr(root, "", AT_EMPTY_PATH, &read_only, sizeof read_only), launch, STEP_PIVOT);
+    must(fchdir(root), launch, STEP_PIVOT);
+    must((int)syscall(SYS_pivot_root, ".", "."), launch, STEP_PIVOT);
+    must(umount2(".", MNT_DETACH), launch, STEP_PIVOT);
+    must(chdir(launch->plan->cwd), launch, STEP_WORKING_FOLDER);
+}
+
+void enter_root(const struct launch *launch, int ruleset)
+{
+    const mounts *steps = &launch->plan->mounts;
+    mode_t callers_mask = umask(0);
+    struct site site = {launch, make_root(launch), ruleset};
+    for (size_t i = 0; i < steps->count; i++)
+        if (carry_out(&site, &steps->items[i]) < 0)
+            abort_launch(launch, STEP_MOUNT, (int)i);
+    must(landlock_allow(launch, ruleset, site.root, false), launch, STEP_LANDLOCK);
+    pivot(launch, site.root);
+    close(site.root);
+    umask(callers_mask);
+}

@@ -1,0 +1,29 @@
+/* The parts of the set-up. Each returns only if it succeeded in full. */
+#pragma once
+
+#include "jail/jail.h"
+
+/* Tells the supervisor, and exits. */
+_Noreturn void abort_launch(const struct launch *launch, enum step step, int detail);
+
+static inline int must(int result, const struct launch *launch, enum step step)
+{
+    if (result < 0)
+        abort_launch(launch, step, 0);
+    return result;
+}
+
+void map_ids(const struct launch *launch);
+void enter_namespaces(const struct launch *launch);
+void enter_root(const struct launch *launch, int ruleset);
+void forbid_new_privileges(const struct launch *launch);
+void drop_capabilities(const struct launch *launch);
+
+/* These do nothing, and succeed, if the plan has no Landlock; the ruleset is then -1. */
+int landlock_begin(const struct launch *launch);
+int landlock_allow(const struct launch *launch, int ruleset, int fd, bool writable);
+int landlock_enforce(int ruleset);
+
+pid_t spawn_command(const struct launch *launch, int ruleset, int cgroup);
+_Noreturn void reap_until_done(const struct launch *launch, pid_t command, int child_signals);
+_Noreturn void leave(const struct launch *launch);

@@ -1,0 +1,116 @@
+/* What the jail covers up in the trees that it shows: --hide, and tsjail's own files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/parts.h"
+
+static bool is_writable(const struct plan *plan, const char *path)
+{
+    const struct mount *over = plan_mount_over(&plan->mounts, path);
+    return over && over->kind == MOUNT_BIND && over->writable;
+}
+
+/* A mount point can't be renamed. Unpinned, `mv .git old` would make room for a new .git. */
+static void pin_parents(struct plan *plan, const char *path)
+{
+    for (path = path_parent(path); is_writable(plan, path); path = path_parent(path))
+        if (!equal(plan_mount_over(&plan->mounts, path)->path, path))
+            APPEND(&plan->mounts, (struct mount){MOUNT_BIND, path, .is_folder = true,
+                                                 .writable = true, .rank = RANK_PROTECT});
+}
+
+void plan_cover(struct plan *plan, struct mount cover)
+{
+    pin_parents(plan, cover.path);
+    APPEND(&plan->mounts, cover);
+}
+
+static bool holds_a_bind(const struct plan *plan, const char *folder)
+{
+    FOR_EACH(mount, &plan->mounts)
+        if (mount->kind == MOUNT_BIND && path_within(mount->path, folder))
+            return true;
+    return false;
+}
+
+static int hide(struct plan *plan, const char *path, struct error *error)
+{
+    struct resolved found;
+    if (path_resolve(path, &found) < 0)
+        return errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ELOOP
+                   ? 0
+                   : fail_path(error, path);
+    if (path_within(plan->cwd, found.path) && !plan->workspace_is_empty) {
+        error_set(error, "%s is hidden, and holds the working folder", found.path);
+        return with_hint(error, "work in another folder");
+    }
+    const struct mount *over = plan_mount_over(&plan->mounts, found.path);
+    if (plan_shows(plan, found.path) || holds_a_bind(plan, found.path) ||
+        (over && over->kind == MOUNT_PROC))
+        plan_cover(plan, (struct mount){MOUNT_HIDE, found.path, .is_folder = S_ISDIR(found.mode),
+                                        .rank = RANK_HIDE});
+    return 0;
+}
+
+static int hide_own_folder(struct plan *plan, const char *folder, bool must_exist,
+                           struct error *error)
+{
+    const char *real = path_real(folder);
+    /* If it were absent, the command could make it, and configure the next run. */
+    if ((is_writable(plan, real) || (must_exist && plan_shows(plan, real))) &&
+        make_folders(real) < 0 && errno != EACCES && errno != EROFS)
+        return fail_errno(error, "cannot make %s, to keep it from the command", real);
+    return hide(plan, real, error);
+}
+
+/* SQLite would replay a journal that a command had left beside the store. */
+static void hide_audit_store(struct plan *plan, const char *path)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
+    const char *store = path_real(path);
+    if (!plan_shows(plan, store))
+        return;
+    for (size_t i = 0; i < COUNT(suffixes); i++) {
+        const char *file = arena_format("%s%s", store, suffixes[i]);
+        bool journal = i == COUNT(suffixes) - 1;
+        if (journal && !is_writable(plan, store))
+            continue;
+        APPEND(&plan->audit_files, file);
+        plan_cover(plan, (struct mount){MOUNT_HIDE, file, .rank = RANK_HIDE});
+    }
+}
+
+static int hide_own_files(const struct spec *spec, struct plan *plan, struct error *error)
+{
+    if (hide_own_folder(plan, state_folder(), !spec->no_audit, error) < 0 ||
+        hide_own_folder(plan, cache_folder(), false, error) < 0 ||
+        hide_own_folder(plan, config_folder(), false, error) < 0 ||
+        hide_own_folder(plan, SYSTEM_CONFIG_FOLDER, false, error) < 0)
+        return -1;
+    FOR_EACH(path, &spec->config_paths) {
+        const char *real = path_real(*path);
+        if (is_writable(plan, real))
+            plan_cover(plan, (struct mount){MOUNT_SEAL, real, .rank = RANK_PROTECT});
+    }
+    if (spec->audit_db && !spec->no_audit)
+        hide_audit_store(plan, spec->audit_db);
+    return 0;
+}
+
+int plan_hidden_paths(const struct spec *spec, struct plan *plan, struct error *error)
+{
+    FOR_EACH(entry, &spec->hide) {
+        strings paths =
+            path_expand(expand_workspace(plan, entry->value + (entry->value[0] == '-')));
+        FOR_EACH(path, &paths)
+            if (hide(plan, *path, error) < 0)
+                return with_place(error, "%s", entry->origin.place);
+    }
+    return hide_own_files(spec, plan, error);
+}

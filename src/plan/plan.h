@@ -1,0 +1,61 @@
+/* Everything about a jail, decided before the clone, as plain data. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "seccomp/filter.h"
+#include "spec/spec.h"
+
+enum mount_kind {
+    MOUNT_FOLDER,  /* an empty folder, to hold other things */
+    MOUNT_LINK,    /* a symbolic link to `source` */
+    MOUNT_TEXT,    /* a file that holds `source` */
+    MOUNT_PRIVATE, /* an empty, writable folder in memory */
+    MOUNT_PROC,
+    MOUNT_PTYS,
+    MOUNT_DEVICE, /* the host's device of that name */
+    MOUNT_BIND,   /* the host's file or tree of that name */
+    MOUNT_SEAL,   /* makes what is already there read-only */
+    MOUNT_HIDE,   /* makes what is already there unreadable */
+};
+
+struct mount {
+    enum mount_kind kind;
+    const char *path; /* absolute and free of links; the same inside as on the host */
+    const char *source;
+    bool is_folder, writable;
+    bool create;   /* its mount point, which is only ever done in the jail's own tmpfs */
+    bool optional; /* it may be gone by the time the jail is built */
+    int rank;      /* of two at one path, the higher is kept */
+};
+
+typedef LIST(struct mount) mounts;
+
+struct plan {
+    strings argv, env;
+    strings programs; /* where argv[0] may be, in PATH's order */
+    const char *cwd, *home;
+    const char *workspace;
+    bool workspace_is_empty; /* because the current folder holds too much to show unasked */
+
+    mounts mounts; /* parents first */
+    const char *tmp_size;
+    const char *uid_map, *gid_map;
+    LIST(int) kept_fds;
+
+    int landlock_abi; /* 0 if it is not used */
+    uint64_t launch_key;
+    filter filter;       /* the floor and the policy */
+    filter named_filter; /* the same, with refusals sent to the supervisor */
+
+    strings audit_files; /* the store is in a shown tree, so these must exist to be hidden */
+    strings notices;
+};
+
+int plan_build(const struct spec *spec, struct plan *plan, struct error *error);
+
+/* The mount that a path of the jail falls under, or NULL for the bare root. */
+const struct mount *plan_mount_over(const mounts *list, const char *path);
+/* Whether the host's file of that name can be seen in the jail. */
+bool plan_shows(const struct plan *plan, const char *path);
+const char *plan_variable(const struct plan *plan, const char *name);

@@ -1,0 +1,182 @@
+/* The host's paths that the jail shows: the workspace, the system, --ro and --rw. */
+#include <errno.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/parts.h"
+
+#define EMPTY_WORKSPACE "/workspace"
+#define SPARE_HOME "/home/user"
+
+const char *expand_workspace(const struct plan *plan, const char *path)
+{
+    static const char variable[] = "${workspace}";
+    return starts_with(path, variable)
+               ? arena_format("%s%s", plan->workspace, path + strlen(variable))
+               : path;
+}
+
+/* A command that could write there would raise its own limits. */
+static bool controls_kernel(const char *path)
+{
+    struct statfs system;
+    return path_within(path, "/sys") ||
+           (statfs(path, &system) == 0 &&
+            (system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC));
+}
+
+/* A link in a folder that commands write to may be one that an earlier command left. */
+static int check_links(const struct resolved *found, const strings *writable, struct error *error)
+{
+    FOR_EACH(link, &found->links)
+        FOR_EACH(folder, writable)
+            if (path_within(link->path, *folder) && !path_within(found->path, *folder)) {
+                error_set(error, "%s is a link out of %s, which a command could have planted",
+                          link->path, *folder);
+                return with_hint(error, "if you mean %s, name that path", found->path);
+            }
+    return 0;
+}
+
+static int choose_workspace(const struct spec *spec, struct plan *plan, const char *here,
+                            struct error *error)
+{
+    struct resolved found;
+    strings suspect = {0};
+    if (!path_within(path_real(caller_home()), here))
+        APPEND(&suspect, here);
+    if (path_resolve(spec->workspace, &found) < 0)
+        return fail_path(error, spec->workspace);
+    if (!S_ISDIR(found.mode)) {
+        error_set(error, "%s is not a folder", spec->workspace);
+        return with_hint(error, "show a single file with --ro");
+    }
+    plan->workspace = found.path;
+    return check_links(&found, &suspect, error);
+}
+
+int plan_workspace(const struct spec *spec, struct plan *plan, struct error *error)
+{
+    const char *here = current_folder(), *home = path_real(caller_home());
+    bool home_is_usable = !equal(home, "/") && !path_within(home, "/dev") &&
+                          !path_within(home, "/proc") && !path_within(home, "/usr") &&
+                          !path_within(home, "/etc") && !strpbrk(home, ":\n");
+    plan->home = home_is_usable ? home : SPARE_HOME;
+    if (spec->workspace) {
+        if (choose_workspace(spec, plan, here ? here : "/", error) < 0)
+            return with_place(error, "%s", spec_origin(spec, "workspace").place);
+    } else if (!here) {
+        error_set(error, "the current folder no longer exists");
+        return with_hint(error, "cd to one that does, or pass --workspace");
+    } else if (!path_within(home, here)) {
+        plan->workspace = here;
+    } else if (spec->workspace_mode == WORKSPACE_WRITE) {
+        error_set(error, "%s holds your home folder, so it is not made writable unasked", here);
+        return with_hint(error, "cd to a project, or pass --workspace %s", here);
+    } else {
+        plan->workspace = EMPTY_WORKSPACE;
+        plan->workspace_is_empty = true;
+        APPEND(&plan->notices, arena_format("%s holds your home folder, so the workspace is empty: "
+                                            "cd to a project, or pass --workspace DIR",
+                                            here));
+    }
+    plan->cwd = here && path_within(here, plan->workspace) ? here : plan->workspace;
+    return 0;
+}
+
+static int add_bind(struct plan *plan, struct mount bind, struct error *error)
+{
+    if (equal(bind.path, "/")) {
+        error_set(error, "/ cannot be shown whole");
+        return with_hint(error, "name the folders that the command needs");
+    }
+    if (path_within(bind.path, "/proc") || path_within(bind.path, "/dev/pts") ||
+        equal(bind.path, "/dev")) {
+        error_set(error, "the host's %s cannot be shown", bind.path);
+        return with_hint(error, "the jail has its own");
+    }
+    if (bind.writable && controls_kernel(bind.path)) {
+        error_set(error, "%s controls the kernel, so it cannot be writable", bind.path);
+        return with_hint(error, "use --ro");
+    }
+    APPEND(&plan->mounts, bind);
+    return 0;
+}
+
+static int show_path(struct plan *plan, const char *path, struct mount bind,
+                     const strings *writable, struct error *error)
+{
+    struct resolved found;
+    if (path_resolve(path, &found) < 0)
+        return bind.optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES)
+                   ? 0
+                   : fail_path(error, path);
+    if (check_links(&found, writable, error) < 0)
+        return -1;
+    if (S_ISCHR(found.mode) || S_ISBLK(found.mode)) {
+        error_set(error, "%s is a device, and the jail gets none of the host's", path);
+        return with_hint(error, "drop the option");
+    }
+    FOR_EACH(link, &found.links)
+        APPEND(&plan->mounts,
+               (struct mount){MOUNT_LINK, link->path, link->text, .rank = bind.rank});
+    bind.path = found.path;
+    bind.is_folder = S_ISDIR(found.mode);
+    return add_bind(plan, bind, error);
+}
+
+static int show_all(struct plan *plan, const entries *list, struct mount bind,
+                    const strings *writable, struct error *error)
+{
+    FOR_EACH(entry, list) {
+        bool dashed = entry->value[0] == '-';
+        const char *pattern = expand_workspace(plan, entry->value + dashed);
+        strings paths = path_expand(pattern);
+        bind.optional = dashed || bind.rank == RANK_SYSTEM;
+        if (!paths.count && !bind.optional)
+            APPEND(&paths, pattern);
+        FOR_EACH(path, &paths)
+            if (show_path(plan, *path, bind, writable, error) < 0)
+                return with_place(error, "%s", entry->origin.place);
+    }
+    return 0;
+}
+
+/* The workspace counts even when it is read-only now: the last run's may not have been. */
+static strings folders_that_commands_write(const struct spec *spec, const struct plan *plan)
+{
+    strings folders = {0};
+    APPEND(&folders, plan->workspace);
+    FOR_EACH(entry, &spec->rw) {
+        strings paths =
+            path_expand(expand_workspace(plan, entry->value + (entry->value[0] == '-')));
+        FOR_EACH(path, &paths)
+            APPEND(&folders, path_real(*path));
+    }
+    return folders;
+}
+
+int plan_shown_paths(const struct spec *spec, struct plan *plan, struct error *error)
+{
+    strings writable = folders_that_commands_write(spec, plan);
+    struct mount workspace = {MOUNT_BIND, plan->workspace, .is_folder = true,
+                              .writable = spec->workspace_mode == WORKSPACE_WRITE,
+                              .rank = RANK_WORKSPACE};
+    if (plan->workspace_is_empty)
+        workspace.kind = MOUNT_FOLDER;
+    if (add_bind(plan, workspace, error) < 0)
+        return with_place(error, "the workspace");
+    struct mount system = {MOUNT_BIND, .rank = RANK_SYSTEM};
+    struct mount ro = {MOUNT_BIND, .rank = RANK_USER};
+    struct mount rw = {MOUNT_BIND, .writable = true, .rank = RANK_USER};
+    /* --ro comes last, so that it wins a path that --rw names too. */
+    if (show_all(plan, &spec->system_paths, system, &writable, error) < 0 ||
+        show_all(plan, &spec->rw, rw, &writable, error) < 0)
+        return -1;
+    return show_all(plan, &spec->ro, ro, &writable, error);
+}

@@ -1,0 +1,81 @@
+/* What every jail has, whatever was asked: /dev, /proc, the private folders and a small /etc. */
+#include <unistd.h>
+
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/parts.h"
+
+static void add(struct plan *plan, enum mount_kind kind, const char *path, const char *source)
+{
+    bool is_folder = kind == MOUNT_PRIVATE || kind == MOUNT_PROC || kind == MOUNT_PTYS;
+    APPEND(&plan->mounts, (struct mount){kind, path, source, is_folder, .writable = is_folder});
+}
+
+static void add_devices(struct plan *plan)
+{
+    static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                          "/dev/random", "/dev/urandom", "/dev/tty"};
+    for (size_t i = 0; i < COUNT(devices); i++)
+        add(plan, MOUNT_DEVICE, devices[i], NULL);
+    add(plan, MOUNT_PTYS, "/dev/pts", NULL);
+    add(plan, MOUNT_PRIVATE, "/dev/shm", NULL);
+    add(plan, MOUNT_LINK, "/dev/ptmx", "pts/ptmx");
+    add(plan, MOUNT_LINK, "/dev/fd", "/proc/self/fd");
+    add(plan, MOUNT_LINK, "/dev/stdin", "/proc/self/fd/0");
+    add(plan, MOUNT_LINK, "/dev/stdout", "/proc/self/fd/1");
+    add(plan, MOUNT_LINK, "/dev/stderr", "/proc/self/fd/2");
+}
+
+static void hide_in_proc(struct plan *plan, const char *names, bool is_folder)
+{
+    strings list = split(names, " ");
+    FOR_EACH(name, &list)
+        APPEND(&plan->mounts, (struct mount){MOUNT_HIDE, path_join("/proc", *name), NULL, is_folder,
+                                             .optional = true, .rank = RANK_HIDE});
+}
+
+/* Much of /proc checks only for uid 0, not for a capability, so root gets it all read-only. */
+static void add_proc(struct plan *plan)
+{
+    bool root = caller_is_host_root();
+    APPEND(&plan->mounts,
+           (struct mount){MOUNT_PROC, "/proc", .is_folder = true, .writable = !root});
+    hide_in_proc(plan, "keys", false);
+    if (!root) {
+        APPEND(&plan->mounts, (struct mount){MOUNT_SEAL, "/proc/sys", .is_folder = true});
+        return;
+    }
+    hide_in_proc(plan,
+                 "kcore kmsg kpagecgroup kpagecount kpageflags pagetypeinfo slabinfo timer_list "
+                 "vmallocinfo",
+                 false);
+    hide_in_proc(plan, "tty/driver", true);
+}
+
+/* Written afresh, so that they name nobody else and work for accounts from LDAP too. */
+static void add_etc(struct plan *plan)
+{
+    const char *name = caller_name();
+    add(plan, MOUNT_TEXT, "/etc/passwd",
+        arena_format("%s:x:%u:%u::%s:/bin/sh\n%s%s", name, geteuid(), getegid(), plan->home,
+                     geteuid() == 0 ? "" : "root:x:0:0::/root:/bin/sh\n",
+                     geteuid() == 65534 ? "" : "nobody:x:65534:65534::/:/bin/false\n"));
+    add(plan, MOUNT_TEXT, "/etc/group",
+        arena_format("%s:x:%u:\n%s%s", getegid() == 0 ? "root" : name, getegid(),
+                     getegid() == 0 ? "" : "root:x:0:\n",
+                     getegid() == 65534 ? "" : "nogroup:x:65534:\n"));
+    add(plan, MOUNT_TEXT, "/etc/hosts", "127.0.0.1 localhost tsjail\n::1 localhost\n");
+    add(plan, MOUNT_TEXT, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
+    add(plan, MOUNT_LINK, "/etc/mtab", "/proc/self/mounts");
+}
+
+void plan_skeleton(struct plan *plan)
+{
+    add_devices(plan);
+    add_proc(plan);
+    add_etc(plan);
+    add(plan, MOUNT_PRIVATE, "/tmp", NULL);
+    add(plan, MOUNT_PRIVATE, "/var/tmp", NULL);
+    add(plan, MOUNT_PRIVATE, plan->home, NULL);
+}

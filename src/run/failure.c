@@ -1,0 +1,138 @@
+/* Words for the failures that the jail reports as a step and an errno. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "run/parts.h"
+
+static const char *const step_names[] = {
+    [STEP_DESCRIPTORS] = "arrange the jail's descriptors",
+    [STEP_SESSION] = "start the jail's session",
+    [STEP_ID_MAPS] = "map the user into the jail",
+    [STEP_NAMESPACES] = "make the jail's namespaces",
+    [STEP_NETWORK] = "bring up the jail's loopback",
+    [STEP_ROOT] = "make the jail's root",
+    [STEP_MOUNT] = "set up",
+    [STEP_PIVOT] = "switch to the jail's root",
+    [STEP_WORKING_FOLDER] = "enter the working folder",
+    [STEP_CAPABILITIES] = "drop capabilities",
+    [STEP_SPAWN] = "start the command's process",
+    [STEP_LIMITS] = "set the command's resource limits",
+    [STEP_LANDLOCK] = "set up Landlock",
+    [STEP_SECCOMP] = "load the syscall filter",
+};
+
+static bool setting_is(const char *path, const char *value)
+{
+    char text[32];
+    return read_file_at(AT_FDCWD, path, text, sizeof text) > 0 && equal(trim(text), value);
+}
+
+void word_clone_failure(struct error *error)
+{
+    int cause = errno;
+    error_set_errno(error, "cannot make a user namespace");
+    if (cause == ENOSPC)
+        error_hint(error,
+                   "this host allows none, or no more: raise the sysctl "
+                   "user.max_user_namespaces (as root: sysctl -w user.max_user_namespaces=15000)");
+    else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0"))
+        error_hint(error, "as root: sysctl -w kernel.unprivileged_userns_clone=1");
+    else if (cause == EPERM || cause == EACCES)
+        error_hint(error,
+                   "a chroot, a security module or an outer syscall filter forbids it; give a "
+                   "container --security-opt seccomp=unconfined; jails do not nest");
+    else
+        error_hint(error, "check ulimit -u, free memory, and that the kernel has CONFIG_USER_NS");
+}
+
+static void hint_launch_failure(const struct run *run, const struct mount *mount,
+                                struct error *error)
+{
+    const struct message *failure = &run->failure;
+    if (failure->value == ENOSYS || !kernel_at_least(5, 12))
+        error_hint(error,
+                   "tsjail needs Linux 5.12 or later, with no outer filter on the mount API");
+    else if (mount && failure->value == ELOOP)
+        error_hint(error, "a link appeared in that path while the jail was being built");
+    else if (failure->step == STEP_SPAWN && failure->detail)
+        error_hint(error, "tsjail must itself run inside the delegated subtree that holds %s",
+                   run->limits.cgroup.path);
+    else if (failure->value == ENOSPC)
+        error_hint(error,
+                   "raise the sysctls user.max_*_namespaces and fs.mount-max, or --tmp-size");
+    else if (failure->value == EMFILE)
+        error_hint(error, "raise ulimit -n");
+    else
+        error_hint(error, "the command was not started; see tsjail doctor");
+}
+
+void word_launch_failure(const struct run *run, struct error *error)
+{
+    const struct message *failure = &run->failure;
+    const struct mount *mount =
+        failure->step == STEP_MOUNT ? &run->plan.mounts.items[failure->detail] : NULL;
+    errno = failure->value;
+    error_set_errno(error, "cannot %s%s", step_names[failure->step],
+                    mount ? arena_format(" %s in the jail", mount->path) : "");
+    hint_launch_failure(run, mount, error);
+}
+
+static const char *found_outside(const char *program)
+{
+    const char *here = current_folder(), *path = nonempty_env("PATH");
+    strings folders = split(strchr(program, '/') || !path ? "." : path, ":");
+    FOR_EACH(folder, &folders) {
+        const char *file = path_join(path_join(here ? here : "/", *folder), program);
+        if (*program && access(file, X_OK) == 0)
+            return path_real(file);
+    }
+    return NULL;
+}
+
+static void hint_not_found(const struct run *run, const char *program, struct error *error)
+{
+    const char *outside = found_outside(program);
+    strings names = {0};
+    if (outside && plan_shows(&run->plan, outside)) {
+        error_hint(error, "%s is there, but its interpreter or loader is not: show that with --ro",
+                   outside);
+        return;
+    }
+    if (outside) {
+        error_hint(error, "it is outside the jail: add --ro %s",
+                   shell_quoted(path_parent(outside)));
+        return;
+    }
+    FOR_EACH(place, &run->plan.programs)
+        list_folder(AT_FDCWD, path_parent(*place), &names);
+    if (strpbrk(program, " |&;<>"))
+        error_hint(error, "after -- each word is one argument; for a shell line, use -c");
+    else if (nearest(path_name(program), &names))
+        error_hint(error, "did you mean %s?", nearest(path_name(program), &names));
+    else
+        error_hint(error, "check the name, and that it is installed");
+}
+
+int word_exec_failure(const struct run *run, struct error *error)
+{
+    const char *program = run->plan.argv.items[0];
+    if (run->failure.value == ENOENT) {
+        error_set(error, "%s: command not found", program);
+        hint_not_found(run, program, error);
+        return EXIT_NOT_FOUND;
+    }
+    errno = run->failure.value;
+    error_set_errno(error, "cannot run %s", run->plan.programs.items[run->failure.detail]);
+    if (errno == ENOEXEC)
+        error_hint(error, "start it with a #! line, or name its interpreter");
+    else if (errno == EACCES)
+        error_hint(error, "check that it is a file, executable (chmod +x) and not hidden");
+    return EXIT_REFUSED;
+}

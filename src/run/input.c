@@ -1,0 +1,107 @@
+#include "run/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "run/brief.h"
+
+enum { CHUNK = 64 << 10 };
+
+int input_open(struct input *input)
+{
+    struct stat status;
+    int ends[2];
+    if (fstat(0, &status) < 0)
+        return -1;
+    if (S_ISDIR(status.st_mode) ||
+        (S_ISCHR(status.st_mode) && (status.st_rdev == makedev(1, 3) || isatty(0))))
+        return 0;
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    input->command_end = ends[0];
+    input->pipe = ends[1];
+    input->type = status.st_mode & S_IFMT;
+    input->lending = input->type == S_IFIFO || input->type == S_IFSOCK;
+    /* With room for one write only, "writable" means that the command has read it all. */
+    if (input->lending && fcntl(input->pipe, F_SETPIPE_SZ, PIPE_BUF) < 0)
+        return -1;
+    return fcntl(input->pipe, F_SETFL, O_NONBLOCK);
+}
+
+void input_poll(const struct input *input, struct pollfd events[2])
+{
+    bool waiting = input->lent || input->pending.size;
+    events[0] = (struct pollfd){input->pipe < 0 || waiting ? -1 : 0, POLLIN, 0};
+    events[1] = (struct pollfd){waiting ? input->pipe : -1, POLLOUT, 0};
+}
+
+static ssize_t lend(struct input *input)
+{
+    char bytes[PIPE_BUF];
+    if (input->type == S_IFIFO)
+        return tee(0, input->pipe, sizeof bytes, SPLICE_F_NONBLOCK);
+    ssize_t size = recv(0, bytes, sizeof bytes, MSG_PEEK | MSG_DONTWAIT);
+    return size <= 0 ? size : write(input->pipe, bytes, (size_t)size);
+}
+
+static void take_lent(struct input *input, size_t size)
+{
+    char bytes[PIPE_BUF];
+    if (size)
+        brief_read(0, bytes, size);
+    input->lent = 0;
+    input->lending = false;
+}
+
+static void fetch(struct input *input)
+{
+    ssize_t size =
+        input->lending ? lend(input) : brief_read(0, buffer_reserve(&input->pending, CHUNK), CHUNK);
+    if (size > 0 && input->lending)
+        input->lent = (size_t)size;
+    else if (size > 0)
+        buffer_resize(&input->pending, (size_t)size);
+    else if (size == 0 || (errno != EINTR && errno != EAGAIN))
+        close_fd(&input->pipe);
+}
+
+static void pass_on(struct input *input)
+{
+    if (input->lent) {
+        take_lent(input, input->lent);
+        fcntl(input->pipe, F_SETPIPE_SZ, CHUNK);
+        return;
+    }
+    ssize_t size = write(input->pipe, input->pending.data, input->pending.size);
+    if (size > 0)
+        buffer_drop_front(&input->pending, (size_t)size);
+}
+
+void input_pump(struct input *input, const struct pollfd events[2])
+{
+    if (events[1].revents)
+        pass_on(input);
+    else if (events[0].revents)
+        fetch(input);
+}
+
+void input_finish(struct input *input)
+{
+    int unread = 0;
+    if (input->command_end >= 0 && ioctl(input->command_end, FIONREAD, &unread) == 0) {
+        if (input->lent >= (size_t)unread)
+            take_lent(input, input->lent - (size_t)unread);
+        if (input->type == S_IFREG)
+            lseek(0, -(off_t)((size_t)unread + input->pending.size), SEEK_CUR);
+    }
+    close_fd(&input->command_end);
+    close_fd(&input->pipe);
+    buffer_free(&input->pending);
+}

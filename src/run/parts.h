@@ -1,0 +1,21 @@
+/* The supervisor's own parts. */
+#pragma once
+
+#include "run/run.h"
+
+int watch_signals(struct run *run);
+void unwatch_signals(struct run *run);
+void handle_signal(struct run *run);
+/* Asks all in the jail to end, with this signal and then with SIGKILL. */
+void stop_jail(struct run *run, enum stop_reason reason, int signal);
+void signal_jail(const struct run *run, enum message_kind whom, int signal);
+/* The poll loop. Returns when the jail has ended, or is lost. */
+void watch(struct run *run);
+void answer_notification(struct run *run);
+
+/* Turns what happened into a status, an exit code and notices. */
+void judge(struct run *run);
+void word_launch_failure(const struct run *run, struct error *error);
+void word_clone_failure(struct error *error);
+/* Returns the exit status that goes with it. */
+int word_exec_failure(const struct run *run, struct error *error);

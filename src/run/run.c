@@ -1,0 +1,219 @@
+#include "run/run.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/units.h"
+#include "jail/jail.h"
+#include "run/parts.h"
+
+/* Sorts by time: 52 bits of microseconds, then 48 random ones, in Crockford's base 32. */
+static const char *new_id(void)
+{
+    enum { TIME_DIGITS = 11, DIGITS = 20 };
+    static const char alphabet[] = "0123456789abcdefghjkmnpqrstvwxyz";
+    char *id = arena_alloc(DIGITS + 1);
+    random_bytes(id, DIGITS);
+    int64_t time = wall_clock_us();
+    for (int i = DIGITS - 1; i >= 0; i--)
+        id[i] = alphabet[(i < TIME_DIGITS ? time >> 5 * (TIME_DIGITS - 1 - i) : id[i]) & 31];
+    return id;
+}
+
+static void init_stream(struct run *run, int number, const char *name)
+{
+    const struct spec *spec = run->spec;
+    struct stream *stream = &run->streams[number - 1];
+    *stream = (struct stream){name, .source = -1, .sink = spec->json ? -1 : number};
+    struct pipeline_options options = {spec->max_output, spec->max_lines, spec->raw};
+    if (spec->json && options.max_bytes == NONE)
+        options.max_bytes = RESULT_MOST_TEXT;
+    pipeline_init(&stream->pipeline, options);
+}
+
+void run_init(struct run *run, const struct spec *spec)
+{
+    *run = (struct run){
+        .spec = spec,
+        .result = {.id = new_id(), .started_ms = wall_clock_us() / 1000, .exit_code = -1},
+        .channel = -1,
+        .signals = -1,
+        .listener = -1,
+        .root = -1,
+        .input = {.pipe = -1, .command_end = -1},
+        .began = monotonic_us(),
+        .deadline = NONE,
+        .kill_at = NONE,
+        .give_up_at = NONE,
+        .failure.kind = MESSAGE_READY,
+    };
+    limits_init(&run->limits, spec, run->result.id);
+    init_stream(run, 1, "stdout");
+    init_stream(run, 2, "stderr");
+}
+
+int run_prepare(struct run *run)
+{
+    struct error *error = &run->result.error;
+    if (plan_build(run->spec, &run->plan, error) < 0)
+        return -1;
+    run->result.notices = run->plan.notices;
+    return limits_choose(&run->limits, run->spec, error);
+}
+
+static int open_pipe(struct stream *stream, int *command_end)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    stream->source = ends[0];
+    *command_end = ends[1];
+    return fcntl(stream->source, F_SETFL, O_NONBLOCK);
+}
+
+static int open_channel(struct run *run, int *jail_end)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    run->channel = ends[0];
+    *jail_end = ends[1];
+    return 0;
+}
+
+static int clone_jail(struct run *run, struct error *error)
+{
+    AUTO_CLOSE output = -1;
+    AUTO_CLOSE errors = -1;
+    AUTO_CLOSE channel = -1;
+    if (watch_signals(run) < 0 || open_channel(run, &channel) < 0 ||
+        open_pipe(&run->streams[0], &output) < 0 ||
+        (!run->spec->merge_stderr && open_pipe(&run->streams[1], &errors) < 0) ||
+        (!run->spec->no_stdin && input_open(&run->input) < 0)) {
+        error_set_errno(error, "cannot make the command's pipes");
+        return with_hint(error, "check ulimit -n");
+    }
+    struct launch launch = {
+        .plan = &run->plan,
+        .channel = channel,
+        .stdio = {run->input.command_end, output, errors < 0 ? output : errors},
+        .cgroup_parent = run->limits.cgroup.parent,
+        .cgroup_name = run->limits.cgroup.name,
+    };
+    APPEND(&launch.rlimits, (struct resource_limit){RLIMIT_CORE, 0});
+    pid_t init = jail_start(&launch);
+    if (init < 0) {
+        word_clone_failure(error);
+        return -1;
+    }
+    run->init = init;
+    return 0;
+}
+
+static int audit_start(struct run *run, struct error *error)
+{
+    if (run->spec->no_audit || run->audit_tried)
+        return 0;
+    run->audit_tried = true;
+    AUTO_JSON *record = result_json(run, RESULT_STORED);
+    if (store_open(&run->store, spec_audit_path(run->spec), STORE_CREATE, error) == 0 &&
+        store_record_start(&run->store, record, error) == 0)
+        return 0;
+    store_close(&run->store);
+    return with_hint(error, "%s; or run without a record, with --no-audit",
+                     arena_copy(error->hint));
+}
+
+static void audit_finish(struct run *run)
+{
+    struct error error;
+    if (!run->store.db)
+        return;
+    AUTO_JSON *record = result_json(run, RESULT_STORED);
+    if (store_record_finish(&run->store, record, &error) < 0) {
+        error_prefix(&error, "this run's end was not recorded, so it will show as lost");
+        if (!run->result.error.message[0])
+            run->result.error = error;
+    }
+    store_close(&run->store);
+}
+
+/* The store's files must exist before the clone if they are to be hidden. */
+static int audit_before_clone(struct run *run, struct error *error)
+{
+    if (audit_start(run, error) < 0)
+        return -1;
+    FOR_EACH(file, &run->plan.audit_files) {
+        AUTO_CLOSE fd = path_exists(*file) ? -1 : open(*file, O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    }
+    return 0;
+}
+
+static int launch_and_watch(struct run *run, struct error *error)
+{
+    if (run->plan.audit_files.count && audit_before_clone(run, error) < 0)
+        return -1;
+    /* The row and the cgroup are made while init builds the root. */
+    if (clone_jail(run, error) < 0 || audit_start(run, error) < 0 ||
+        limits_apply(&run->limits, error) < 0)
+        return -1;
+    /* If this fails, init is gone, and the loop reads why. */
+    channel_send(run->channel, (struct message){.kind = MESSAGE_START}, run->limits.cgroup.group,
+                 0);
+    watch(run);
+    return 0;
+}
+
+/* When init has been reaped, the kernel has killed and reaped everything else in the jail. */
+static void end_jail(struct run *run)
+{
+    close_fd(&run->channel);
+    if (run->init && !run->ended)
+        kill(run->init, SIGKILL);
+    if (run->init)
+        waitpid(run->init, NULL, 0);
+    run->init = 0;
+}
+
+void run_execute(struct run *run)
+{
+    struct result *result = &run->result;
+    if (!result->error.message[0])
+        launch_and_watch(run, &result->error);
+    if (!run->ended)
+        end_jail(run);
+    limits_collect(&run->limits);
+    close_fd(&run->root);
+    close_fd(&run->channel); /* init can tear down its namespaces while the row is written */
+    input_finish(&run->input);
+    stream_finish(&run->streams[0]);
+    stream_finish(&run->streams[1]);
+    struct error second_failure;
+    audit_start(run, &second_failure); /* for a refused run, which has no row yet */
+    result->duration_us = monotonic_us() - run->began;
+    judge(run);
+    audit_finish(run);
+    end_jail(run);
+    limits_release(&run->limits);
+    unwatch_signals(run);
+}
+
+void run_deliver(struct run *run)
+{
+    stream_deliver(&run->streams[0]);
+    stream_deliver(&run->streams[1]);
+}
+
+void run_free(struct run *run)
+{
+    close_fd(&run->listener);
+    limits_release(&run->limits);
+    pipeline_free(&run->streams[0].pipeline);
+    pipeline_free(&run->streams[1].pipeline);
+}

@@ -1,0 +1,43 @@
+/* The supervisor: one command, from its spec to its result. */
+#pragma once
+
+#include "audit/store.h"
+#include "jail/channel.h"
+#include "limits/limits.h"
+#include "plan/plan.h"
+#include "run/input.h"
+#include "run/result.h"
+#include "run/stream.h"
+
+/* Why the supervisor ended the command, if it did. */
+enum stop_reason { STOP_NONE, STOP_DEADLINE, STOP_IDLE, STOP_SIGNAL, STOP_LIMIT };
+
+enum { RESULT_MOST_TEXT = 16 << 20 }; /* of each stream, under --max-output none */
+
+struct run {
+    const struct spec *spec;
+    struct plan plan;
+    struct limits limits;
+    struct store store;
+    struct result result;
+
+    pid_t init; /* 0 before the clone */
+    int channel, signals, listener, root;
+    struct stream streams[2];
+    struct input input;
+
+    /* Monotonic microseconds; NONE for never. */
+    int64_t began, last_output, deadline, kill_at, give_up_at;
+    enum stop_reason stop_reason;
+    bool audit_tried, confined, ended;
+    struct message failure, ending; /* the first has kind MESSAGE_READY if nothing failed */
+};
+
+void run_init(struct run *run, const struct spec *spec);
+/* All that is decided before the clone. A failure is left in the result. */
+int run_prepare(struct run *run);
+/* Runs the command unless the result already holds an error, and writes the audit row. */
+void run_execute(struct run *run);
+/* Hands the caller what is left of the output, however long that takes. */
+void run_deliver(struct run *run);
+void run_free(struct run *run);

@@ -1,0 +1,38 @@
+/* Classic BPF programs for seccomp: compiled from a policy, put behind the floor, and evaluated. */
+#pragma once
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+
+#include "seccomp/policy.h"
+
+#if defined(__x86_64__)
+#define NATIVE_ARCH AUDIT_ARCH_X86_64
+#elif defined(__aarch64__)
+#define NATIVE_ARCH AUDIT_ARCH_AARCH64
+#else
+#error "tsjail supports x86-64 and arm64"
+#endif
+
+typedef LIST(struct sock_filter) filter;
+
+filter filter_from_bytes(const void *bytes, size_t size);
+
+/* The policy alone. It is safe only behind the floor. */
+int filter_compile(const struct syscall_policy *policy, filter *compiled, struct error *error);
+
+/* What differs between runs of one policy. */
+struct filter_options {
+    /*
+     * Between loading the filter and exec, the launcher calls sendmsg and exit_group with this
+     * random value as a sixth argument, whatever the policy says of them. 0 for no such pass.
+     */
+    uint64_t launch_key;
+    bool notify; /* refusals go to the supervisor, which names them and answers with their errno */
+};
+
+/* The floor, which no policy can lift, and then the policy. */
+filter filter_assemble(const filter *compiled, struct filter_options options);
+
+/* The SECCOMP_RET_* value that the kernel would get from this program. */
+uint32_t filter_evaluate(const filter *program, const struct seccomp_data *call);

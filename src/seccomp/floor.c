@@ -1,0 +1,121 @@
+/*
+ * The floor: what stays refused under every policy. It is written out as BPF, ahead of the
+ * policy's own program, so that it depends neither on a file nor on which names libseccomp knows.
+ */
+#include <errno.h>
+#include <linux/audit.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "seccomp/filter.h"
+
+enum {
+    NR_OPEN_TREE_ATTR = 467,
+    NR_NEWEST_REVIEWED = 469, /* also cuts off x32, whose numbers have bit 30 set */
+    NR_FIRST_UNUSED = 335,    /* both architectures skip from here ... */
+    NR_FIRST_SHARED = 424,    /* ... to here */
+    NEW_TIME_NAMESPACE = 0x80,
+};
+
+#define NEW_NAMESPACES                                                                             \
+    (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID |  \
+     CLONE_NEWNET)
+
+static const uint32_t refused_calls[] = {
+    SYS_setns,         SYS_mount,          SYS_umount2,        SYS_pivot_root,        SYS_open_tree,
+    NR_OPEN_TREE_ATTR, SYS_move_mount,     SYS_fsopen,         SYS_fsconfig,          SYS_fsmount,
+    SYS_fspick,        SYS_mount_setattr,  SYS_add_key,        SYS_request_key,       SYS_keyctl,
+    SYS_bpf,           SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register,
+};
+
+/* The kernel reads only the low 32 bits of these arguments, so only they are compared. */
+static const struct {
+    uint32_t call, argument, test, value;
+} refused_arguments[] = {
+    {SYS_clone, 0, BPF_JSET, NEW_NAMESPACES},
+    {SYS_unshare, 0, BPF_JSET, NEW_NAMESPACES | NEW_TIME_NAMESPACE},
+    {SYS_socket, 0, BPF_JEQ, AF_VSOCK},
+    {SYS_socketpair, 0, BPF_JEQ, AF_VSOCK},
+    {SYS_ioctl, 1, BPF_JEQ, TIOCSTI},
+    {SYS_ioctl, 1, BPF_JEQ, TIOCLINUX},
+};
+
+#define NUMBER offsetof(struct seccomp_data, nr)
+#define LOW_HALF(argument) (offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (argument))
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "LOW_HALF is the first half");
+
+static void load(filter *program, size_t offset)
+{
+    APPEND(program, (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)offset));
+}
+
+static void skip(filter *program, uint32_t test, uint32_t value, size_t if_so, size_t if_not)
+{
+    APPEND(program, (struct sock_filter)BPF_JUMP(BPF_JMP | test | BPF_K, value, (uint8_t)if_so,
+                                                 (uint8_t)if_not));
+}
+
+static void answer(filter *program, uint32_t action)
+{
+    APPEND(program, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action));
+}
+
+static void refuse_foreign_and_unknown(filter *program)
+{
+    load(program, offsetof(struct seccomp_data, arch));
+    skip(program, BPF_JEQ, NATIVE_ARCH, 1, 0);
+    answer(program, SECCOMP_RET_KILL_PROCESS);
+    /* clone3 keeps its flags in memory, where no filter sees them; libc falls back to clone. */
+    load(program, NUMBER);
+    skip(program, BPF_JGT, NR_NEWEST_REVIEWED, 3, 0);
+    skip(program, BPF_JEQ, SYS_clone3, 2, 0);
+    skip(program, BPF_JGE, NR_FIRST_SHARED, 2, 0);
+    skip(program, BPF_JGE, NR_FIRST_UNUSED, 0, 1);
+    answer(program, SECCOMP_RET_ERRNO | ENOSYS);
+}
+
+static void refuse_listed(filter *program, uint32_t refusal)
+{
+    for (size_t left = COUNT(refused_calls); left--;)
+        skip(program, BPF_JEQ, refused_calls[left], left, left == 0);
+    answer(program, refusal);
+    for (size_t i = 0; i < COUNT(refused_arguments); i++) {
+        skip(program, BPF_JEQ, refused_arguments[i].call, 0, 4);
+        load(program, LOW_HALF(refused_arguments[i].argument));
+        skip(program, refused_arguments[i].test, refused_arguments[i].value, 0, 1);
+        answer(program, refusal);
+        load(program, NUMBER);
+    }
+}
+
+static void pass_launcher(filter *program, uint64_t key)
+{
+    skip(program, BPF_JEQ, SYS_sendmsg, 1, 0);
+    skip(program, BPF_JEQ, SYS_exit_group, 0, 6);
+    load(program, LOW_HALF(5));
+    skip(program, BPF_JEQ, (uint32_t)key, 0, 3);
+    load(program, LOW_HALF(5) + 4);
+    skip(program, BPF_JEQ, (uint32_t)(key >> 32), 0, 1);
+    answer(program, SECCOMP_RET_ALLOW);
+    load(program, NUMBER);
+}
+
+filter filter_assemble(const filter *compiled, struct filter_options options)
+{
+    filter program = {0};
+    refuse_foreign_and_unknown(&program);
+    refuse_listed(&program, options.notify ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | EPERM);
+    if (options.launch_key)
+        pass_launcher(&program, options.launch_key);
+    FOR_EACH(step, compiled) {
+        bool refuses = step->code == (BPF_RET | BPF_K) &&
+                       (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO;
+        if (refuses && options.notify)
+            answer(&program, SECCOMP_RET_USER_NOTIF);
+        else
+            APPEND(&program, *step);
+    }
+    return program;
+}

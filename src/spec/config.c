@@ -1,0 +1,90 @@
+#include "spec/config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "spec/builtin.h"
+
+const struct config_kind profile_files = {"profile", "profiles", ".ini"};
+const struct config_kind seccomp_files = {"syscall policy", "policies/seccomp", ".json"};
+
+bool config_is_file(const char *value)
+{
+    return strchr(value, '/') || ends_with(value, ".ini") || ends_with(value, ".json");
+}
+
+static const char *folder_of(enum config_place place)
+{
+    return place == PLACE_USER ? config_folder() : SYSTEM_CONFIG_FOLDER;
+}
+
+static int load_path(const char *path, enum config_place place, struct config_file *file,
+                     struct error *error)
+{
+    char *text = NULL;
+    if (read_text_file(path, CONFIG_MOST_BYTES, &text, error) < 0)
+        return -1;
+    const char *here = current_folder();
+    *file = (struct config_file){path, path_join(here ? here : "/", path), text, place};
+    return 0;
+}
+
+/* A dangling link counts as found, so that it is an error and not a silent step down. */
+static const char *find_in(enum config_place place, const char *nested)
+{
+    const char *candidates[] = {nested, path_name(nested)};
+    for (size_t i = 0; i < COUNT(candidates); i++) {
+        const char *path = path_join(folder_of(place), candidates[i]);
+        struct stat status;
+        if (lstat(path, &status) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+int config_load(const struct config_kind *kind, const char *value, enum config_place first,
+                struct config_file *file, struct error *error)
+{
+    if (config_is_file(value))
+        return load_path(value, PLACE_NAMED, file, error);
+    const char *nested = arena_format("%s/%s%s", kind->folder, value, kind->extension);
+    for (enum config_place place = first; place < PLACE_BUILTIN; place++) {
+        const char *path = find_in(place, nested);
+        if (path)
+            return load_path(path, place, file, error);
+    }
+    for (const struct builtin_file *builtin = builtin_files; builtin->name; builtin++)
+        if (equal(builtin->name, nested)) {
+            *file = (struct config_file){arena_format("built-in %s", value), NULL, builtin->bytes,
+                                         PLACE_BUILTIN};
+            return 0;
+        }
+    strings names = config_names(kind);
+    error_set(error, "there is no %s called \"%s\"", kind->noun, value);
+    if (nearest(value, &names))
+        return with_hint(error, "did you mean %s?", nearest(value, &names));
+    return with_hint(error, "choose from %s, or give a file's path", join(&names, ", "));
+}
+
+strings config_names(const struct config_kind *kind)
+{
+    strings files = {0}, names = {0};
+    for (enum config_place place = PLACE_USER; place < PLACE_BUILTIN; place++) {
+        list_folder(AT_FDCWD, path_join(folder_of(place), kind->folder), &files);
+        list_folder(AT_FDCWD, folder_of(place), &files);
+    }
+    for (const struct builtin_file *builtin = builtin_files; builtin->name; builtin++)
+        if (equal(path_parent(builtin->name), kind->folder))
+            APPEND(&files, path_name(builtin->name));
+    FOR_EACH(file, &files)
+        if (ends_with(*file, kind->extension))
+            strings_add_once(&names, arena_copy_n(*file, strlen(*file) - strlen(kind->extension)));
+    strings_sort(&names);
+    return names;
+}

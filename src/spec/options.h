@@ -1,0 +1,63 @@
+/* The one table behind flags, profile keys and help. */
+#pragma once
+
+#include "spec/spec.h"
+
+enum option_kind {
+    OPTION_SWITCH,
+    OPTION_DURATION,
+    OPTION_SIZE,
+    OPTION_COUNT,
+    OPTION_THOUSANDTHS,
+    OPTION_CHOICE,
+    OPTION_TEXT,
+    OPTION_LIST,
+    OPTION_MODE, /* a switch that is short for one --workspace-mode */
+};
+
+enum option_trait {
+    IS_PATH = 1 << 0, /* made absolute, with ~ expanded */
+    IS_NAME_OR_FILE = 1 << 1,
+    MAY_BE_ABSENT = 1 << 2, /* a leading - on the path is kept */
+    FLAG_ONLY = 1 << 3,     /* never a profile key */
+    NEVER_NONE = 1 << 4,
+};
+
+struct option {
+    const char *name;
+    const char *argument; /* for help; the choices of an OPTION_CHOICE, split by | */
+    enum option_kind kind;
+    size_t offset; /* in struct spec */
+    const char *help;
+    unsigned traits;
+    int64_t least, most;  /* 0 for no bound; `least` is an OPTION_MODE's mode */
+    const char *variable; /* of the environment, which stands in for the flag */
+    const char *inverse;  /* of a switch, if it is not the name with or without "no-" */
+    int (*check)(const char *value, struct error *error);
+    const char *heading; /* starts a group in help */
+};
+
+extern const struct option options[]; /* ends with a NULL name */
+
+/* One assignment, from a flag or a profile's line. */
+struct setting {
+    const struct option *option;
+    bool inverted;
+    const char *value;
+    const char *folder; /* that relative paths count from */
+    struct origin origin;
+};
+
+const struct option *option_named(const char *name); /* which must exist */
+/* Fills `option` and `inverted`. `dashes` is put before names in the error. */
+int option_find(const char *name, const char *dashes, struct setting *setting, struct error *error);
+bool option_takes_value(const struct option *option);
+const char *option_inverse(const struct option *option);
+
+/* The value, with a path made absolute. ${workspace} stays until the plan knows it. */
+const char *option_absolute(const struct setting *setting);
+int option_apply(struct spec *spec, const struct setting *setting, struct error *error);
+bool option_is_active(const struct spec *spec, const struct option *option);
+/* The current value, or values, as a profile would write them. */
+entries option_values(const struct spec *spec, const struct option *option);
+const char *option_choice(const char *option, int value);

@@ -1,0 +1,55 @@
+/* What was asked for, from the built-in defaults, a profile, the environment and the flags. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum workspace_mode { WORKSPACE_RO, WORKSPACE_WRITE };
+
+enum { MOST_OPTIONS = 96 };
+
+struct origin {
+    const char *place; /* "--timeout", "app.ini:3"; NULL if never set */
+    bool by_user;      /* not by a built-in profile */
+};
+
+struct entry {
+    const char *value;
+    struct origin origin;
+};
+
+typedef LIST(struct entry) entries;
+
+/* Durations are in milliseconds, sizes in bytes, and NONE lifts a limit. */
+struct spec {
+    strings argv;
+    const char *script; /* the text of -c */
+
+    const char *workspace;
+    int workspace_mode;
+    entries ro, rw, hide, system_paths;
+
+    entries env, keep_fds;
+    bool no_stdin;
+
+    int64_t timeout, kill_after, idle_timeout;
+    int64_t memory, cpus /* in thousandths */, pids, tmp_size;
+    const char *cgroup;
+
+    int64_t max_output, max_lines;
+    bool merge_stderr, raw, json, quiet;
+
+    const char *profile, *session, *audit_db;
+    bool no_audit, dry_run;
+
+    strings config_paths; /* files read as configuration, which a command must not change */
+    struct origin origins[MOST_OPTIONS]; /* in the order of the option table */
+};
+
+struct origin spec_origin(const struct spec *spec, const char *option);
+bool spec_user_set(const struct spec *spec, const char *option);
+/* Refuses options that contradict each other, so that none is accepted and ignored. */
+int spec_validate(const struct spec *spec, struct error *error);
+const char *spec_audit_path(const struct spec *spec);

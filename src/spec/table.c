@@ -1,0 +1,80 @@
+/* Every option. Their defaults are in profiles/default.ini. */
+#include <limits.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "spec/options.h"
+
+static int check_variable(const char *value, struct error *error)
+{
+    if (value[0] != '=' && strcspn(value, " \t\n") >= strcspn(value, "="))
+        return 0;
+    error_set(error, "\"%s\" does not start with a variable's name", value);
+    return with_hint(error, "write NAME or NAME=VALUE, with no space in between");
+}
+
+static int check_descriptor(const char *value, struct error *error)
+{
+    int64_t number;
+    if (parse_count(value, &number) && number > 2 && number < INT_MAX)
+        return 0;
+    error_set(error, "\"%s\" is not a descriptor to pass", value);
+    return with_hint(error, "give a number from 3 up");
+}
+
+#define OPTION(name_, argument_, kind_, field, help_)                                              \
+    .name = (name_), .argument = (argument_), .kind = OPTION_##kind_,                              \
+    .offset = offsetof(struct spec, field), .help = (help_)
+
+/* clang-format off */
+const struct option options[] = {
+    {OPTION("workspace", "DIR", TEXT, workspace, "The folder to show, at its own path; the current one if not given"),
+     .traits = IS_PATH, .heading = "Files"},
+    {OPTION("workspace-mode", "ro|write", CHOICE, workspace_mode, "What happens to writes in the workspace")},
+    {OPTION("write", NULL, MODE, workspace_mode, "Writes reach the workspace"), .least = WORKSPACE_WRITE},
+    {OPTION("ro", "PATH", LIST, ro, "Show one more path, read-only; -PATH may be absent"),
+     .traits = IS_PATH | MAY_BE_ABSENT},
+    {OPTION("rw", "PATH", LIST, rw, "Show one more path, writable; -PATH may be absent"),
+     .traits = IS_PATH | MAY_BE_ABSENT},
+    {OPTION("hide", "PATH", LIST, hide, "Make a path unreadable"), .traits = IS_PATH | MAY_BE_ABSENT},
+    {OPTION("system-path", "PATH", LIST, system_paths, "A part of the system to show, read-only, if it exists"),
+     .traits = IS_PATH},
+
+    {OPTION("env", "NAME[=VALUE]", LIST, env, "Set a variable, or pass the caller's; NAME may be a glob"),
+     .check = check_variable, .heading = "Environment and input"},
+    {OPTION("no-stdin", NULL, SWITCH, no_stdin, "Give the command empty input")},
+    {OPTION("keep-fd", "N", LIST, keep_fds, "Pass one more descriptor"), .check = check_descriptor},
+
+    {OPTION("timeout", "DURATION", DURATION, timeout, "Wall-clock deadline: SIGTERM, then SIGKILL"),
+     .least = 1, .heading = "Limits"},
+    {OPTION("kill-after", "DURATION", DURATION, kill_after, "Time from SIGTERM to SIGKILL; 0 sends SIGKILL alone"),
+     .traits = NEVER_NONE},
+    {OPTION("idle-timeout", "DURATION", DURATION, idle_timeout, "Deadline counted from the last output"), .least = 1},
+    {OPTION("memory", "SIZE", SIZE, memory, "Memory of the whole jail"), .least = MIB},
+    {OPTION("cpus", "N", THOUSANDTHS, cpus, "Cores' worth of CPU; 0.5 is half a core"), .least = 10, .most = 100000000},
+    {OPTION("pids", "N", COUNT, pids, "Processes and threads at once"), .least = 1, .most = 4000000},
+    {OPTION("tmp-size", "SIZE", SIZE, tmp_size, "Room in /tmp, /var/tmp, /dev/shm and the home folder together"),
+     .least = 64 * KIB},
+    {OPTION("cgroup", "DIR", TEXT, cgroup, "A delegated cgroup v2 folder to make the run's group in"),
+     .traits = IS_PATH, .variable = "TSJAIL_CGROUP"},
+
+    {OPTION("max-output", "SIZE", SIZE, max_output, "Bytes shown of each stream: its head and its tail"),
+     .least = 64, .most = 256 * MIB, .heading = "Output"},
+    {OPTION("max-lines", "N", COUNT, max_lines, "Lines shown of each stream"), .least = 1},
+    {OPTION("merge-stderr", NULL, SWITCH, merge_stderr, "One stream, in the order written")},
+    {OPTION("raw", NULL, SWITCH, raw, "Output byte for byte and at once")},
+    {OPTION("json", NULL, SWITCH, json, "Print the result as one line of JSON, and nothing else")},
+    {OPTION("quiet", NULL, SWITCH, quiet, "No notices or hints; errors still print")},
+
+    {OPTION("profile", "NAME|FILE", TEXT, profile, "A file of these options"),
+     .traits = FLAG_ONLY | IS_NAME_OR_FILE, .variable = "TSJAIL_PROFILE", .heading = "Policy and audit"},
+    {OPTION("session", "ID", TEXT, session, "A label that groups audit rows"), .variable = "TSJAIL_SESSION"},
+    {OPTION("audit-db", "FILE", TEXT, audit_db, "The audit store; $XDG_STATE_HOME/tsjail/audit.db if not given"),
+     .traits = IS_PATH},
+    {OPTION("no-audit", NULL, SWITCH, no_audit, "Write no audit row")},
+    {OPTION("dry-run", NULL, SWITCH, dry_run, "Print the resolved plan and run nothing")},
+    {0},
+};
+/* clang-format on */
+
+_Static_assert(COUNT(options) <= MOST_OPTIONS, "struct spec has an origin for each option");
