@@ -74,12 +74,13 @@ static void hide_audit_store(struct plan *plan, const char *path)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
     const char *store = path_real(path);
+    bool writable = is_writable(plan, store);
     if (!plan_shows(plan, store))
         return;
     for (size_t i = 0; i < COUNT(suffixes); i++) {
         const char *file = arena_format("%s%s", store, suffixes[i]);
         bool journal = i == COUNT(suffixes) - 1;
-        if (journal && !is_writable(plan, store))
+        if (journal && !writable)
             continue;
         APPEND(&plan->audit_files, file);
         plan_cover(plan, (struct mount){MOUNT_HIDE, file, .rank = RANK_HIDE});

@@ -1,0 +1,52 @@
+"""The benchmark suites. scripts/bench starts this in a scratch folder."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from timing import FILTER, bubblewrap, jail, medians, missed, target
+
+
+def launch():
+    times = medians(
+        {
+            "bare": ["/bin/true"],
+            "floor": ["floor", FILTER, "/bin/true"],
+            "bubblewrap with a filter": bubblewrap("/bin/true"),
+            "tsjail": jail(),
+            "tsjail --no-audit": jail("--no-audit"),
+        },
+        400,
+    )
+    target("tsjail / bubblewrap", times["tsjail"] / times["bubblewrap with a filter"], 1.2)
+
+
+def resident_megabytes(line):
+    run = subprocess.Popen(["tsjail", "--quiet", "-c", line], stdout=subprocess.DEVNULL)
+    peak = 0
+    while run.poll() is None:
+        for row in Path(f"/proc/{run.pid}/status").read_text().splitlines():
+            if row.startswith("VmHWM"):
+                peak = int(row.split()[1])
+        time.sleep(0.01)
+    return peak / 1024
+
+
+def memory():
+    peak = resident_megabytes("yes 'a line of an ordinary log' | head -c 1G")
+    target("supervisor's peak while 1 GB is printed", peak, 8, unit="MB")
+
+
+SUITES = [launch, memory]
+
+if __name__ == "__main__":
+    names = [suite.__name__ for suite in SUITES]
+    if set(sys.argv[1:]) - set(names):
+        sys.exit(f"the suites are: {' '.join(names)}")
+    for suite in SUITES:
+        if suite.__name__ in (sys.argv[1:] or names):
+            print(f"\n{suite.__name__}", flush=True)
+            suite()
+    print(f"\n{len(missed)} targets missed")
+    sys.exit(bool(missed))

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# What needs a machine of its own: real cgroups, systemd, containers and AppArmor. Prints TAP.
+# It is not bats, which is slow under emulation.
+# shellcheck disable=SC2317 # the checks are called through check()
+set -u
+
+mkdir -p /opt/ws && cp main/tsjail main/probe /opt/ws && cp -r . /opt/project && cd /opt/ws || exit
+export PATH=/opt/ws:$PATH
+
+check() { # NAME COMMAND...
+	local output
+	if output=$("${@:2}" 2>&1); then
+		echo "ok $(uname -r): $1"
+	else
+		printf 'not ok %s: %s\n%s\n' "$(uname -r)" "$1" "$output"
+	fi
+}
+
+# Runs tsjail through the wrapper in `as`, and tests its result: expect JQ_TEST ARGUMENT...
+expect() {
+	local result
+	result=$("${as[@]}" /opt/ws/tsjail --json "${where[@]}" "${@:2}")
+	jq -e "$1" <<<"$result" >/dev/null || { echo "$result" && return 1; }
+}
+
+no_group_left() { ! find /sys/fs/cgroup -name 'tsjail-*' | grep .; }
+soon() {
+	for _ in {1..100}; do "$@" >/dev/null && return; sleep 0.1; done
+	"$@"
+}
+
+check_limits() { # WHO
+	check "$1: a hog is OOM-killed" \
+		expect '.status == "out_of_memory" and .limits.memory.by == "cgroup" and .signal == 9' --memory 32M -- ./probe hog private 64 0
+	check "$1: the same hog fits a larger limit" \
+		expect '.exit_code == 0 and .usage.peak_memory > 64e6' --memory 128M -- ./probe hog private 64 0
+	check "$1: a fork loop is stopped" \
+		expect '.status == "limit" and .stdout.text == "9\n" and .limits.pids.by == "cgroup"' --pids 10 -- ./probe forks 40
+}
+
+check_throttling() {
+	check "$1: a spin is throttled" \
+		expect '(.stdout.text | tonumber) <= 15 and .limits.cpus.by == "cgroup"' --cpus 0.1 -- ./probe spin 2
+}
+
+killed_runs_leave_nothing() {
+	for delay in 0.02 0.05 0.1 0.15 0.2 0.3 1; do
+		timeout -s KILL $delay "${as[@]}" tsjail "${where[@]}" -- sleep 300
+	done
+	soon no_group_left && ! pgrep -x 'sleep|tsjail' -U 1000
+}
+
+service=/sys/fs/cgroup/system.slice/guest.service
+mkdir -p $service/{main,for-root,for-user/shell}
+while read -r pid; do echo "$pid" >$service/main/cgroup.procs; done <<<"$(cat $service/cgroup.procs)" 2>/dev/null
+echo '+cpu +memory +pids' >$service/cgroup.subtree_control
+chown -R tester $service/for-user
+in_delegated_folder=(sh -c "echo 0 >$service/for-user/shell/cgroup.procs && exec \"\$@\"" -
+	setpriv --reuid 1000 --regid 1000 --clear-groups env HOME=/home/tester)
+
+as=() where=(--cgroup "$service/for-root")
+check "control: a fork loop runs under a larger limit" expect '.stdout.text == "40\n"' -- ./probe forks 40
+check "control: a spin gets more without a limit" expect '(.stdout.text | tonumber) > 20' -- ./probe spin 1
+check_limits root
+check_throttling root
+check "the command sees only its own group" expect '.stdout.text == "0::/\n"' -- cat /proc/self/cgroup
+check "no group is left" no_group_left
+
+as=("${in_delegated_folder[@]}") where=(--cgroup "$service/for-user")
+check_limits user
+check_throttling user
+check "SIGKILL leaves no group or process" killed_runs_leave_nothing
+where=(--cgroup "$service/for-root")
+check "a folder that is not delegated is refused" expect '.error.message | test("not delegated")' -- true
+exit 0

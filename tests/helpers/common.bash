@@ -1,0 +1,81 @@
+# Each test gets a home folder and a workspace of its own, and starts in the workspace.
+# shellcheck disable=SC2034,SC2154 # bats sets status, output and stderr; tests use the rest
+bats_require_minimum_version 1.5.0
+
+setup() {
+	T=$BATS_TEST_TMPDIR
+	ROOT=$BATS_TEST_DIRNAME/..
+	export HOME=$T/home
+	STORE=$HOME/.local/state/tsjail/audit.db
+	mkdir -p "$HOME" "$T/ws"
+	cd "$T/ws" || return
+	MARK=$((RANDOM + 40000)).$RANDOM # a sleep's length that names this test's processes
+	started=()
+	exec </dev/null
+}
+
+teardown() {
+	kill -KILL "${started[@]}" 2>/dev/null || true
+	chmod -R u+rwX "$T" 2>/dev/null || true
+}
+
+# Puts the probe in the workspace.
+use_probe() { cp "$(command -v probe)" .; }
+
+background() {
+	"$@" 3>&- &
+	PID=$!
+	started+=("$PID")
+}
+
+# Waits for the last background process, and sets status.
+finish() {
+	status=0
+	wait "$PID" || status=$?
+}
+
+eventually() {
+	local tries
+	for ((tries = 0; tries < 600; tries++)); do
+		if "$@"; then return; fi
+		sleep 0.05
+	done
+	echo "never came true: $*" && return 1
+}
+
+not() { ! "$@"; }
+is() { [ "$1" = "$2" ] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" && return 1; }; }
+has() { [[ $1 == *"$2"* ]] || { printf 'missing: %s\nin:      %s\n' "$2" "$1" && return 1; }; }
+lacks() { [[ $1 != *"$2"* ]] || { printf 'unwanted: %s\nin:       %s\n' "$2" "$1" && return 1; }; }
+
+# Runs tsjail; sets status, output and stderr.
+jail() {
+	status=0
+	output=$(tsjail "$@" 2>"$T/stderr") || status=$?
+	stderr=$(<"$T/stderr")
+	mapfile -t lines <<<"$output"
+}
+result() { jail --json "$@"; }
+field() { jq -rc "$1" <<<"$output"; }
+row() { tsjail audit show last --json | jq -rc "$1"; }
+
+# Checks for status 125 and one line of error that holds each of the given texts.
+refused() {
+	is "$status" 125
+	is "$(wc -l <<<"$stderr")" 1
+	lacks "$output" RAN
+	local text
+	for text; do has "$stderr" "$text"; done
+}
+
+sleeper_alive() { pgrep -f "^sleep $MARK" >/dev/null; }
+landlock_abi() { tsjail --dry-run --json -- true | jq .landlock_abi; }
+unsanitized() { [ "$BUILD" != sanitized ] || skip "$1"; }
+
+make_repo() {
+	git config --global user.name "Test" && git config --global user.email test@example.org
+	git init -q -b main . && echo one >file && git add file && git commit -qm first
+}
+
+# Runs a shell line on a new pseudo-terminal.
+on_terminal() { script -qec "$1" /dev/null; }

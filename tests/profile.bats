@@ -1,0 +1,48 @@
+load helpers/common
+
+option() { tsjail --dry-run --json "${@:2}" -- true | jq -rc ".options[\"$1\"]"; }
+
+@test "a profile extends its parent, and flags come last" {
+	mkdir conf conf/data
+	printf 'timeout = 10m\nenv = A=base\nro = data\n' >conf/base.ini
+	printf '# mine\nenv = A=child\nextends = base.ini\nhide = ${workspace}/x\nrw = -~/y\n' >conf/child.ini
+	is "$(tsjail --profile conf/child.ini -c 'echo $A')" child
+	is "$(option timeout --profile conf/child.ini)" 10m
+	is "$(option timeout --timeout 5 --profile conf/child.ini)" 5s
+	is "$(option ro --profile conf/child.ini)" "[\"$PWD/conf/data\"]"
+	is "$(option rw --profile conf/child.ini)" "[\"-$HOME/y\"]"
+	touch x
+	run ! tsjail --profile conf/child.ini -- cat x
+}
+
+@test "names are found in the user's folder, never in the workspace" {
+	mkdir -p ~/.config/tsjail
+	printf 'extends = default\ntimeout = 7\n' >~/.config/tsjail/default.ini
+	echo 'timeout = 8' >~/.config/tsjail/mine.ini
+	echo 'timeout = 9' | tee default.ini mine.ini local.ini >/dev/null
+	is "$(option timeout) $(option timeout --profile mine) $(TSJAIL_PROFILE=mine option timeout)" "7s 8s 8s"
+	jail --profile local -- echo RAN
+	refused 'no profile called "local"'
+	jail --profile mien -- echo RAN
+	refused "did you mean mine?"
+}
+
+@test "a broken profile is refused with its file, line, value and fix" {
+	printf '\ntimeout = 5\nmemory = lots\n' >p.ini
+	jail --profile p.ini -- echo RAN
+	refused 'p.ini:3: memory: "lots"' 512M
+	echo 'timout = 5' >p.ini
+	jail --profile p.ini -- echo RAN
+	refused p.ini:1 "did you mean timeout?"
+	echo 'timeout 5' >p.ini
+	jail --profile p.ini -- echo RAN
+	refused p.ini:1 "key = value"
+	echo 'ro = /no/such/path' >p.ini
+	jail --profile p.ini -- echo RAN
+	refused "p.ini:1: /no/such/path does not exist"
+	echo 'extends = p.ini' >p.ini
+	jail --profile p.ini -- echo RAN
+	refused loop
+	jail --profile /dev/zero -- echo RAN
+	refused "over the limit"
+}
