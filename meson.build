@@ -35,10 +35,11 @@ foreach name, file : {
   link_in = get_option('link') != 'shared' and archive.found()
   libraries += {name: link_in ? [shared.partial_dependency(compile_args: true), archive] : [shared]}
 endforeach
+sd_bus_headers = dependency('libsystemd').partial_dependency(compile_args: true)
 libm = cc.find_library('m')
 
 builtin_policies = ['default']
-builtin_texts = files('profiles/default.ini')
+builtin_texts = files('profiles/default.ini', 'policies/apparmor/tsjail')
 
 subdir('src')
 if get_option('tests')

@@ -30,9 +30,9 @@ layers = {
     'uses': ['base', 'seccomp', 'spec'],
   },
   'limits': {
-    'files': ['cgroup', 'limits'],
+    'files': ['census', 'cgroup', 'find', 'limits', 'scope', 'slots', 'watchdog'],
     'uses': ['base', 'spec'],
-    'libraries': libraries['libcgroup'],
+    'libraries': libraries['libcgroup'] + [sd_bus_headers, dependency('dl')],
   },
   'jail': {
     'files': ['channel', 'command', 'identity', 'init', 'landlock', 'reaper', 'root'],
@@ -44,7 +44,7 @@ layers = {
     'uses': ['audit', 'base', 'jail', 'limits', 'output', 'plan', 'spec'],
   },
   'cli': {
-    'files': ['arguments', 'audit', 'dry_run', 'print', 'run'],
+    'files': ['arguments', 'audit', 'doctor', 'dry_run', 'print', 'run'],
     'uses': ['base', 'jail', 'run', 'spec'],
   },
 }

@@ -79,6 +79,11 @@ int store_open(struct store *store, const char *path, enum store_access access, 
     return 0;
 }
 
+int store_check_writable(struct store *store, struct error *error)
+{
+    return sql_run(store, "BEGIN IMMEDIATE; UPDATE origin SET length = length; ROLLBACK", error);
+}
+
 void store_close(struct store *store)
 {
     if (!store->db)

@@ -21,6 +21,7 @@ enum store_access { STORE_EXISTING, STORE_CREATE };
 
 int store_open(struct store *store, const char *path, enum store_access access,
                struct error *error);
+int store_check_writable(struct store *store, struct error *error);
 void store_close(struct store *store);
 
 /* The run counts as running for as long as this store stays open. */

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "spec/flags.h"
 
 bool asks_for_help(words arguments)
 {
@@ -98,4 +99,21 @@ strings parse_arguments(const struct verb *verb, words arguments, const struct f
         error_set(&error, "an argument is missing");
     error_hint(&error, "usage: %s", usage(verb));
     die(&error);
+}
+
+void parse_run_options(const struct verb *verb, words arguments, struct spec *spec,
+                       bool with_command)
+{
+    struct error error;
+    if (asks_for_help(arguments))
+        show_help(verb, (const struct flag[]){
+                            {"OPTIONS", NULL, "Those of a run: see tsjail --help"}, {0}});
+    if (flags_parse(spec, arguments, &error) < 0)
+        die(&error);
+    if (with_command != (spec->script || spec->argv.count)) {
+        error_set(&error,
+                  with_command ? "there is no command to run" : "this verb takes no command");
+        error_hint(&error, "usage: %s", usage(verb));
+        die(&error);
+    }
 }

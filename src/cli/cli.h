@@ -28,12 +28,16 @@ extern const struct verb verbs[];
 extern const struct verb audit_actions[];
 
 int run_verb(words arguments);
+int doctor_verb(const struct verb *verb, words arguments);
 void print_run_help(void);
 void print_plan(const struct run *run);
 
 /* Handles --help, and exits on bad usage. Returns the operands, those after -- included. */
 strings parse_arguments(const struct verb *verb, words arguments, const struct flag *flags,
                         size_t least, size_t most);
+/* The same for a verb that takes the options of a run, with or without a command. */
+void parse_run_options(const struct verb *verb, words arguments, struct spec *spec,
+                       bool with_command);
 bool asks_for_help(words arguments);
 void print_option_line(const char *name, const char *argument, const char *help);
 

@@ -7,6 +7,8 @@
 #include "jail/jail.h"
 
 const struct verb verbs[] = {
+    {"doctor", "[--json] [OPTIONS] | --apparmor-profile",
+     "Start a jail, and report on each of its layers", .run = doctor_verb},
     {"audit", "ACTION", "Read and keep the record of runs", .actions = audit_actions},
     {0},
 };

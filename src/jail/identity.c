@@ -40,6 +40,15 @@ void enter_namespaces(const struct launch *launch)
     raise_loopback(launch);
 }
 
+/* Skipping the low pids leaves exactly pid_max - FIRST_REUSED_PID of them. */
+void cap_pids(const struct launch *launch)
+{
+    if (!launch->pid_max)
+        return;
+    must(write_file_at(AT_FDCWD, "/proc/sys/kernel/ns_last_pid", "300"), launch, STEP_LIMITS);
+    must(write_file_at(AT_FDCWD, "/proc/sys/kernel/pid_max", launch->pid_max), launch, STEP_LIMITS);
+}
+
 void forbid_new_privileges(const struct launch *launch)
 {
     /* Uid 0 must not get capabilities back by exec. */

@@ -80,15 +80,24 @@ static int start_session(const struct launch *launch)
     return must(signalfd(-1, &children, SFD_CLOEXEC), launch, STEP_SESSION);
 }
 
+static void hand_over(const struct launch *launch, enum message_kind kind, const char *path,
+                      int flags)
+{
+    AUTO_CLOSE fd = open(path, flags | O_CLOEXEC);
+    if (fd >= 0 || errno != ENOENT)
+        must(channel_send(launch->channel, (struct message){.kind = kind},
+                          must(fd, launch, STEP_SPAWN), 0),
+             launch, STEP_SPAWN);
+}
+
 /* Returns the command's cgroup, or -1. */
 static int wait_for_start(const struct launch *launch)
 {
     struct message order;
     int cgroup;
-    int root = must(open("/", O_PATH | O_CLOEXEC), launch, STEP_SPAWN);
-    if (channel_send(launch->channel, (struct message){.kind = MESSAGE_READY}, root, 0) < 0)
-        abort_launch(launch, STEP_SPAWN, 0);
-    close(root);
+    if (launch->show_segments)
+        hand_over(launch, MESSAGE_SEGMENTS, "/proc/sysvipc/shm", O_RDONLY);
+    hand_over(launch, MESSAGE_READY, "/", O_PATH);
     if (must(channel_receive(launch->channel, &order, &cgroup, 0), launch, STEP_SPAWN) == 0 ||
         order.kind != MESSAGE_START)
         leave(launch);
@@ -102,6 +111,7 @@ static _Noreturn void run_init(const struct launch *launch)
     int child_signals = start_session(launch);
     map_ids(launch);
     enter_namespaces(launch);
+    cap_pids(launch);
     int ruleset = landlock_begin(launch);
     enter_root(launch, ruleset);
     if (launch->stdio[0] < 0)

@@ -11,6 +11,8 @@
 #include "jail/channel.h"
 #include "plan/plan.h"
 
+enum { FIRST_REUSED_PID = 300 }; /* the kernel hands out lower ones only once */
+
 struct resource_limit {
     int resource;
     rlim_t value;
@@ -24,6 +26,8 @@ struct launch {
     LIST(struct resource_limit) rlimits;
     int cgroup_parent; /* or -1; init removes the run's group if the supervisor can't */
     const char *cgroup_name;
+    const char *pid_max; /* NULL unless that is what holds the process limit */
+    bool show_segments;  /* for the watchdog */
 
     /* Filled by jail_start. */
     LIST(int) inherited;

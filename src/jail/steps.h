@@ -15,6 +15,7 @@ static inline int must(int result, const struct launch *launch, enum step step)
 
 void map_ids(const struct launch *launch);
 void enter_namespaces(const struct launch *launch);
+void cap_pids(const struct launch *launch);
 void enter_root(const struct launch *launch, int ruleset);
 void forbid_new_privileges(const struct launch *launch);
 void drop_capabilities(const struct launch *launch);

@@ -2,42 +2,114 @@
 
 #include <inttypes.h>
 #include <sys/param.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/host.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "limits/find.h"
 
 enum { CPU_PERIOD_US = 100000 };
 
-const char *const limit_options[LIMIT_KINDS] = {"memory", "cpus", "pids", "tmp-size"};
+const char *const limit_options[LIMIT_KINDS] = {"memory",   "cpus",     "pids",
+                                                "tmp-size", "cpu-time", "file-size"};
 const char *const enforcer_names[] = {"none", "cgroup", "rlimit", "watchdog", "kernel"};
 static const char *const controllers[] = {"memory", "cpu", "pids"};
 
 void limits_init(struct limits *limits, const struct spec *spec, const char *run_id)
 {
     *limits = (struct limits){
-        .of = {{spec->memory}, {spec->cpus}, {spec->pids}, {spec->tmp_size}},
+        .of = {{spec->memory},
+               {spec->cpus},
+               {spec->pids},
+               {spec->tmp_size},
+               {spec->cpu_time},
+               {spec->file_size}},
+        .run_id = run_id,
+        .slot = -1,
+        .site = {-1, -1},
+        .next_look = NONE,
         .cgroup = {.name = arena_format("tsjail-run-%s", run_id), .parent = -1, .group = -1},
     };
 }
 
-int limits_choose(struct limits *limits, const struct spec *spec, struct error *error)
+/*
+ * RLIMIT_NPROC does not bind root, and counts one jail alone only from Linux 5.14. pid_max is the
+ * pid namespace's own only from 6.14: before that it is the host's, and must never be written.
+ */
+static enum enforcer process_enforcer(void)
 {
-    if (spec->cgroup && cgroup_adopt(&limits->cgroup, spec->cgroup, error) < 0)
-        return with_place(error, "%s", spec_origin(spec, "cgroup").place);
-    for (size_t kind = 0; kind < LIMIT_KINDS; kind++) {
-        struct limit *limit = &limits->of[kind];
-        if (limit->value == NONE)
-            continue;
-        if (kind == LIMIT_TMP_SIZE)
-            limit->by = BY_KERNEL;
-        else if (strings_contain(&limits->cgroup.controllers, controllers[kind]))
-            limit->by = BY_CGROUP;
-        if (limit->by == BY_NONE && spec_user_set(spec, limit_options[kind])) {
-            error_set(error, "--%s cannot be enforced here", limit_options[kind]);
-            return with_hint(error, "pass --cgroup with a delegated cgroup v2 folder");
-        }
+    if (!caller_is_host_root())
+        return kernel_at_least(5, 14) ? BY_RLIMIT : BY_WATCHDOG;
+    return kernel_at_least(6, 14) && access("/proc/sys/kernel/ns_last_pid", W_OK) == 0
+               ? BY_KERNEL
+               : BY_WATCHDOG;
+}
+
+static enum enforcer enforcer_for(const struct limits *limits, enum limit_kind kind)
+{
+    static const enum enforcer stand_ins[LIMIT_KINDS] = {
+        [LIMIT_MEMORY] = BY_WATCHDOG,   [LIMIT_CPUS] = BY_NONE,        [LIMIT_TMP_SIZE] = BY_KERNEL,
+        [LIMIT_CPU_TIME] = BY_WATCHDOG, [LIMIT_FILE_SIZE] = BY_RLIMIT,
+    };
+    if (limits->of[kind].value == NONE)
+        return BY_NONE;
+    if (kind < COUNT(controllers) &&
+        strings_contain(&limits->cgroup.controllers, controllers[kind]))
+        return BY_CGROUP;
+    return kind == LIMIT_PIDS ? process_enforcer() : stand_ins[kind];
+}
+
+struct error limits_why_no_cgroup(const struct limits *limits, enum limit_kind kind)
+{
+    struct error why = limits->no_cgroup;
+    if (limits->cgroup.controllers.count) {
+        error_set(&why, "the %s controller is not delegated", controllers[kind]);
+        error_hint(&why, "as root: systemctl edit user@.service, and add Delegate=cpu memory pids "
+                         "under [Service]");
     }
+    return why;
+}
+
+static int check_held(const struct limits *limits, const struct spec *spec, enum limit_kind kind,
+                      strings *notices, struct error *error)
+{
+    const struct limit *limit = &limits->of[kind];
+    bool strict = spec->limits_mode == LIMITS_CGROUP;
+    if (limit->value == NONE || limit->by == BY_CGROUP ||
+        (!strict && (limit->by != BY_NONE || !spec_user_set(spec, limit_options[kind]))))
+        return 0;
+    struct error why = limits_why_no_cgroup(limits, kind);
+    if (spec->limits_mode == LIMITS_BEST_EFFORT) {
+        APPEND(notices, arena_format("--%s is not enforced: %s", limit_options[kind], why.message));
+        return 0;
+    }
+    error_set(error, "--%s cannot be enforced%s: %s", limit_options[kind],
+              strict ? " by a cgroup" : "", why.message);
+    return with_hint(error, "%s%sor pass --limits best-effort", why.hint, why.hint[0] ? ", " : "");
+}
+
+int limits_choose(struct limits *limits, const struct spec *spec, strings *notices,
+                  struct error *error)
+{
+    if (!spec->cgroup) {
+        if (spec->memory != NONE || spec->cpus != NONE || spec->pids != NONE)
+            cgroup_find(&limits->cgroup, limits->run_id, &limits->no_cgroup);
+    } else if (cgroup_adopt(&limits->cgroup, spec->cgroup, &limits->no_cgroup) < 0) {
+        error_prefix(&limits->no_cgroup, "%s", spec_origin(spec, "cgroup").place);
+        if (spec->limits_mode != LIMITS_BEST_EFFORT) {
+            *error = limits->no_cgroup;
+            return -1;
+        }
+        APPEND(notices, limits->no_cgroup.message);
+    }
+    for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
+        limits->of[kind].by = enforcer_for(limits, kind);
+    for (enum limit_kind kind = 0; kind < COUNT(controllers); kind++)
+        if (check_held(limits, spec, kind, notices, error) < 0)
+            return -1;
     return 0;
 }
 
@@ -73,6 +145,11 @@ int limits_apply(struct limits *limits, struct error *error)
 void limits_collect(struct limits *limits)
 {
     int group = limits->cgroup.group;
+    struct statfs tmp;
+    limits->of[LIMIT_TMP_SIZE].hit =
+        fstatfs(limits->site.root, &tmp) == 0 && tmp.f_blocks && !tmp.f_bavail;
+    close_fd(&limits->site.root);
+    close_fd(&limits->site.segments);
     limits->of[LIMIT_MEMORY].hit |= cgroup_figure(group, "memory.events", "oom_kill") > 0;
     limits->of[LIMIT_PIDS].hit |= cgroup_figure(group, "pids.events", "max") > 0;
     int64_t cpu = cgroup_figure(group, "cpu.stat", "usage_usec");
@@ -85,4 +162,5 @@ void limits_collect(struct limits *limits)
 void limits_release(struct limits *limits)
 {
     cgroup_remove_group(&limits->cgroup);
+    close_fd(&limits->slot);
 }

@@ -1,10 +1,19 @@
 /* The run's limits, and what really holds each. */
 #pragma once
 
+#include "limits/census.h"
 #include "limits/cgroup.h"
 #include "spec/spec.h"
 
-enum limit_kind { LIMIT_MEMORY, LIMIT_CPUS, LIMIT_PIDS, LIMIT_TMP_SIZE, LIMIT_KINDS };
+enum limit_kind {
+    LIMIT_MEMORY,
+    LIMIT_CPUS,
+    LIMIT_PIDS,
+    LIMIT_TMP_SIZE,
+    LIMIT_CPU_TIME,
+    LIMIT_FILE_SIZE,
+    LIMIT_KINDS
+};
 enum enforcer { BY_NONE, BY_CGROUP, BY_RLIMIT, BY_WATCHDOG, BY_KERNEL };
 
 extern const char *const limit_options[LIMIT_KINDS]; /* the name of each one's flag */
@@ -21,16 +30,32 @@ struct usage {
 };
 
 struct limits {
+    const char *run_id;
     struct limit of[LIMIT_KINDS];
     struct cgroup_home cgroup;
+    struct error no_cgroup; /* why there is none */
     struct usage usage;
+    int slot;
+
+    /* The watchdog's. */
+    struct census_site site;
+    int64_t next_look, rough_peak, most_tasks;
 };
 
 void limits_init(struct limits *limits, const struct spec *spec, const char *run_id);
 /* Before the clone: finds what can hold each limit, and refuses if the user's can't be held. */
-int limits_choose(struct limits *limits, const struct spec *spec, struct error *error);
+int limits_choose(struct limits *limits, const struct spec *spec, strings *notices,
+                  struct error *error);
+struct error limits_why_no_cgroup(const struct limits *limits, enum limit_kind kind);
 /* Before the command starts. */
 int limits_apply(struct limits *limits, struct error *error);
 /* Once all have ended: reads the usage and the breaches. */
 void limits_collect(struct limits *limits);
 void limits_release(struct limits *limits);
+
+void watchdog_start(struct limits *limits);
+/* To be called at `next_look`. Returns whether the jail is over a limit, and must be killed. */
+bool watchdog_look(struct limits *limits);
+
+/* Returns 1 with a slot, 0 if none came free in time, or -1. */
+int slot_take(struct limits *limits, int64_t slots, int64_t patience_ms, struct error *error);

@@ -1,8 +1,11 @@
 /* Words for the failures that the jail reports as a step and an errno. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -34,6 +37,34 @@ static bool setting_is(const char *path, const char *value)
     return read_file_at(AT_FDCWD, path, text, sizeof text) > 0 && equal(trim(text), value);
 }
 
+static bool apparmor_restricts(void)
+{
+    const char *own_label = "/proc/self/attr/apparmor/current";
+    char label[256];
+    return setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1") ||
+           (read_file_at(AT_FDCWD, own_label, label, sizeof label) > 0 &&
+            strstr(label, "(enforce)"));
+}
+
+/* If it does, what failed was the use of a capability in it, and no filter on the clone. */
+static bool bare_user_namespace_works(void)
+{
+    long pid = syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
+    if (pid == 0)
+        _exit(0);
+    return pid > 0 && waitpid((pid_t)pid, NULL, 0) > 0;
+}
+
+static void hint_apparmor(struct error *error)
+{
+    error_hint(error,
+               "AppArmor denies tsjail the use of user namespaces; allow it with: %s doctor "
+               "--apparmor-profile | "
+               "sudo tee /etc/apparmor.d/tsjail && sudo apparmor_parser -r /etc/apparmor.d/tsjail "
+               "(in a container: --security-opt apparmor=unconfined)",
+               shell_quoted(path_real("/proc/self/exe")));
+}
+
 void word_clone_failure(struct error *error)
 {
     int cause = errno;
@@ -44,6 +75,8 @@ void word_clone_failure(struct error *error)
                    "user.max_user_namespaces (as root: sysctl -w user.max_user_namespaces=15000)");
     else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0"))
         error_hint(error, "as root: sysctl -w kernel.unprivileged_userns_clone=1");
+    else if (apparmor_restricts() && (cause == EACCES || bare_user_namespace_works()))
+        hint_apparmor(error);
     else if (cause == EPERM || cause == EACCES)
         error_hint(error,
                    "a chroot, a security module or an outer syscall filter forbids it; give a "
@@ -56,7 +89,18 @@ static void hint_launch_failure(const struct run *run, const struct mount *mount
                                 struct error *error)
 {
     const struct message *failure = &run->failure;
-    if (failure->value == ENOSYS || !kernel_at_least(5, 12))
+    bool refused = failure->value == EPERM || failure->value == EACCES;
+    /* AppArmor can let the clone pass, and fail the first step that needs a capability. */
+    if (refused && failure->step >= STEP_ID_MAPS && failure->step <= STEP_ROOT &&
+        apparmor_restricts())
+        hint_apparmor(error);
+    else if (refused && mount && mount->kind == MOUNT_PROC)
+        error_hint(
+            error,
+            "the container masks parts of /proc, so the kernel allows no new one; start it with "
+            "--security-opt systempaths=unconfined (Docker), --security-opt unmask=ALL (Podman) "
+            "or procMount: Unmasked (Kubernetes)");
+    else if (failure->value == ENOSYS || !kernel_at_least(5, 12))
         error_hint(error,
                    "tsjail needs Linux 5.12 or later, with no outer filter on the mount API");
     else if (mount && failure->value == ELOOP)

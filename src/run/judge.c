@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
@@ -28,9 +29,48 @@ static void read_wait_status(struct result *result, int status)
     }
 }
 
+bool output_mentions(const struct run *run, const char *texts)
+{
+    strings list = split(texts, "|");
+    FOR_EACH(text, &list)
+        for (size_t i = 0; i < COUNT(run->streams); i++)
+            if (strcasestr(buffer_text(&run->streams[i].pipeline.stored), *text))
+                return true;
+    return false;
+}
+
+static bool writes_reach_a_disk(const struct plan *plan)
+{
+    FOR_EACH(mount, &plan->mounts)
+        if (mount->writable && mount->kind == MOUNT_BIND)
+            return true;
+    return false;
+}
+
+/* The kernel keeps no count of these refusals, so a failed run is read for their traces. */
+static void infer_breaches(struct run *run)
+{
+    struct limit *of = run->limits.of;
+    int64_t tasks = MAX(run->limits.most_tasks, run->ending.detail + 1);
+    if (of[LIMIT_PIDS].by == BY_RLIMIT || of[LIMIT_PIDS].by == BY_KERNEL)
+        of[LIMIT_PIDS].hit =
+            (tasks > 1 && tasks >= of[LIMIT_PIDS].value) ||
+            output_mentions(run, "fork: retry|fork: Resource temporarily|Cannot fork|can't start "
+                                 "new thread|unable to create native thread") ||
+            (spec_user_set(run->spec, "pids") &&
+             output_mentions(run, "Resource temporarily unavailable|EAGAIN"));
+    if (of[LIMIT_FILE_SIZE].by != BY_NONE)
+        of[LIMIT_FILE_SIZE].hit = run->result.exit_status == EXIT_SIGNAL_BASE + SIGXFSZ ||
+                                  output_mentions(run, "File too large|File size limit exceeded");
+    if (of[LIMIT_TMP_SIZE].by != BY_NONE && !writes_reach_a_disk(&run->plan))
+        of[LIMIT_TMP_SIZE].hit |= output_mentions(run, "No space left on device");
+}
+
 static void judge_limits(struct run *run)
 {
     struct result *result = &run->result;
+    if (result->exit_status && run->stop_reason != STOP_LIMIT)
+        infer_breaches(run);
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS && !result->limit_hit; kind++) {
         if (!run->limits.of[kind].hit)
             continue;
@@ -99,8 +139,23 @@ static bool judge_failure(struct run *run)
     return true;
 }
 
+static void judge_no_slot(struct run *run)
+{
+    run->result.status = STATUS_TIMEOUT;
+    run->result.exit_status = EXIT_TIMEOUT;
+    run->result.limit_hit = "max-concurrent";
+    NOTICE(run,
+           "the command never started: other runs held all %s slots for %s; raise --max-concurrent "
+           "or --timeout",
+           value_of(run, "max-concurrent"), value_of(run, "timeout"));
+}
+
 void judge(struct run *run)
 {
+    if (run->stop_reason == STOP_NO_SLOT) {
+        judge_no_slot(run);
+        return;
+    }
     if (judge_failure(run))
         return;
     read_wait_status(&run->result, run->ended ? run->ending.value : SIGKILL);

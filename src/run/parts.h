@@ -15,6 +15,8 @@ void answer_notification(struct run *run);
 
 /* Turns what happened into a status, an exit code and notices. */
 void judge(struct run *run);
+/* Whether either stream holds one of these texts, which are split by |. */
+bool output_mentions(const struct run *run, const char *texts);
 void word_launch_failure(const struct run *run, struct error *error);
 void word_clone_failure(struct error *error);
 /* Returns the exit status that goes with it. */

@@ -59,7 +59,7 @@ static json *limit_value(enum limit_kind kind, int64_t value)
 {
     if (value == NONE)
         return NULL;
-    if (kind != LIMIT_CPUS)
+    if (kind != LIMIT_CPUS && kind != LIMIT_CPU_TIME) /* those two are kept in thousandths */
         return json_object_new_int64(value);
     return value % 1000 ? json_decimal((double)value / 1000) : json_object_new_int64(value / 1000);
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,7 +46,6 @@ void run_init(struct run *run, const struct spec *spec)
         .channel = -1,
         .signals = -1,
         .listener = -1,
-        .root = -1,
         .input = {.pipe = -1, .command_end = -1},
         .began = monotonic_us(),
         .deadline = NONE,
@@ -64,7 +64,7 @@ int run_prepare(struct run *run)
     if (plan_build(run->spec, &run->plan, error) < 0)
         return -1;
     run->result.notices = run->plan.notices;
-    return limits_choose(&run->limits, run->spec, error);
+    return limits_choose(&run->limits, run->spec, &run->result.notices, error);
 }
 
 static int open_pipe(struct stream *stream, int *command_end)
@@ -87,6 +87,29 @@ static int open_channel(struct run *run, int *jail_end)
     return 0;
 }
 
+static void add_rlimit(struct launch *launch, int resource, int64_t value)
+{
+    struct rlimit inherited = {0};
+    getrlimit(resource, &inherited);
+    APPEND(&launch->rlimits,
+           (struct resource_limit){resource, MIN((rlim_t)value, inherited.rlim_max)});
+}
+
+static void add_limits(struct launch *launch, const struct limits *limits)
+{
+    const struct limit *pids = &limits->of[LIMIT_PIDS], *file_size = &limits->of[LIMIT_FILE_SIZE];
+    launch->cgroup_parent = limits->cgroup.parent;
+    launch->cgroup_name = limits->cgroup.name;
+    launch->show_segments = limits->of[LIMIT_MEMORY].by == BY_WATCHDOG;
+    add_rlimit(launch, RLIMIT_CORE, 0);
+    if (file_size->by == BY_RLIMIT)
+        add_rlimit(launch, RLIMIT_FSIZE, file_size->value);
+    if (pids->by == BY_RLIMIT)
+        add_rlimit(launch, RLIMIT_NPROC, pids->value + 1); /* init counts too */
+    if (pids->by == BY_KERNEL)
+        launch->pid_max = format_count(FIRST_REUSED_PID + pids->value);
+}
+
 static int clone_jail(struct run *run, struct error *error)
 {
     AUTO_CLOSE output = -1;
@@ -103,10 +126,8 @@ static int clone_jail(struct run *run, struct error *error)
         .plan = &run->plan,
         .channel = channel,
         .stdio = {run->input.command_end, output, errors < 0 ? output : errors},
-        .cgroup_parent = run->limits.cgroup.parent,
-        .cgroup_name = run->limits.cgroup.name,
     };
-    APPEND(&launch.rlimits, (struct resource_limit){RLIMIT_CORE, 0});
+    add_limits(&launch, &run->limits);
     pid_t init = jail_start(&launch);
     if (init < 0) {
         word_clone_failure(error);
@@ -155,9 +176,23 @@ static int audit_before_clone(struct run *run, struct error *error)
     return 0;
 }
 
+static int wait_for_slot(struct run *run, struct error *error)
+{
+    const struct spec *spec = run->spec;
+    if (spec->max_concurrent == NONE)
+        return 0;
+    int taken = audit_start(run, error) < 0
+                    ? -1
+                    : slot_take(&run->limits, spec->max_concurrent, spec->timeout, error);
+    if (taken == 0)
+        run->stop_reason = STOP_NO_SLOT;
+    return taken > 0 ? 0 : -1;
+}
+
 static int launch_and_watch(struct run *run, struct error *error)
 {
-    if (run->plan.audit_files.count && audit_before_clone(run, error) < 0)
+    if (wait_for_slot(run, error) < 0 ||
+        (run->plan.audit_files.count && audit_before_clone(run, error) < 0))
         return -1;
     /* The row and the cgroup are made while init builds the root. */
     if (clone_jail(run, error) < 0 || audit_start(run, error) < 0 ||
@@ -189,7 +224,6 @@ void run_execute(struct run *run)
     if (!run->ended)
         end_jail(run);
     limits_collect(&run->limits);
-    close_fd(&run->root);
     close_fd(&run->channel); /* init can tear down its namespaces while the row is written */
     input_finish(&run->input);
     stream_finish(&run->streams[0]);

@@ -10,7 +10,7 @@
 #include "run/stream.h"
 
 /* Why the supervisor ended the command, if it did. */
-enum stop_reason { STOP_NONE, STOP_DEADLINE, STOP_IDLE, STOP_SIGNAL, STOP_LIMIT };
+enum stop_reason { STOP_NONE, STOP_DEADLINE, STOP_IDLE, STOP_SIGNAL, STOP_LIMIT, STOP_NO_SLOT };
 
 enum { RESULT_MOST_TEXT = 16 << 20 }; /* of each stream, under --max-output none */
 
@@ -22,14 +22,14 @@ struct run {
     struct result result;
 
     pid_t init; /* 0 before the clone */
-    int channel, signals, listener, root;
+    int channel, signals, listener;
     struct stream streams[2];
     struct input input;
 
     /* Monotonic microseconds; NONE for never. */
     int64_t began, last_output, deadline, kill_at, give_up_at;
     enum stop_reason stop_reason;
-    bool audit_tried, confined, ended;
+    bool audit_tried, confined, names_denials, ended;
     struct message failure, ending; /* the first has kind MESSAGE_READY if nothing failed */
 };
 

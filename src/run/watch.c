@@ -55,11 +55,13 @@ static int64_t keep_deadlines(struct run *run, int64_t now)
     if (run->stop_reason == STOP_NONE && now >= MIN(run->deadline, idle_at))
         stop_jail(run, now >= run->deadline ? STOP_DEADLINE : STOP_IDLE,
                   run->spec->kill_after ? SIGTERM : SIGKILL);
+    if (now >= run->limits.next_look && watchdog_look(&run->limits))
+        stop_jail(run, STOP_LIMIT, SIGKILL);
     if (now >= run->kill_at)
         stop_jail(run, run->stop_reason, SIGKILL);
-    if (run->stop_reason == STOP_NONE)
-        return MIN(run->deadline, idle_at);
-    return MIN(run->kill_at, run->give_up_at);
+    int64_t next = run->stop_reason == STOP_NONE ? MIN(run->deadline, idle_at)
+                                                 : MIN(run->kill_at, run->give_up_at);
+    return MIN(next, run->limits.next_look);
 }
 
 /* Returns whether there is more to wait for. */
@@ -73,11 +75,16 @@ static bool hear_jail(struct run *run)
         return false;
     switch (message.kind) {
     case MESSAGE_READY:
-        run->root = fd;
+        run->limits.site.root = fd;
+        return true;
+    case MESSAGE_SEGMENTS:
+        run->limits.site.segments = fd;
         return true;
     case MESSAGE_CONFINED:
         run->confined = true;
         run->listener = fd;
+        run->names_denials = fd >= 0;
+        watchdog_start(&run->limits);
         if (fd < 0)
             APPEND(&run->result.notices,
                    "denied syscalls are not named here: a container holds the seccomp listener");
@@ -96,6 +103,7 @@ static bool hear_jail(struct run *run)
 
 static int wait_for(struct pollfd *events, int64_t microseconds)
 {
+    microseconds = MAX(microseconds, 0);
     struct timespec span = {microseconds / 1000000, microseconds % 1000000 * 1000};
     return ppoll(events, SLOTS, &span, NULL) < 0 && errno != EINTR ? -1 : 0;
 }
@@ -110,7 +118,7 @@ static bool turn(struct run *run)
     stream_poll(&run->streams[0], events + STDOUT);
     stream_poll(&run->streams[1], events + STDERR);
     input_poll(&run->input, events + STDIN);
-    if (wait_for(events, MAX(next - now, 0)) < 0) {
+    if (wait_for(events, next - monotonic_us()) < 0) {
         error_set_errno(&run->result.error, "cannot wait for the command");
         return false;
     }

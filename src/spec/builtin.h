@@ -10,3 +10,5 @@ struct builtin_file {
 };
 
 extern const struct builtin_file builtin_files[]; /* ends with a NULL name */
+
+const struct builtin_file *builtin_named(const char *name); /* or NULL */

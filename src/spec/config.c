@@ -14,6 +14,14 @@
 const struct config_kind profile_files = {"profile", "profiles", ".ini"};
 const struct config_kind seccomp_files = {"syscall policy", "policies/seccomp", ".json"};
 
+const struct builtin_file *builtin_named(const char *name)
+{
+    for (const struct builtin_file *builtin = builtin_files; builtin->name; builtin++)
+        if (equal(builtin->name, name))
+            return builtin;
+    return NULL;
+}
+
 bool config_is_file(const char *value)
 {
     return strchr(value, '/') || ends_with(value, ".ini") || ends_with(value, ".json");
@@ -59,12 +67,11 @@ int config_load(const struct config_kind *kind, const char *value, enum config_p
         if (path)
             return load_path(path, place, file, error);
     }
-    for (const struct builtin_file *builtin = builtin_files; builtin->name; builtin++)
-        if (equal(builtin->name, nested)) {
-            *file = (struct config_file){arena_format("built-in %s", value), NULL, builtin->bytes,
-                                         PLACE_BUILTIN};
-            return 0;
-        }
+    if (builtin_named(nested)) {
+        *file = (struct config_file){arena_format("built-in %s", value), NULL,
+                                     builtin_named(nested)->bytes, PLACE_BUILTIN};
+        return 0;
+    }
     strings names = config_names(kind);
     error_set(error, "there is no %s called \"%s\"", kind->noun, value);
     if (nearest(value, &names))

@@ -8,6 +8,8 @@
 
 enum workspace_mode { WORKSPACE_RO, WORKSPACE_WRITE };
 
+enum limits_mode { LIMITS_AUTO, LIMITS_CGROUP, LIMITS_BEST_EFFORT };
+
 enum { MOST_OPTIONS = 96 };
 
 struct origin {
@@ -35,7 +37,8 @@ struct spec {
     bool no_stdin;
 
     int64_t timeout, kill_after, idle_timeout;
-    int64_t memory, cpus /* in thousandths */, pids, tmp_size;
+    int64_t memory, cpus /* in thousandths */, pids, tmp_size, cpu_time, file_size, max_concurrent;
+    int limits_mode;
     const char *cgroup;
 
     int64_t max_output, max_lines;

@@ -55,6 +55,11 @@ const struct option options[] = {
     {OPTION("pids", "N", COUNT, pids, "Processes and threads at once"), .least = 1, .most = 4000000},
     {OPTION("tmp-size", "SIZE", SIZE, tmp_size, "Room in /tmp, /var/tmp, /dev/shm and the home folder together"),
      .least = 64 * KIB},
+    {OPTION("cpu-time", "DURATION", DURATION, cpu_time, "CPU time of the whole jail"), .least = 1},
+    {OPTION("file-size", "SIZE", SIZE, file_size, "Size of any one file that the command writes")},
+    {OPTION("max-concurrent", "N", COUNT, max_concurrent, "Runs at once with this option; others wait, at most for their timeout"),
+     .least = 1, .most = 100000},
+    {OPTION("limits", "auto|cgroup|best-effort", CHOICE, limits_mode, "Refuse if a limit that you set can't be held; unless cgroups hold all; or never")},
     {OPTION("cgroup", "DIR", TEXT, cgroup, "A delegated cgroup v2 folder to make the run's group in"),
      .traits = IS_PATH, .variable = "TSJAIL_CGROUP"},
 

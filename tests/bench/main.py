@@ -1,11 +1,12 @@
 """The benchmark suites. scripts/bench starts this in a scratch folder."""
 
+import json
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-from timing import FILTER, bubblewrap, jail, medians, missed, target
+from timing import FILTER, bubblewrap, jail, medians, missed, output_of, target
 
 
 def launch():
@@ -38,7 +39,17 @@ def memory():
     target("supervisor's peak while 1 GB is printed", peak, 8, unit="MB")
 
 
-SUITES = [launch, memory]
+def watchdog():
+    """How far a process that allocates flat out gets past its limit."""
+    for limit in (64, 256, 1024):
+        line = f"tsjail --quiet --json --memory {limit}M -- probe hog private {limit + 1024} 5"
+        results = [json.loads(output_of(line.replace("--", "--ro ../bin --", 1))) for _ in range(11)]
+        over = sorted(result["usage"]["peak_memory"] / 2**20 - limit for result in results)
+        by = results[0]["limits"]["memory"]["by"]
+        print(f"  --memory {limit}M by {by}: over by {over[5]:.0f} MB, at worst {over[-1]:.0f} MB")
+
+
+SUITES = [launch, memory, watchdog]
 
 if __name__ == "__main__":
     names = [suite.__name__ for suite in SUITES]

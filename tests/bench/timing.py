@@ -3,12 +3,14 @@
 import os
 import random
 import statistics
+import subprocess
 import time
 from pathlib import Path
 
 STAGE = Path.cwd().parent
 FILTER = str(STAGE / "default.bpf")
 FILTER_FD = 9
+ENV = dict(os.environ)
 missed = []
 
 
@@ -18,14 +20,11 @@ def once(argv):
     if argv[0] == "bwrap":
         actions.append((os.POSIX_SPAWN_OPEN, FILTER_FD, FILTER, os.O_RDONLY, 0))
     began = time.perf_counter()
-    _, status = os.waitpid(os.posix_spawnp(argv[0], argv, {**ENV}, file_actions=actions), 0)
+    _, status = os.waitpid(os.posix_spawnp(argv[0], argv, ENV, file_actions=actions), 0)
     elapsed = (time.perf_counter() - began) * 1000
     if status:
         raise SystemExit(f"failed with wait status {status}: {argv}")
     return elapsed
-
-
-ENV = dict(os.environ)
 
 
 def medians(commands, rounds, pause=0.004):
@@ -63,3 +62,7 @@ def bubblewrap(*command):
 
 def jail(*options):
     return ["tsjail", *options, "--", "/bin/true"]
+
+
+def output_of(line):
+    return subprocess.run(line, shell=True, stdout=subprocess.PIPE, text=True).stdout

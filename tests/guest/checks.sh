@@ -72,4 +72,69 @@ check_throttling user
 check "SIGKILL leaves no group or process" killed_runs_leave_nothing
 where=(--cgroup "$service/for-root")
 check "a folder that is not delegated is refused" expect '.error.message | test("not delegated")' -- true
+where=()
+check "a delegated folder is found without systemd" \
+	unshare -m sh -c 'mount -t tmpfs t /run/systemd && exec "$@"' - "${as[@]}" tsjail --limits cgroup -- true
+mkdir $service/for-root/tsjail-run-left-behind
+check "a group left by a killed run is swept" tsjail --cgroup $service/for-root -- true
+check "... and is gone" no_group_left
+
+as=()
+check_limits "root, system bus"
+check_throttling "root, system bus"
+
+runuser -u tester -- sleep 3000 >/dev/null 2>&1 & # keeps the user manager up
+soon test -S /run/user/1000/bus
+as=(runuser -u tester --)
+check_limits login
+check_throttling login
+check "login: doctor finds all three limits working" \
+	sh -c 'runuser -u tester -- /opt/ws/tsjail doctor --json | jq -e "[.layers[] | select(.detail == \"held by cgroup\")] | length == 3"'
+caller_stays() {
+	"${as[@]}" sh -c 'a=$(cat /proc/$$/cgroup); /opt/ws/tsjail --limits cgroup -- true && test "$a" = "$(cat /proc/$$/cgroup)"'
+}
+check "login: the caller is not moved" caller_stays
+check "login: no scope is left" soon no_group_left
+
+with_stopped_bus() {
+	local bus status=0
+	bus=$("${as[@]}" systemctl --user show -P MainPID dbus.service)
+	kill -STOP "$bus"
+	expect '.exit_code == 0 and .limits.memory.by == "watchdog" and .limits.pids.by == "rlimit"' -- true || status=1
+	kill -CONT "$bus"
+	return $status
+}
+check "login: a bus that hangs gives way to the watchdog" with_stopped_bus
+
+mkdir -p /etc/systemd/system/user@.service.d
+printf '[Service]\nDelegate=\nDelegate=memory pids\n' >/etc/systemd/system/user@.service.d/no-cpu.conf
+systemctl daemon-reload && systemctl restart user@1000
+check "no cpu controller: the others hold" \
+	expect '.status == "out_of_memory" and .limits.memory.by == "cgroup" and .limits.cpus.by == "none"' --memory 32M -- ./probe hog private 64 0
+check "no cpu controller: --cpus is refused, with the fix" expect '.error.hint | test("Delegate=cpu")' --cpus 1 -- true
+
+as=(unshare -m sh -c 'mount -t tmpfs t /sys/fs/cgroup && exec "$@"' -)
+pid_max=$(cat /proc/sys/kernel/pid_max)
+check "no cgroups: the watchdog stops root's fork loop" \
+	expect '.status == "limit" and .limits.pids.by == "watchdog" and .signal == 9' --pids 10 -- ./probe forks 60 20
+check "no cgroups: the host's pid_max is untouched" test "$pid_max" = "$(cat /proc/sys/kernel/pid_max)"
+
+in_container() { # JQ_EDIT ARGUMENT...
+	rm -rf /opt/bundle && mkdir -p /opt/bundle/rootfs/{usr,opt/ws,tmp} && cp -a /bin /lib /lib64 /opt/bundle/rootfs
+	(cd /opt/bundle && crun spec && jq --args "$1"' | .process += {terminal: false, cwd: "/opt/ws", args: $ARGS.positional, user: {uid: 1000, gid: 1000}}
+		| .mounts += [("/usr", "/opt/ws") | {destination: ., source: ., type: "bind", options: ["rbind", "ro"]}]' \
+		-- "${@:2}" <config.json >new.json && mv new.json config.json && crun --cgroup-manager=disabled run "test-$RANDOM")
+}
+as=(in_container .) where=(--no-audit)
+check "crun: a masked /proc is refused, with the option that fixes it" \
+	expect '.status == "error" and (.error.hint | test("systempaths=unconfined"))' -- true
+as=(in_container 'del(.linux.maskedPaths, .linux.readonlyPaths)')
+check "crun: unmasked, the watchdog holds memory" \
+	expect '.status == "out_of_memory" and .limits.memory.by == "watchdog"' --memory 32M -- ./probe hog private 64 20
+
+mountpoint -q /sys/kernel/security || mount -t securityfs securityfs /sys/kernel/security
+echo 'profile no-capabilities flags=(attach_disconnected) { file, network, signal, unix, }' | apparmor_parser -qK --config-file /dev/null
+as=(setpriv --reuid 1000 --regid 1000 --clear-groups aa-exec -p no-capabilities --)
+check "AppArmor: a profile that grants no capabilities is recognised" \
+	expect '.stdout.text == "" and (.error.hint | test("--apparmor-profile"))' -- echo RAN
 exit 0

@@ -1,0 +1,181 @@
+#include "limits/census.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+
+enum { INODE_BYTES = 1024, MOST_MEMFDS = 4096 };
+
+struct count {
+    struct census total;
+    LIST(ino_t) memfds; /* those that are open somewhere, and already counted whole */
+};
+
+static int64_t figure_after(const char *text, const char *label)
+{
+    const char *at = strstr(text, label);
+    return at ? strtoll(at + strlen(label), NULL, 10) : 0;
+}
+
+static int64_t column(const char *line, int index)
+{
+    for (line += strspn(line, " "); index > 0; index--) {
+        line += strcspn(line, " ");
+        line += strspn(line, " ");
+    }
+    return strtoll(line, NULL, 10);
+}
+
+static FILE *as_stream(int fd)
+{
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!file)
+        close_fd(&fd);
+    return file;
+}
+
+static bool memfd_is_counted(const struct count *count, ino_t inode)
+{
+    FOR_EACH(known, &count->memfds)
+        if (*known == inode)
+            return true;
+    return false;
+}
+
+static void count_memfds(struct count *count, int process)
+{
+    static struct stat sample;
+    if (!sample.st_ino) {
+        AUTO_CLOSE fd = memfd_create("sample", MFD_CLOEXEC);
+        fstat(fd, &sample);
+    }
+    strings names = {0};
+    AUTO_CLOSE folder = openat(process, "fd", O_PATH | O_CLOEXEC);
+    list_folder(folder, ".", &names);
+    FOR_EACH(name, &names) {
+        struct stat file;
+        if (fstatat(folder, *name, &file, 0) < 0 || file.st_dev != sample.st_dev ||
+            memfd_is_counted(count, file.st_ino))
+            continue;
+        if (count->memfds.count < MOST_MEMFDS)
+            APPEND(&count->memfds, file.st_ino);
+        count->total.memory += file.st_blocks * 512;
+    }
+}
+
+/* Shared memory that is no open file: mapped tmpfs files and segments are counted elsewhere. */
+static int64_t nameless_shared(const struct count *count, int process)
+{
+    FILE *maps = as_stream(openat(process, "smaps", O_RDONLY | O_CLOEXEC));
+    int64_t kilobytes = 0;
+    bool counts = false;
+    char line[512];
+    while (maps && fgets(line, sizeof line, maps)) {
+        if (line[strspn(line, "0123456789abcdef")] == '-')
+            counts = strstr(line, " /dev/zero (deleted)") || strstr(line, " [anon_shmem:") ||
+                     (strstr(line, " /memfd:") && !memfd_is_counted(count, (ino_t)column(line, 4)));
+        else if (counts && starts_with(line, "Pss:"))
+            kilobytes += column(line, 1);
+    }
+    if (maps)
+        fclose(maps);
+    return kilobytes;
+}
+
+static void count_memory(struct count *count, int process, const char *status, bool exact)
+{
+    char shares[2048];
+    int64_t shared = figure_after(status, "\nRssShmem:");
+    int64_t kilobytes =
+        figure_after(status, "\nRssAnon:") + figure_after(status, "\nVmSwap:") + shared;
+    if (exact && read_file_at(process, "smaps_rollup", shares, sizeof shares) > 0)
+        kilobytes = figure_after(shares, "\nPss_Anon:") + figure_after(shares, "\nSwapPss:") +
+                    (shared ? nameless_shared(count, process) : 0);
+    count->total.memory += (kilobytes + figure_after(status, "\nVmPTE:")) * KIB;
+}
+
+/* Its own time and that of the children it has reaped. Init's own is not the command's. */
+static void count_cpu(struct count *count, int process, bool is_init)
+{
+    enum { OWN = 11, CHILDREN = 13, END = 15 };
+    char text[1024];
+    read_file_at(process, "stat", text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    for (int index = is_init ? CHILDREN : OWN; name_end && index < END; index++)
+        count->total.cpu_us += column(name_end + 1, index) * (1000000 / sysconf(_SC_CLK_TCK));
+}
+
+/* A process whose first thread has exited shows its memory only under the other threads. */
+static int open_live_thread(int process)
+{
+    strings threads = {0};
+    list_folder(process, "task", &threads);
+    FOR_EACH(thread, &threads) {
+        char status[4096];
+        read_file_at(process, arena_format("task/%s/status", *thread), status, sizeof status);
+        if (strstr(status, "\nRssAnon:"))
+            return openat(process, arena_format("task/%s", *thread), O_PATH | O_CLOEXEC);
+    }
+    return -1;
+}
+
+static void count_process(struct count *count, int proc, const char *pid, bool exact)
+{
+    char status[16384];
+    AUTO_CLOSE process = openat(proc, pid, O_PATH | O_CLOEXEC);
+    count_cpu(count, process, equal(pid, "1"));
+    if (equal(pid, "1") || read_file_at(process, "status", status, sizeof status) <= 0)
+        return;
+    count->total.tasks += figure_after(status, "\nThreads:");
+    AUTO_CLOSE thread = strstr(status, "\nRssAnon:") ? -1 : open_live_thread(process);
+    if (thread >= 0)
+        read_file_at(thread, "status", status, sizeof status);
+    count_memfds(count, thread < 0 ? process : thread);
+    count_memory(count, thread < 0 ? process : thread, status, exact);
+}
+
+static int64_t system_v_bytes(int segments)
+{
+    enum { RESIDENT = 14, SWAPPED = 15 };
+    FILE *list = as_stream(lseek(segments, 0, SEEK_SET) < 0 ? -1 : dup(segments));
+    int64_t bytes = 0;
+    char line[512];
+    while (list && fgets(line, sizeof line, list))
+        bytes += column(line, RESIDENT) + column(line, SWAPPED);
+    if (list)
+        fclose(list);
+    return bytes;
+}
+
+static int64_t private_file_bytes(int root)
+{
+    struct statfs tmp;
+    if (fstatfs(root, &tmp) < 0)
+        return 0;
+    return (int64_t)((tmp.f_blocks - tmp.f_bfree) * tmp.f_bsize +
+                     (tmp.f_files - tmp.f_ffree) * INODE_BYTES);
+}
+
+struct census take_census(struct census_site site, bool exact)
+{
+    const void *mark = arena_mark();
+    struct count count = {.total.memory =
+                              private_file_bytes(site.root) + system_v_bytes(site.segments)};
+    strings names = {0};
+    AUTO_CLOSE proc = open_no_links(site.root, "proc", O_PATH, 0);
+    list_folder(proc, ".", &names);
+    FOR_EACH(name, &names)
+        if (**name >= '1' && **name <= '9')
+            count_process(&count, proc, *name, exact);
+    arena_release(mark);
+    return count.total;
+}

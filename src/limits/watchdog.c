@@ -1,0 +1,85 @@
+/*
+ * Holds limits by looking now and then. It looks sooner the nearer a limit is, so a short run far
+ * from its limits is never looked at. It is a guardrail: a command can overshoot between looks.
+ */
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/host.h"
+#include "base/units.h"
+#include "limits/limits.h"
+
+enum {
+    SHORTEST_US = 2000,
+    LONGEST_US = 100000,
+    FASTEST_BYTES_PER_US = 8000,
+    FASTEST_US_PER_FORK = 20,
+    REST_PER_WORK = 4, /* so that looking takes at most a fifth of a core */
+};
+
+static bool watches(const struct limits *limits, enum limit_kind kind)
+{
+    return limits->of[kind].by == BY_WATCHDOG;
+}
+
+static int64_t time_to_nearest_limit(const struct limits *limits, const struct census *now)
+{
+    const struct limit *of = limits->of;
+    int64_t wait = NONE;
+    if (watches(limits, LIMIT_MEMORY))
+        wait = (of[LIMIT_MEMORY].value - now->memory) / FASTEST_BYTES_PER_US;
+    if (watches(limits, LIMIT_PIDS))
+        wait = MIN(wait, (of[LIMIT_PIDS].value - now->tasks) * FASTEST_US_PER_FORK);
+    if (watches(limits, LIMIT_CPU_TIME))
+        wait = MIN(wait,
+                   (of[LIMIT_CPU_TIME].value * 1000 - now->cpu_us) / sysconf(_SC_NPROCESSORS_ONLN));
+    return wait == NONE ? NONE : MAX(MIN(wait, LONGEST_US), SHORTEST_US);
+}
+
+void watchdog_start(struct limits *limits)
+{
+    int64_t wait = time_to_nearest_limit(limits, &(struct census){0});
+    limits->next_look = wait == NONE ? NONE : monotonic_us() + wait;
+}
+
+/* The rough figure is an upper bound, so the costly one is needed only at the limit or a new peak.
+ */
+static int64_t measure_memory(struct limits *limits, int64_t rough)
+{
+    int64_t most = limits->of[LIMIT_MEMORY].value;
+    if (rough <= most && rough <= limits->rough_peak + limits->rough_peak / 4)
+        return rough;
+    limits->rough_peak = MAX(limits->rough_peak, rough);
+    int64_t exact = take_census(limits->site, true).memory;
+    /* A child in vfork shows its parent's memory as its own, for an instant. */
+    if (exact > most) {
+        int64_t again = take_census(limits->site, true).memory;
+        exact = MIN(exact, again);
+    }
+    limits->usage.peak_memory = MAX(limits->usage.peak_memory, exact);
+    return exact;
+}
+
+static bool exceeds(struct limits *limits, enum limit_kind kind, int64_t used)
+{
+    bool over = watches(limits, kind) && used > limits->of[kind].value;
+    limits->of[kind].hit |= over;
+    return over;
+}
+
+bool watchdog_look(struct limits *limits)
+{
+    int64_t began = monotonic_us();
+    struct census now = take_census(limits->site, false);
+    int64_t cgroup_cpu = cgroup_figure(limits->cgroup.group, "cpu.stat", "usage_usec");
+    now.cpu_us = MAX(now.cpu_us, cgroup_cpu);
+    limits->most_tasks = MAX(limits->most_tasks, now.tasks);
+    if (watches(limits, LIMIT_MEMORY))
+        now.memory = measure_memory(limits, now.memory);
+    bool breach = exceeds(limits, LIMIT_MEMORY, now.memory) ||
+                  exceeds(limits, LIMIT_PIDS, now.tasks) ||
+                  exceeds(limits, LIMIT_CPU_TIME, now.cpu_us / 1000);
+    int64_t ended = monotonic_us(), wait = time_to_nearest_limit(limits, &now);
+    limits->next_look = breach ? NONE : ended + MAX(wait, (ended - began) * REST_PER_WORK);
+    return breach;
+}
