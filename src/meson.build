@@ -3,58 +3,48 @@ include = include_directories('.')
 
 layers = {
   'base': {
-    'files': ['arena', 'buffer', 'error', 'file', 'host', 'ini', 'json', 'path', 'text', 'units', 'utf8'],
     'uses': [],
-    'libraries': libraries['json-c'],
+    'libraries': libraries['json-c'] + libraries['libpcre2-8'],
   },
   'seccomp': {
-    'files': ['compile', 'evaluate', 'floor', 'policy'],
     'uses': ['base'],
     'libraries': libraries['libseccomp'],
   },
   'spec': {
-    'files': ['config', 'flags', 'options', 'profile', 'spec', 'table'],
+    'uses': ['base'],
+  },
+  'schema': {
     'uses': ['base'],
   },
   'output': {
-    'files': ['cut', 'pipeline', 'vector'],
-    'uses': ['base'],
+    'uses': ['base', 'spec'],
   },
   'audit': {
-    'files': ['query', 'schema', 'sql', 'store'],
     'uses': ['base'],
     'libraries': libraries['sqlite3'] + libraries['libmd'] + [libm],
   },
   'plan': {
-    'files': ['environment', 'hidden', 'order', 'plan', 'shown', 'skeleton', 'syscalls'],
     'uses': ['base', 'seccomp', 'spec'],
   },
   'limits': {
-    'files': ['census', 'cgroup', 'find', 'limits', 'scope', 'slots', 'watchdog'],
     'uses': ['base', 'spec'],
     'libraries': libraries['libcgroup'] + [sd_bus_headers, dependency('dl')],
   },
   'jail': {
-    'files': ['channel', 'command', 'identity', 'init', 'landlock', 'reaper', 'root'],
     'uses': ['base', 'plan'],
     'libraries': libraries['libcap'],
   },
   'run': {
-    'files': ['brief', 'failure', 'input', 'judge', 'notify', 'result', 'run', 'signals', 'stream', 'watch'],
-    'uses': ['audit', 'base', 'jail', 'limits', 'output', 'plan', 'spec'],
+    'uses': ['audit', 'base', 'jail', 'limits', 'output', 'plan', 'schema', 'spec'],
   },
   'cli': {
-    'files': ['arguments', 'audit', 'doctor', 'dry_run', 'print', 'run'],
     'uses': ['base', 'jail', 'run', 'spec'],
   },
 }
 
 layer = {}
 foreach name, parts : layers
-  sources = []
-  foreach file : parts['files']
-    sources += name / file + '.c'
-  endforeach
+  subdir(name)
   uses = parts.get('libraries', [])
   foreach used : parts['uses']
     uses += layer[used]

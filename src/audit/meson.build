@@ -1,0 +1,6 @@
+sources = files(
+  'query.c',
+  'schema.c',
+  'sql.c',
+  'store.c',
+)

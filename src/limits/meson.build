@@ -1,0 +1,9 @@
+sources = files(
+  'census.c',
+  'cgroup.c',
+  'find.c',
+  'limits.c',
+  'scope.c',
+  'slots.c',
+  'watchdog.c',
+)

@@ -1,0 +1,5 @@
+sources = files(
+  'cut.c',
+  'pipeline.c',
+  'vector.c',
+)

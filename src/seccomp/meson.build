@@ -1,0 +1,6 @@
+sources = files(
+  'compile.c',
+  'evaluate.c',
+  'floor.c',
+  'policy.c',
+)
