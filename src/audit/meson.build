@@ -1,4 +1,6 @@
 sources = files(
+  'archive.c',
+  'archive_folder.c',
   'query.c',
   'schema.c',
   'sql.c',

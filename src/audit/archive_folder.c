@@ -1,0 +1,65 @@
+#include "audit/archive_folder.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "audit/archive.h"
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+
+static const char *const streams[] = {"stdout", "stderr"};
+
+const char *archive_folder(void)
+{
+    return path_join(state_folder(), "output");
+}
+
+const char *archive_path(const char *id, const char *stream)
+{
+    return is_plain_name(id) ? arena_format("%s/%s.%s", archive_folder(), id, stream) : NULL;
+}
+
+int64_t archive_size(const char *id)
+{
+    int64_t bytes = 0;
+    struct stat file;
+    for (size_t i = 0; i < COUNT(streams); i++) {
+        const char *path = archive_path(id, streams[i]);
+        if (path && lstat(path, &file) == 0)
+            bytes += file.st_size;
+    }
+    return bytes;
+}
+
+void archive_remove(const char *id)
+{
+    for (size_t i = 0; i < COUNT(streams); i++) {
+        const char *path = archive_path(id, streams[i]);
+        if (path)
+            unlink(path);
+    }
+}
+
+void archive_make_room(void)
+{
+    AUTO_CLOSE folder = open(archive_folder(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    strings names = {0};
+    if (folder < 0 || list_folder(folder, ".", &names) < 0)
+        return;
+    int64_t bytes = ARCHIVE_MOST_BYTES, files = 1;
+    /* IDs sort by time, so this goes from the newest to the oldest. */
+    while (names.count > 0) {
+        const char *name = names.items[--names.count];
+        struct stat file;
+        if ((!ends_with(name, ".stdout") && !ends_with(name, ".stderr")) ||
+            fstatat(folder, name, &file, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        bytes += file.st_size;
+        files++;
+        if (bytes > ARCHIVES_MOST_BYTES || files > ARCHIVES_MOST_FILES)
+            unlinkat(folder, name, 0);
+    }
+}
