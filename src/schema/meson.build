@@ -1,2 +1,7 @@
 sources = files(
+  'check.c',
+  'compile.c',
+  'pattern.c',
+  'read.c',
+  'value.c',
 )
