@@ -22,16 +22,14 @@ const char *archive_path(const char *id, const char *stream)
     return is_plain_name(id) ? arena_format("%s/%s.%s", archive_folder(), id, stream) : NULL;
 }
 
-int64_t archive_size(const char *id)
+bool archive_exists(const char *id)
 {
-    int64_t bytes = 0;
-    struct stat file;
     for (size_t i = 0; i < COUNT(streams); i++) {
         const char *path = archive_path(id, streams[i]);
-        if (path && lstat(path, &file) == 0)
-            bytes += file.st_size;
+        if (path && path_exists(path))
+            return true;
     }
-    return bytes;
+    return false;
 }
 
 void archive_remove(const char *id)

@@ -1,8 +1,14 @@
 sources = files(
   'archive.c',
   'archive_folder.c',
+  'export.c',
+  'import.c',
+  'moment.c',
+  'output.c',
+  'prune.c',
   'query.c',
   'schema.c',
   'sql.c',
   'store.c',
+  'verify.c',
 )

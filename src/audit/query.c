@@ -9,7 +9,8 @@
     "SELECT run, status, body FROM record r INDEXED BY record_by_run"                              \
     " WHERE run >= ?1 AND run < ?1 || x'7f' AND (?2 IS NULL OR session = ?2)"                      \
     " AND (?3 IS NULL OR status = ?3) AND (?4 IS NULL OR started_at >= ?4)"                        \
-    " AND NOT EXISTS (SELECT 1 FROM record WHERE run = r.run AND position > r.position)"           \
+    " AND NOT EXISTS (SELECT 1 FROM record WHERE run = r.run AND position <> r.position"           \
+    " AND (status <> 'running', position) > (r.status <> 'running', r.position))"                  \
     " ORDER BY run DESC"
 
 static int visit_row(struct store *store, sqlite3_stmt *row, const char *status,

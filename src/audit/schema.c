@@ -6,15 +6,22 @@
 
 #define APPLICATION_ID "1953720940" /* "tsjl" */
 
-/* Step N takes version N to N + 1. A released step never changes: add one. */
+/*
+ * A row of `origin` is an unbroken stretch of one store's chain, from `first` to `length`, of which
+ * all up to `anchor` is pruned. Imports that leave a gap give an origin more than one row.
+ *
+ * Step N takes version N to N + 1. A released step never changes: add one.
+ */
 static const char *const steps[] = {
     "PRAGMA application_id = " APPLICATION_ID ";"
     "CREATE TABLE origin(number INTEGER PRIMARY KEY, id TEXT, length INTEGER, hash TEXT,"
-    " anchor INTEGER, anchor_hash TEXT);"
+    " anchor INTEGER, anchor_hash TEXT, first INTEGER);"
+    "CREATE TABLE setting(size_cap INTEGER);"
+    "INSERT INTO setting VALUES(NULL);"
     "CREATE TABLE record(position INTEGER PRIMARY KEY, run TEXT, status TEXT, session TEXT,"
     " started_at TEXT, hash TEXT, body TEXT);"
     "CREATE INDEX record_by_run ON record(run);"
-    "INSERT INTO origin VALUES(0, lower(hex(randomblob(16))), 0, '', 0, '');",
+    "INSERT INTO origin VALUES(0, lower(hex(randomblob(16))), 0, '', 0, '', 1);",
 };
 
 static int check_version(struct store *store, int64_t *version, struct error *error)

@@ -6,6 +6,8 @@
 /* A record's rowid is its origin's number and then its place in that chain, from 1. */
 enum { SEQUENCE_BITS = 40, OWN_ORIGIN = 0 };
 #define POSITION(origin, sequence) ((int64_t)(origin) << SEQUENCE_BITS | (sequence))
+#define LAST_SEQUENCE ((INT64_C(1) << SEQUENCE_BITS) - 1)
+enum { LAST_ORIGIN = (1 << (63 - SEQUENCE_BITS)) - 1, HASH_SIZE = 65 /* as text, with its NUL */ };
 
 void statement_release(sqlite3_stmt **statement);
 #define AUTO_STATEMENT __attribute__((cleanup(statement_release))) sqlite3_stmt
@@ -34,4 +36,6 @@ const char *chain_next_hash(const struct chain *chain, const char *body);
 /* Inside a transaction. */
 int chain_append(struct store *store, struct chain *chain, const char *body, json *result,
                  struct error *error);
+/* Removes a few of the oldest records if the store is over its cap. */
+void prune_to_cap(struct store *store);
 bool run_is_alive(const struct store *store, const char *id);

@@ -2,51 +2,52 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "audit/moment.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/cli.h"
+#include "cli/audit.h"
 #include "spec/flags.h"
 
-static const char *store_path, *profile;
-static bool as_json;
-
-#define STORE_FLAGS                                                                                \
-    {"--audit-db", "FILE", "The store to use", .value = &store_path},                              \
-    {                                                                                              \
-        "--profile", "NAME|FILE", "Use the store that this profile names", .value = &profile       \
-    }
-#define JSON_FLAG                                                                                  \
-    {                                                                                              \
-        "--json", NULL, "Print JSON", .is_set = &as_json                                           \
-    }
+struct audit_options audit_options;
 
 /* The same store that a run with these two options would write to. */
 static const char *chosen_store(void)
 {
     struct spec spec;
     struct error error;
-    const char *arguments[] = {"--profile", profile, NULL};
-    if (store_path)
-        return path_join(current_folder() ? current_folder() : "/", store_path);
-    if (flags_parse(&spec, arguments + (profile ? 0 : 2), &error) < 0)
+    const char *arguments[] = {"--profile", audit_options.profile, NULL};
+    if (audit_options.store_path)
+        return path_join(current_folder() ? current_folder() : "/", audit_options.store_path);
+    if (flags_parse(&spec, arguments + (audit_options.profile ? 0 : 2), &error) < 0)
         die(&error);
     return spec_audit_path(&spec);
 }
 
-static void open_store(struct store *store, enum store_access access)
+void open_store(struct store *store, enum store_access access)
 {
     struct error error;
     /* Before the first run, the usual store is empty rather than missing. */
-    if (store_open(store, chosen_store(), store_path ? access : STORE_CREATE, &error) < 0)
+    if (store_open(store, chosen_store(), audit_options.store_path ? access : STORE_CREATE,
+                   &error) < 0)
         die(&error);
 }
 
-static int close_store(struct store *store, int status, const struct error *error)
+int finish_printing(void)
+{
+    struct error error;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return 0;
+    error_set_errno(&error, "cannot write to stdout");
+    clearerr(stdout);
+    return report(&error);
+}
+
+int close_store(struct store *store, int status, const struct error *error)
 {
     store_close(store);
-    return status < 0 ? report(error) : status;
+    return status < 0 ? report(error) : finish_printing() ?: status;
 }
 
 static const char *number_or_dash(json *value)
@@ -73,26 +74,58 @@ static void print_array_item(json *result, void *printed)
     printf("%s%s", (*(size_t *)printed)++ ? "," : "", json_line(result));
 }
 
+const char *moment_option(const char *flag, const char *text)
+{
+    int64_t wall_ms = 0;
+    struct error error;
+    if (!text)
+        return NULL;
+    if (parse_moment(text, wall_clock_us() / 1000, &wall_ms))
+        return format_time(wall_ms);
+    error_set(&error, "%s: \"%s\" is not a duration, date or time", flag, text);
+    error_hint(&error, "write it as 2h, 2025-01-31 or 2025-01-31T14:30Z");
+    die(&error);
+}
+
+static void check_status(const char *status)
+{
+    strings names = {0};
+    struct error error;
+    for (size_t i = 0; i < STATUS_KINDS; i++)
+        APPEND(&names, status_names[i]);
+    if (!status || strings_contain(&names, status))
+        return;
+    error_set(&error, "--status: there is no status \"%s\"", status);
+    error_hint(&error, "choose from %s", join(&names, ", "));
+    die(&error);
+}
+
 static int list(const struct verb *verb, words arguments)
 {
     struct store_filter wanted = {.most = NONE};
-    const char *most = NULL;
-    const struct flag flags[] = {{"--limit", "N",
-                                  "The newest N, or none for all [50, and none with --json]",
-                                  .value = &most},
-                                 JSON_FLAG,
-                                 STORE_FLAGS,
-                                 {0}};
+    const char *most = NULL, *since = NULL;
+    const struct flag flags[] = {
+        {"--session", "ID", "Only this session's runs", .value = &wanted.session},
+        {"--status", "STATUS", "Only runs with this status", .value = &wanted.status},
+        {"--since", "WHEN", "Only runs started since: 2h, or a date or time in UTC",
+         .value = &since},
+        {"--limit", "N", "The newest N, or none for all [50, and none with --json]",
+         .value = &most},
+        JSON_FLAG,
+        STORE_FLAGS,
+        {0}};
     parse_arguments(verb, arguments, flags, 0, 0);
+    check_status(wanted.status);
+    wanted.since = moment_option("--since", since);
     struct store store;
     struct error error;
-    most = most ? most : as_json ? "none" : "50";
+    most = most ? most : audit_options.as_json ? "none" : "50";
     if (!equal(most, "none") && !parse_count(most, &wanted.most)) {
         error_set(&error, "--limit: \"%s\" is not a whole number", most);
         return report(&error);
     }
     open_store(&store, STORE_EXISTING);
-    if (as_json) {
+    if (audit_options.as_json) {
         size_t printed = 0;
         putchar('[');
         int status = store_each_run(&store, wanted, print_array_item, &printed, &error);
@@ -140,12 +173,17 @@ static int show(const struct verb *verb, words arguments)
     open_store(&store, STORE_EXISTING);
     int status = store_find_run(&store, operands.items[0], &result, &error);
     if (status == 0)
-        (as_json ? print_json : print_run)(result);
+        (audit_options.as_json ? print_json : print_run)(result);
     return close_store(&store, status, &error);
 }
 
 const struct verb audit_actions[] = {
     {"list", "", "List runs, newest first", .run = list},
     {"show", "ID", "Show one run; last is the newest", .run = show},
+    {"output", "ID", "Print a run's output, with the part that was cut", .run = audit_output},
+    {"export", "", "Print every record, as JSON Lines", .run = audit_export},
+    {"import", "FILE", "Merge an export into the store; - is stdin", .run = audit_import},
+    {"verify", "", "Look for edited or removed records", .run = audit_verify},
+    {"prune", "", "Remove the oldest records and their archives", .run = audit_prune},
     {0},
 };

@@ -1,6 +1,8 @@
 sources = files(
   'arguments.c',
   'audit.c',
+  'audit_output.c',
+  'audit_upkeep.c',
   'doctor.c',
   'dry_run.c',
   'print.c',

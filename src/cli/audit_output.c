@@ -1,0 +1,79 @@
+/* tsjail audit output */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "audit/output.h"
+#include "base/text.h"
+#include "cli/audit.h"
+
+struct display {
+    bool numbered, on_terminal;
+};
+
+static void print_escaped(const char *bytes, size_t size)
+{
+    const void *mark = arena_mark();
+    const char *text = arena_copy_n(bytes, size), *end = text + size;
+    while (text < end) {
+        const void *piece_mark = arena_mark();
+        size_t piece = strcspn(text, "\t\n");
+        fputs(escaped(arena_copy_n(text, piece)), stdout);
+        text += piece;
+        if (text < end)
+            fputs(*text ? arena_copy_n(text, 1) : "\\x00", stdout);
+        text++;
+        arena_release(piece_mark);
+    }
+    arena_release(mark);
+}
+
+static void print_line(int64_t number, const char *bytes, size_t size, void *context)
+{
+    const struct display *display = context;
+    if (display->numbered)
+        printf("%lld:", (long long)number);
+    if (display->on_terminal)
+        print_escaped(bytes, size);
+    else
+        fwrite(bytes, 1, size, stdout);
+}
+
+static int load(struct kept_output *output, const char *id, const char *stream, struct error *error)
+{
+    int found = output_load_archive(output, id, stream, error);
+    if (found != 0)
+        return found;
+    struct store store;
+    open_store(&store, STORE_EXISTING);
+    int status = output_load(output, &store, id, stream, error);
+    store_close(&store);
+    return status;
+}
+
+int audit_output(const struct verb *verb, words arguments)
+{
+    const char *lines = NULL, *pattern = NULL;
+    bool of_stderr = false;
+    struct display display = {.on_terminal = isatty(STDOUT_FILENO)};
+    const struct flag flags[] = {
+        {"--stderr", NULL, "Its stderr, not its stdout", .is_set = &of_stderr},
+        {"--lines", "A:B", "Only lines A to B, from 1; either may be left out", .value = &lines},
+        {"--grep", "RE", "Only lines that match (PCRE2)", .value = &pattern},
+        {"--line-numbers", NULL, "Start each line with its number", .is_set = &display.numbered},
+        STORE_FLAGS,
+        {0}};
+    strings operands = parse_arguments(verb, arguments, flags, 1, 1);
+    struct error error;
+    struct selection wanted;
+    struct kept_output output = {0};
+    bool failed = selection_parse(&wanted, lines, pattern, &error) < 0 ||
+                  load(&output, operands.items[0], of_stderr ? "stderr" : "stdout", &error) < 0 ||
+                  output_select(&output, &wanted, print_line, &display, &error) < 0;
+    buffer_free(&output.text);
+    if (failed)
+        return report(&error);
+    if (output.caveat)
+        say("%s", output.caveat);
+    return finish_printing();
+}

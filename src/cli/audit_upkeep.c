@@ -1,0 +1,147 @@
+/* tsjail audit export, import, verify and prune */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "audit/upkeep.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/audit.h"
+
+static void print_record(json *line, void *unused)
+{
+    (void)unused;
+    print_json(line);
+}
+
+int audit_export(const struct verb *verb, words arguments)
+{
+    const struct flag flags[] = {JSON_FLAG, STORE_FLAGS, {0}};
+    parse_arguments(verb, arguments, flags, 0, 0);
+    struct store store;
+    struct error error;
+    open_store(&store, STORE_EXISTING);
+    return close_store(&store, store_export(&store, print_record, NULL, &error), &error);
+}
+
+static void print_import(const struct import_counts *counts, const struct store_size *size)
+{
+    if (audit_options.as_json)
+        printf("{\"added\":%" PRId64 ",\"known\":%" PRId64 "}\n", counts->added, counts->known);
+    else
+        printf("records added: %" PRId64 "; already known: %" PRId64 "\n", counts->added,
+               counts->known);
+    if (size->bytes > size->cap)
+        say("the store is over its cap of %s, so runs will prune its oldest records; raise it with "
+            "tsjail audit prune --cap",
+            format_size(size->cap));
+}
+
+int audit_import(const struct verb *verb, words arguments)
+{
+    const struct flag flags[] = {JSON_FLAG, STORE_FLAGS, {0}};
+    const char *name = parse_arguments(verb, arguments, flags, 1, 1).items[0];
+    struct store store;
+    struct error error;
+    struct import_counts counts = {0};
+    struct store_size size = {0};
+    bool from_stdin = equal(name, "-");
+    FILE *file = from_stdin ? stdin : fopen(name, "re");
+    if (!file) {
+        error_set_path(&error, name);
+        return report(&error);
+    }
+    open_store(&store, STORE_CREATE);
+    int status = store_import(&store, file, from_stdin ? "stdin" : name, &counts, &error);
+    if (!from_stdin)
+        fclose(file);
+    if (status == 0 && (status = store_measure(&store, &size, &error)) == 0)
+        print_import(&counts, &size);
+    return close_store(&store, status, &error);
+}
+
+static void print_verdict(json *verdict)
+{
+    strings problems = json_strings(json_get(verdict, "problems"));
+    FOR_EACH(problem, &problems)
+        puts(escaped(*problem));
+    printf("%s: %" PRId64 " records checked, %" PRId64 " problems\n",
+           json_get_bool(verdict, "ok") ? "ok" : "FAILED", json_get_int(verdict, "records"),
+           json_get_int(verdict, "problem_count"));
+}
+
+int audit_verify(const struct verb *verb, words arguments)
+{
+    const struct flag flags[] = {JSON_FLAG, STORE_FLAGS, {0}};
+    parse_arguments(verb, arguments, flags, 0, 0);
+    struct store store;
+    struct error error;
+    open_store(&store, STORE_EXISTING);
+    AUTO_JSON *verdict = json_object_new_object();
+    if (store_verify(&store, verdict, &error) < 0)
+        return close_store(&store, -1, &error);
+    (audit_options.as_json ? print_json : print_verdict)(verdict);
+    return close_store(&store, !json_get_bool(verdict, "ok"), &error);
+}
+
+static int64_t size_option(const char *flag, const char *text)
+{
+    int64_t bytes = NONE;
+    struct error error;
+    if (!text || equal(text, "none") || parse_size(text, &bytes))
+        return bytes;
+    error_set(&error, "%s: \"%s\" is not a size", flag, text);
+    error_hint(&error, "write it as 500M or 2G");
+    die(&error);
+}
+
+static void print_pruned(int64_t removed, const struct store_size *size)
+{
+    AUTO_JSON *summary = json_object_new_object();
+    json_set_int(summary, "removed", removed);
+    json_set_int(summary, "bytes", size->bytes);
+    json_set(summary, "cap", size->cap == NONE ? NULL : json_object_new_int64(size->cap));
+    if (audit_options.as_json)
+        print_json(summary);
+    else
+        printf("records removed: %" PRId64 "; size: %s; cap: %s\n", removed,
+               format_size(size->bytes), format_size(size->cap));
+}
+
+int audit_prune(const struct verb *verb, words arguments)
+{
+    const char *age = NULL, *most = NULL, *cap = NULL;
+    const struct flag flags[] = {
+        {"--older-than", "WHEN", "Runs started before: 30d, or a date or time in UTC",
+         .value = &age},
+        {"--max-size", "SIZE", "The oldest runs, until the store fits", .value = &most},
+        {"--cap", "SIZE", "The same, now and from now on; or none [1G]", .value = &cap},
+        JSON_FLAG,
+        STORE_FLAGS,
+        {0}};
+    parse_arguments(verb, arguments, flags, 0, 0);
+    struct store store;
+    struct error error;
+    struct store_size size;
+    struct pruning pruning = {.before = moment_option("--older-than", age),
+                              .most_bytes = size_option("--max-size", most)};
+    int64_t new_cap = size_option("--cap", cap);
+    if (!age && !most && !cap) {
+        error_set(&error, "nothing says what to prune");
+        error_hint(&error, "give --older-than, --max-size or --cap");
+        return report(&error);
+    }
+    if (new_cap < LEAST_SIZE_CAP) {
+        error_set(&error, "--cap: %s leaves no room for records", cap);
+        error_hint(&error, "give at least %s, or none for no cap", format_size(LEAST_SIZE_CAP));
+        return report(&error);
+    }
+    if (new_cap < pruning.most_bytes)
+        pruning.most_bytes = new_cap;
+    open_store(&store, STORE_EXISTING);
+    if ((cap && store_set_cap(&store, new_cap, &error) < 0) ||
+        store_prune(&store, &pruning, &error) < 0 || store_measure(&store, &size, &error) < 0)
+        return close_store(&store, -1, &error);
+    print_pruned(pruning.removed, &size);
+    return close_store(&store, 0, &error);
+}
