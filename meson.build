@@ -40,6 +40,9 @@ libm = cc.find_library('m')
 
 builtin_policies = ['default']
 builtin_texts = files('profiles/default.ini', 'policies/apparmor/tsjail')
+foreach name : ['secrets', 'injection', 'private-ip', 'ci-commands']
+  builtin_texts += files('policies/output' / name + '.ini')
+endforeach
 
 subdir('src')
 if get_option('tests')

@@ -1,0 +1,11 @@
+executable('probe', 'helpers/probe.c', dependencies: dependency('libseccomp'),
+  override_options: ['b_sanitize=none'])
+executable('floor', 'bench/floor.c', link_args: '-static',
+  override_options: ['b_sanitize=none', 'b_pie=false'])
+
+executable('pipeline', 'bench/pipeline.c', dependencies: layer['output'])
+
+foreach name : ['base', 'cut', 'pipeline', 'schema', 'seccomp', 'spec']
+  test(name, executable('unit-' + name, 'unit' / name + '.c',
+    dependencies: [dependency('cmocka'), layer['run']]))
+endforeach

@@ -183,3 +183,18 @@ char *hex_encode(const void *bytes, size_t size)
     }
     return text;
 }
+
+char *base64_encode(const void *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char *text = arena_alloc((size + 2) / 3 * 4 + 1), *out = text;
+    for (size_t at = 0; at < size; at += 3) {
+        size_t taken = MIN(size - at, 3);
+        uint32_t group = 0;
+        for (size_t i = 0; i < taken; i++)
+            group |= (uint32_t)((const uint8_t *)bytes)[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            *out++ = (char)(i <= taken ? digits[group >> (18 - 6 * i) & 63] : '=');
+    }
+    return text;
+}

@@ -29,4 +29,5 @@ char *shell_line(const strings *argv);
 /* A name that is safe as a file name: letters, digits and ._-, at most 64, not led by . or -. */
 bool is_plain_name(const char *name);
 
+char *base64_encode(const void *bytes, size_t size);
 char *hex_encode(const void *bytes, size_t size);

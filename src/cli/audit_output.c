@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/audit.h"
 
-struct display {
+struct viewer {
     bool numbered, on_terminal;
 };
 
@@ -30,7 +30,7 @@ static void print_escaped(const char *bytes, size_t size)
 
 static void print_line(int64_t number, const char *bytes, size_t size, void *context)
 {
-    const struct display *display = context;
+    const struct viewer *display = context;
     if (display->numbered)
         printf("%lld:", (long long)number);
     if (display->on_terminal)
@@ -55,7 +55,7 @@ int audit_output(const struct verb *verb, words arguments)
 {
     const char *lines = NULL, *pattern = NULL;
     bool of_stderr = false;
-    struct display display = {.on_terminal = isatty(STDOUT_FILENO)};
+    struct viewer display = {.on_terminal = isatty(STDOUT_FILENO)};
     const struct flag flags[] = {
         {"--stderr", NULL, "Its stderr, not its stdout", .is_set = &of_stderr},
         {"--lines", "A:B", "Only lines A to B, from 1; either may be left out", .value = &lines},

@@ -50,9 +50,7 @@ static bool same_destination(int a, int b)
 static void end_open_line(const struct run *run)
 {
     for (int i = 1; i >= 0; i--) {
-        const struct pipeline *text = &run->streams[i].pipeline;
-        if (run->streams[i].sink >= 0 && text->bytes && !text->ends_line &&
-            same_destination(i + 1, 2)) {
+        if (run->streams[i].display.mid_line && same_destination(i + 1, 2)) {
             fputc('\n', stderr);
             return;
         }

@@ -21,8 +21,11 @@ enum { LONGEST_WAIT_US = 2000000 };
     X(sd_bus_new)                                                                                  \
     X(sd_bus_set_address)                                                                          \
     X(sd_bus_set_bus_client)                                                                       \
-    X(sd_bus_start) X(sd_bus_match_signal_async) X(sd_bus_call_method_async) X(sd_bus_process)     \
-        X(sd_bus_wait) X(sd_bus_message_read) X(sd_bus_message_get_error) X(sd_bus_close_unref)
+    X(sd_bus_start)                                                                                \
+    X(sd_bus_match_signal_async)                                                                   \
+    X(sd_bus_call_method_async)                                                                    \
+    X(sd_bus_process)                                                                              \
+    X(sd_bus_wait) X(sd_bus_message_read) X(sd_bus_message_get_error) X(sd_bus_close_unref)
 #define DECLARE(name) __typeof__(name) *(name);
 #define LOAD(name) found &= (lib.name = (__typeof__(name) *)dlsym(library, #name)) != NULL;
 

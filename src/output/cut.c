@@ -8,8 +8,11 @@
 #include "base/utf8.h"
 #include "output/vector.h"
 
+/* Without it, a command could place text so that the cut makes it the start of a line. */
+#define MID_LINE "..."
+
 enum {
-    SHORT_MARKER_ROOM = 32,
+    SHORT_MARKER_ROOM = 36,
     LONGEST_WAIT_FOR_LINE = 1024, /* what either end gives up in order to stop at a line's end */
 };
 
@@ -24,23 +27,38 @@ static int64_t slack(int64_t budget)
     return MIN(budget / 4, LONGEST_WAIT_FOR_LINE);
 }
 
+/* It may be passed by the rest of one character. */
+static int64_t head_budget(const struct cutter *cutter)
+{
+    return (byte_budget(cutter) - SHORT_MARKER_ROOM) / 2 - 3;
+}
+
+static bool head_is_full(const struct cutter *cutter, int64_t used)
+{
+    int64_t budget = head_budget(cutter);
+    return cutter->head_newlines >= (cutter->max_lines - 1) / 2 ||
+           (cutter->head_ends_line && used >= budget - slack(budget));
+}
+
 /*
  * Released text can't be taken back, so the head's end is found without looking ahead: at the first
  * line end near its budget, else at the last whole character.
  */
 static size_t take_head(struct cutter *cutter, const char *text, size_t size)
 {
-    int64_t hard = (byte_budget(cutter) - SHORT_MARKER_ROOM) / 2 - 3, soft = hard - slack(hard);
-    int64_t most_lines = (cutter->max_lines - 1) / 2;
+    int64_t budget = head_budget(cutter);
     size_t taken = 0;
-    for (; taken < size; taken++) {
+    while (taken < size) {
         int64_t used = cutter->head_bytes + (int64_t)taken;
         cutter->head_spent =
-            cutter->head_newlines >= most_lines || (cutter->head_ends_line && used >= soft) ||
-            (used >= hard && (used >= hard + 3 || !utf8_is_continuation(text[taken])));
+            head_is_full(cutter, used) ||
+            (used >= budget && (used >= budget + 3 || !utf8_is_continuation(text[taken])));
         if (cutter->head_spent)
             break;
-        cutter->head_ends_line = text[taken] == '\n';
+        size_t reach = MIN(size - taken, (size_t)MAX(budget - used, 1));
+        const char *line_end = memchr(text + taken, '\n', reach);
+        taken = line_end ? (size_t)(line_end + 1 - text) : taken + reach;
+        cutter->head_ends_line = line_end != NULL;
         cutter->head_newlines += cutter->head_ends_line;
     }
     cutter->head_bytes += (int64_t)taken;
@@ -78,6 +96,12 @@ void cutter_feed(struct cutter *cutter, const char *text, size_t size, struct bu
     buffer_append(out, text, head);
     if (head < size)
         keep_tail(cutter, text + head, size - head);
+}
+
+bool cutter_head_has_room(const struct cutter *cutter, size_t size)
+{
+    return is_unlimited(cutter) || (!head_is_full(cutter, cutter->head_bytes) &&
+                                    cutter->head_bytes + (int64_t)size < head_budget(cutter));
 }
 
 bool cutter_overflowed(const struct cutter *cutter)
@@ -123,7 +147,8 @@ void cutter_finish(struct cutter *cutter, struct buffer *out)
         size_t room = (size_t)(byte_budget(cutter) - cutter->head_bytes), widest;
         int detail = 3;
         do
-            widest = strlen(marker(cutter, cutter->bytes, cutter->newlines, --detail));
+            widest = strlen(marker(cutter, cutter->bytes, cutter->newlines, --detail)) +
+                     strlen(MID_LINE);
         while (detail && widest > room * 2 / 3);
         int64_t head_lines =
             cutter->head_newlines + (cutter->head_bytes && !cutter->head_ends_line);
@@ -132,6 +157,8 @@ void cutter_finish(struct cutter *cutter, struct buffer *out)
         int64_t kept_lines = (int64_t)count_newlines(cutter->tail.data + start, kept);
         buffer_add(out, marker(cutter, cutter->bytes - cutter->head_bytes - (int64_t)kept,
                                cutter->newlines - cutter->head_newlines - kept_lines, detail));
+        if (kept && start && cutter->tail.data[start - 1] != '\n')
+            buffer_add(out, MID_LINE);
     }
     if (start < cutter->tail.size)
         buffer_append(out, cutter->tail.data + start, cutter->tail.size - start);

@@ -18,6 +18,7 @@ struct cutter {
 
 /* The head goes to `out` at once. How the text is split between calls makes no difference. */
 void cutter_feed(struct cutter *cutter, const char *text, size_t size, struct buffer *out);
+bool cutter_head_has_room(const struct cutter *cutter, size_t size);
 /* Whether something will be cut, whatever follows. */
 bool cutter_overflowed(const struct cutter *cutter);
 /* Appends the marker, if there is one, and the tail. */

@@ -65,4 +65,6 @@ void plan_environment(const struct spec *spec, struct plan *plan)
         else
             pass_from_caller(plan, entry->value);
     }
+    FOR_EACH(name, &spec->secrets)
+        pass_from_caller(plan, name->value);
 }

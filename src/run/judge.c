@@ -1,5 +1,4 @@
 /* From what happened to a status, an exit code and the lines that explain them. */
-#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,8 +8,6 @@
 #include "base/units.h"
 #include "run/parts.h"
 #include "spec/options.h"
-
-#define NOTICE(run, ...) APPEND(&(run)->result.notices, arena_format(__VA_ARGS__))
 
 static const char *value_of(const struct run *run, const char *option)
 {
@@ -99,16 +96,6 @@ static void judge_stop(struct run *run)
            run->stop_reason == STOP_IDLE ? " without output" : "", option);
 }
 
-static void note_output(struct run *run, const struct stream *stream)
-{
-    const struct cutter *cut = &stream->pipeline.shown_cut;
-    if (cutter_overflowed(cut))
-        NOTICE(run,
-               "%s was cut to its head and tail (%" PRId64 " bytes in all): raise --%s to see more",
-               stream->name, stream->pipeline.bytes,
-               cut->bytes > cut->max_bytes ? "max-output" : "max-lines");
-}
-
 static void note_denied_calls(struct run *run)
 {
     strings names = {0};
@@ -161,8 +148,7 @@ void judge(struct run *run)
     read_wait_status(&run->result, run->ended ? run->ending.value : SIGKILL);
     judge_limits(run);
     judge_stop(run);
-    note_output(run, &run->streams[0]);
-    note_output(run, &run->streams[1]);
+    judge_output(run);
     note_denied_calls(run);
     if (run->ending.detail && run->result.status == STATUS_EXITED)
         NOTICE(run, "%d background process%s ended with the command: nothing outlives a run",

@@ -1,9 +1,11 @@
 sources = files(
   'brief.c',
+  'display.c',
   'failure.c',
   'input.c',
   'judge.c',
   'notify.c',
+  'output.c',
   'result.c',
   'run.c',
   'signals.c',

@@ -13,6 +13,12 @@ void signal_jail(const struct run *run, enum message_kind whom, int signal);
 void watch(struct run *run);
 void answer_notification(struct run *run);
 
+void finish_output(struct run *run);
+void judge_output(struct run *run);
+void mask_messages(struct run *run);
+
+#define NOTICE(run, ...) APPEND(&(run)->result.notices, arena_format(__VA_ARGS__))
+
 /* Turns what happened into a status, an exit code and notices. */
 void judge(struct run *run);
 /* Whether either stream holds one of these texts, which are split by |. */

@@ -41,16 +41,18 @@ static json *stream_json(const struct stream *stream, enum result_form form)
     json_set_bool(
         object, "truncated",
         cutter_overflowed(form == RESULT_SHOWN ? &pipeline->shown_cut : &pipeline->stored_cut));
-    json_set_int(object, "redactions", 0);
+    const struct lane *lane = form == RESULT_SHOWN ? pipeline->shown_lane : pipeline->stored_lane;
+    json_set_int(object, "redactions", lane ? lane->guard.inspector.redactions : 0);
     return object;
 }
 
-json *environment_json(const strings *env)
+static json *environment_json(const strings *env)
 {
     json *object = json_object_new_object();
     FOR_EACH(variable, env) {
         size_t size = strcspn(*variable, "=");
-        json_set_text(object, escaped(arena_copy_n(*variable, size)), *variable + size + 1);
+        json_set_text(object, escaped(arena_copy_n(*variable, size)),
+                      *variable + size + ((*variable)[size] == '='));
     }
     return object;
 }
@@ -105,6 +107,22 @@ static json *denials_json(const struct result *result)
     return array;
 }
 
+static json *findings_json(const struct run *run)
+{
+    json *array = json_object_new_array();
+    for (const struct stream *stream = run->streams; stream < run->streams + 2; stream++) {
+        const struct lane *lane = stream->pipeline.stored_lane;
+        for (size_t i = 0; lane && i < lane->guard.inspector.finding_count; i++) {
+            json *object = json_push(array, json_object_new_object());
+            json_set_text(object, "kind", "injection");
+            json_set_text(object, "rule", lane->guard.inspector.findings[i].rule);
+            json_set_text(object, "stream", stream->name);
+            json_set_int(object, "count", lane->guard.inspector.findings[i].count);
+        }
+    }
+    return array;
+}
+
 static json *error_json(const struct error *error)
 {
     if (!error->message[0])
@@ -125,16 +143,28 @@ static strings requested_argv(const struct run *run)
     return argv;
 }
 
-static void add_request(json *object, const struct run *run)
+static strings masked(struct rules *rules, strings texts)
 {
-    strings argv = requested_argv(run);
+    strings copies = {0};
+    FOR_EACH(text, &texts)
+        APPEND(&copies, mask_text(rules, *text));
+    return copies;
+}
+
+static void add_request(json *object, const struct run *run, enum result_form form)
+{
+    /* Not const only because patterns are compiled on first use. */
+    struct output_policy *policy = (struct output_policy *)&run->output_policy;
+    struct rules *rules = form == RESULT_SHOWN && policy->shown ? policy->shown : &policy->stored;
+    strings argv = masked(rules, requested_argv(run)), env = masked(rules, run->plan.env);
     json_set_int(object, "version", RESULT_VERSION);
     json_set_text(object, "id", run->result.id);
-    json_set_text(object, "session", run->spec->session);
+    json_set_text(object, "session",
+                  run->spec->session ? mask_text(rules, run->spec->session) : NULL);
     json_set_text(object, "profile", run->spec->profile);
     json_set(object, "argv", json_texts(&argv));
     json_set_text(object, "cwd", run->plan.cwd ? run->plan.cwd : current_folder());
-    json_set(object, "env", environment_json(&run->plan.env));
+    json_set(object, "env", environment_json(&env));
     json_set_text(object, "started_at", format_time(run->result.started_ms));
 }
 
@@ -158,14 +188,14 @@ static void add_confinement(json *object, const struct run *run)
     json_set(object, "limits", limits_json(run));
     json_set(object, "protections", protections_json(run));
     json_set(object, "denials", denials_json(&run->result));
-    json_set(object, "findings", json_object_new_array());
+    json_set(object, "findings", findings_json(run));
     json_set_text(object, "limit_hit",
                   run->result.limit_hit ? field_name(run->result.limit_hit) : NULL);
     json *workspace = json_set(object, "workspace", json_object_new_object());
     json_set_text(workspace, "path", run->plan.workspace);
     json_set_text(workspace, "mode", option_choice("workspace-mode", run->spec->workspace_mode));
     json_set_text(workspace, "stage", NULL);
-    json_set_bool(object, "archived", false);
+    json_set_bool(object, "archived", run->streams[0].archived || run->streams[1].archived);
     json *policy = json_set(object, "policy", json_object_new_object());
     json_set_text(policy, "decision", "allow");
     json_set_text(policy, "rule", NULL);
@@ -176,7 +206,7 @@ static void add_confinement(json *object, const struct run *run)
 json *result_json(const struct run *run, enum result_form form)
 {
     json *object = json_object_new_object();
-    add_request(object, run);
+    add_request(object, run, form);
     add_outcome(object, run, form);
     add_confinement(object, run);
     json_set(object, "hints", json_texts(&run->result.hints));

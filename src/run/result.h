@@ -52,5 +52,4 @@ enum result_form { RESULT_SHOWN, RESULT_STORED };
 
 json *result_json(const struct run *run, enum result_form form);
 json *limits_json(const struct run *run);
-json *environment_json(const strings *env);
 void result_add_denial(struct result *result, const char *kind, const char *what);

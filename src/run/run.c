@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "jail/jail.h"
 #include "run/parts.h"
+#include "spec/config.h"
 
 /* Sorts by time: 52 bits of microseconds, then 48 random ones, in Crockford's base 32. */
 static const char *new_id(void)
@@ -25,17 +26,6 @@ static const char *new_id(void)
     for (int i = DIGITS - 1; i >= 0; i--)
         id[i] = alphabet[(i < TIME_DIGITS ? time >> 5 * (TIME_DIGITS - 1 - i) : id[i]) & 31];
     return id;
-}
-
-static void init_stream(struct run *run, int number, const char *name)
-{
-    const struct spec *spec = run->spec;
-    struct stream *stream = &run->streams[number - 1];
-    *stream = (struct stream){name, .source = -1, .sink = spec->json ? -1 : number};
-    struct pipeline_options options = {spec->max_output, spec->max_lines, spec->raw};
-    if (spec->json && options.max_bytes == NONE)
-        options.max_bytes = RESULT_MOST_TEXT;
-    pipeline_init(&stream->pipeline, options);
 }
 
 void run_init(struct run *run, const struct spec *spec)
@@ -54,14 +44,26 @@ void run_init(struct run *run, const struct spec *spec)
         .failure.kind = MESSAGE_READY,
     };
     limits_init(&run->limits, spec, run->result.id);
-    init_stream(run, 1, "stdout");
-    init_stream(run, 2, "stderr");
+    output_policy_load(&run->output_policy, spec, &run->result.error);
+    for (int i = 0; i < 2; i++)
+        stream_init(&run->streams[i], i + 1, spec, &run->output_policy, run->result.id);
+}
+
+static int load_schema(struct run *run, struct error *error)
+{
+    const char *path = run->spec->schema;
+    char *text = NULL;
+    if (path && (read_text_file(path, CONFIG_MOST_BYTES, &text, error) < 0 ||
+                 schema_parse(path, text, &run->schema, error) < 0))
+        return with_place(error, "%s", spec_origin(run->spec, "schema").place);
+    return 0;
 }
 
 int run_prepare(struct run *run)
 {
     struct error *error = &run->result.error;
-    if (plan_build(run->spec, &run->plan, error) < 0)
+    if (error->message[0] || load_schema(run, error) < 0 ||
+        plan_build(run->spec, &run->plan, error) < 0)
         return -1;
     run->result.notices = run->plan.notices;
     return limits_choose(&run->limits, run->spec, &run->result.notices, error);
@@ -226,12 +228,12 @@ void run_execute(struct run *run)
     limits_collect(&run->limits);
     close_fd(&run->channel); /* init can tear down its namespaces while the row is written */
     input_finish(&run->input);
-    stream_finish(&run->streams[0]);
-    stream_finish(&run->streams[1]);
+    finish_output(run);
     struct error second_failure;
     audit_start(run, &second_failure); /* for a refused run, which has no row yet */
     result->duration_us = monotonic_us() - run->began;
     judge(run);
+    mask_messages(run);
     audit_finish(run);
     end_jail(run);
     limits_release(&run->limits);
@@ -248,6 +250,8 @@ void run_free(struct run *run)
 {
     close_fd(&run->listener);
     limits_release(&run->limits);
-    pipeline_free(&run->streams[0].pipeline);
-    pipeline_free(&run->streams[1].pipeline);
+    stream_free(&run->streams[0]);
+    stream_free(&run->streams[1]);
+    if (run->schema)
+        schema_free(run->schema);
 }

@@ -8,16 +8,18 @@
 #include "run/input.h"
 #include "run/result.h"
 #include "run/stream.h"
+#include "schema/schema.h"
 
 /* Why the supervisor ended the command, if it did. */
 enum stop_reason { STOP_NONE, STOP_DEADLINE, STOP_IDLE, STOP_SIGNAL, STOP_LIMIT, STOP_NO_SLOT };
-
-enum { RESULT_MOST_TEXT = 16 << 20 }; /* of each stream, under --max-output none */
 
 struct run {
     const struct spec *spec;
     struct plan plan;
     struct limits limits;
+    struct output_policy output_policy;
+    struct schema *schema;
+    struct error mismatch; /* of stdout with the schema */
     struct store store;
     struct result result;
 

@@ -5,21 +5,98 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "run/brief.h"
 
-enum { READ_SIZE = 64 << 10, MOST_BACKLOG = 256 << 10, BUSY_PIPE_SIZE = 1 << 20 };
+enum {
+    READ_SIZE = 64 << 10,
+    MOST_BACKLOG = 256 << 10,
+    BUSY_PIPE_SIZE = 1 << 20,
+    SHORT_WAIT_US = 150000,
+};
 
-bool stream_is_backed_up(const struct stream *stream)
+static void to_archive(void *archive, const char *text, size_t size)
 {
-    return stream->sink >= 0 && stream->pipeline.shown.size > MOST_BACKLOG;
+    archive_append(archive, text, size);
+}
+
+static const char *new_fence(const char *name)
+{
+    uint8_t nonce[8];
+    random_bytes(nonce, sizeof nonce);
+    return arena_format("%s %s", name, hex_encode(nonce, sizeof nonce));
+}
+
+void stream_init(struct stream *stream, int number, const struct spec *spec,
+                 struct output_policy *policy, const char *run_id)
+{
+    const char *name = number == 1 ? "stdout" : "stderr";
+    bool checked = number == 1 && spec->schema;
+    bool can_be_cut =
+        checked ||
+        (!spec->raw && (spec->json || spec->max_output != NONE || spec->max_lines != NONE));
+    *stream = (struct stream){
+        .name = name,
+        .source = -1,
+        .sink = spec->json ? -1 : number,
+        .archive_mode = spec->no_audit || !can_be_cut ? ARCHIVE_NONE : spec->archive,
+        .checked = checked,
+        .display = {.live = !spec->json && !checked, .due = NONE},
+        .archive = {.id = run_id, .stream = name, .fd = -1},
+    };
+    pipeline_init(
+        &stream->pipeline,
+        (struct pipeline_options){
+            .max_bytes = spec->max_output == NONE && !stream->display.live ? RESULT_MOST_TEXT
+                                                                           : spec->max_output,
+            .max_lines = spec->max_lines,
+            .rules = &policy->stored,
+            .shown_rules = policy->shown,
+            .raw = spec->raw,
+            .keep_colours = spec->keep_ansi,
+            .fence = spec->fence ? new_fence(name) : NULL,
+            .uncut = {stream->archive_mode == ARCHIVE_MASKED ? to_archive : NULL, &stream->archive},
+        });
+}
+
+static void keep_archive_if(struct stream *stream, bool needed)
+{
+    if (stream->archive_mode != ARCHIVE_NONE &&
+        (needed || cutter_overflowed(&stream->pipeline.shown_cut)))
+        archive_keep(&stream->archive);
+}
+
+void stream_take(struct stream *stream, const char *bytes, size_t size)
+{
+    struct display *display = &stream->display;
+    if (display->live && !stream->pipeline.bytes)
+        display->terminal = isatty(stream->sink);
+    if (stream->checked && stream->written.size <= CHECKED_MOST_BYTES)
+        buffer_append(&stream->written, bytes, size);
+    if (stream->archive_mode == ARCHIVE_RAW)
+        archive_append(&stream->archive, bytes, size);
+    pipeline_feed(&stream->pipeline, bytes, size);
+    keep_archive_if(stream, false);
+    if (!display->live)
+        return;
+    display_collect(display, &stream->pipeline);
+    if (display->due == NONE)
+        display->due = monotonic_us() + SHORT_WAIT_US;
+}
+
+static bool is_backed_up(const struct stream *stream)
+{
+    return stream->display.backlog.size > MOST_BACKLOG;
 }
 
 void stream_poll(const struct stream *stream, struct pollfd events[2])
 {
-    events[0] = (struct pollfd){stream_is_backed_up(stream) ? -1 : stream->source, POLLIN, 0};
+    events[0] = (struct pollfd){is_backed_up(stream) ? -1 : stream->source, POLLIN, 0};
     /* Watched even with nothing to write, to learn that its reader has gone. */
     events[1] = (struct pollfd){stream->sink_error ? -1 : stream->sink,
-                                stream->pipeline.shown.size ? POLLOUT : 0, 0};
+                                stream->display.backlog.size ? POLLOUT : 0, 0};
 }
 
 static bool read_once(struct stream *stream)
@@ -35,7 +112,7 @@ static bool read_once(struct stream *stream)
         fcntl(stream->source, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
         stream->enlarged = true;
     }
-    pipeline_feed(&stream->pipeline, bytes, (size_t)size);
+    stream_take(stream, bytes, (size_t)size);
     return true;
 }
 
@@ -44,12 +121,13 @@ static void lose_sink(struct stream *stream, int cause)
 {
     stream->sink_error = cause;
     close_fd(&stream->source);
-    buffer_resize(&stream->pipeline.shown, 0);
+    buffer_resize(&stream->display.backlog, 0);
 }
 
 static void write_some(struct stream *stream)
 {
-    struct buffer *text = &stream->pipeline.shown;
+    struct buffer *text = &stream->display.backlog;
+    display_clear_status();
     ssize_t size = brief_write(stream->sink, text->data, text->size);
     if (size >= 0)
         buffer_drop_front(text, (size_t)size);
@@ -59,27 +137,56 @@ static void write_some(struct stream *stream)
 
 bool stream_pump(struct stream *stream, const struct pollfd events[2])
 {
-    bool alive = stream_is_backed_up(stream);
+    bool active = is_backed_up(stream);
     if (events[1].revents & (POLLERR | POLLHUP | POLLNVAL))
         lose_sink(stream, EPIPE);
     else if (events[1].revents)
         write_some(stream);
-    return (events[0].revents && read_once(stream)) || alive;
+    if (stream->display.due != NONE && monotonic_us() >= stream->display.due)
+        display_update(&stream->display, &stream->pipeline, stream->name, stream->sink);
+    return (events[0].revents && read_once(stream)) || active;
 }
 
-void stream_finish(struct stream *stream)
+void stream_drain(struct stream *stream)
 {
     /* Bounded, in case the command passed its pipe to something outside that still writes. */
     for (int reads = 0; reads <= BUSY_PIPE_SIZE / READ_SIZE && read_once(stream);)
         reads++;
     close_fd(&stream->source);
-    pipeline_finish(&stream->pipeline);
+    pipeline_finish_text(&stream->pipeline);
+}
+
+void stream_finish(struct stream *stream, bool withhold)
+{
+    struct pipeline *pipeline = &stream->pipeline;
+    keep_archive_if(stream, withhold && pipeline->bytes);
+    stream->archived = archive_close(&stream->archive);
+    pipeline_finish(pipeline,
+                    stream->archived
+                        ? arena_format("read them: tsjail audit output %s%s", stream->archive.id,
+                                       equal(stream->name, "stderr") ? " --stderr" : "")
+                        : NULL);
+    if (withhold) {
+        buffer_resize(&pipeline->shown, 0);
+        buffer_resize(&pipeline->stored, 0);
+    }
 }
 
 void stream_deliver(struct stream *stream)
 {
-    const struct buffer *text = &stream->pipeline.shown;
-    if (stream->sink >= 0 && !stream->sink_error &&
-        write_all(stream->sink, text->data, text->size) < 0)
+    const struct buffer *text = &stream->display.backlog;
+    if (stream->sink < 0 || stream->sink_error)
+        return;
+    display_clear_status();
+    display_collect(&stream->display, &stream->pipeline);
+    if (write_all(stream->sink, text->data, text->size) < 0)
         stream->sink_error = errno;
+}
+
+void stream_free(struct stream *stream)
+{
+    pipeline_free(&stream->pipeline);
+    buffer_free(&stream->written);
+    buffer_free(&stream->display.ahead);
+    buffer_free(&stream->display.backlog);
 }

@@ -61,6 +61,7 @@ static int64_t keep_deadlines(struct run *run, int64_t now)
         stop_jail(run, run->stop_reason, SIGKILL);
     int64_t next = run->stop_reason == STOP_NONE ? MIN(run->deadline, idle_at)
                                                  : MIN(run->kill_at, run->give_up_at);
+    next = MIN(next, MIN(run->streams[0].display.due, run->streams[1].display.due));
     return MIN(next, run->limits.next_look);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "spec/options.h"
 
@@ -17,10 +18,8 @@ bool spec_user_set(const struct spec *spec, const char *option)
 
 /* Pairs in which the first option leaves the second nothing to do. */
 static const char *const conflicts[][2] = {
-    {"raw", "json"},
-    {"raw", "max-output"},
-    {"raw", "max-lines"},
-    {"no-audit", "audit-db"},
+    {"raw", "json"},   {"raw", "max-output"}, {"raw", "max-lines"},     {"raw", "fence"},
+    {"raw", "schema"}, {"raw", "escape-ci"},  {"no-audit", "audit-db"},
 };
 
 static bool from_flag(const struct spec *spec, const char *option)
@@ -33,11 +32,12 @@ static int check_conflict(const struct spec *spec, const char *first, const char
                           struct error *error)
 {
     if (!option_is_active(spec, option_named(first)) ||
-        !option_is_active(spec, option_named(second)) || !spec_user_set(spec, second))
+        !option_is_active(spec, option_named(second)) ||
+        (!spec_user_set(spec, second) && starts_with(second, "max-")))
         return 0;
-    /* A flag overrides a profile, as any later value does. */
+    /* The flag overrides a profile's budget or store, as any later value would. */
     if (from_flag(spec, first) && !from_flag(spec, second) &&
-        option_named(second)->kind != OPTION_SWITCH)
+        (starts_with(second, "max-") || equal(first, "no-audit")))
         return 0;
     error_set(error, "--%s cannot be used with --%s", first, second);
     return with_hint(error, "drop one of them");
@@ -48,7 +48,10 @@ int spec_validate(const struct spec *spec, struct error *error)
     for (size_t i = 0; i < COUNT(conflicts); i++)
         if (check_conflict(spec, conflicts[i][0], conflicts[i][1], error) < 0)
             return -1;
-    return 0;
+    if (spec->injection == INJECTION_WITHHOLD &&
+        check_conflict(spec, "raw", "injection", error) < 0)
+        return -1;
+    return spec->archive == ARCHIVE_RAW ? check_conflict(spec, "no-audit", "archive", error) : 0;
 }
 
 const char *spec_audit_path(const struct spec *spec)

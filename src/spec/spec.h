@@ -8,6 +8,8 @@
 
 enum workspace_mode { WORKSPACE_RO, WORKSPACE_WRITE };
 
+enum injection_mode { INJECTION_FLAG, INJECTION_WITHHOLD, INJECTION_OFF };
+enum archive_mode { ARCHIVE_MASKED, ARCHIVE_RAW, ARCHIVE_NONE };
 enum limits_mode { LIMITS_AUTO, LIMITS_CGROUP, LIMITS_BEST_EFFORT };
 
 enum { MOST_OPTIONS = 96 };
@@ -33,7 +35,7 @@ struct spec {
     int workspace_mode;
     entries ro, rw, hide, system_paths;
 
-    entries env, keep_fds;
+    entries env, secrets, keep_fds;
     bool no_stdin;
 
     int64_t timeout, kill_after, idle_timeout;
@@ -42,7 +44,10 @@ struct spec {
     const char *cgroup;
 
     int64_t max_output, max_lines;
-    bool merge_stderr, raw, json, quiet;
+    bool merge_stderr, keep_ansi, no_redact, escape_ci, fence, raw, json, quiet;
+    entries redact, redact_sets;
+    int injection, archive;
+    const char *schema;
 
     const char *profile, *session, *audit_db;
     bool no_audit, dry_run;

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "spec/options.h"
 
@@ -11,6 +12,15 @@ static int check_variable(const char *value, struct error *error)
         return 0;
     error_set(error, "\"%s\" does not start with a variable's name", value);
     return with_hint(error, "write NAME or NAME=VALUE, with no space in between");
+}
+
+static int check_name(const char *value, struct error *error)
+{
+    if (is_plain_name(value))
+        return 0;
+    /* The value is not repeated: it may be the secret itself. */
+    error_set(error, "that is not a variable's name");
+    return with_hint(error, "export the secret, and give only its name");
 }
 
 static int check_descriptor(const char *value, struct error *error)
@@ -42,6 +52,8 @@ const struct option options[] = {
 
     {OPTION("env", "NAME[=VALUE]", LIST, env, "Set a variable, or pass the caller's; NAME may be a glob"),
      .check = check_variable, .heading = "Environment and input"},
+    {OPTION("secret", "NAME", LIST, secrets, "Pass the caller's variable, and mask its value in all that is printed or stored"),
+     .check = check_name},
     {OPTION("no-stdin", NULL, SWITCH, no_stdin, "Give the command empty input")},
     {OPTION("keep-fd", "N", LIST, keep_fds, "Pass one more descriptor"), .check = check_descriptor},
 
@@ -67,6 +79,16 @@ const struct option options[] = {
      .least = 64, .most = 256 * MIB, .heading = "Output"},
     {OPTION("max-lines", "N", COUNT, max_lines, "Lines shown of each stream"), .least = 1},
     {OPTION("merge-stderr", NULL, SWITCH, merge_stderr, "One stream, in the order written")},
+    {OPTION("keep-ansi", NULL, SWITCH, keep_ansi, "Keep colours")},
+    {OPTION("no-redact", NULL, SWITCH, no_redact, "Mask nothing in what is shown; --mask undoes it"), .inverse = "mask"},
+    {OPTION("redact", "REGEX", LIST, redact, "Mask what this PCRE2 pattern matches too")},
+    {OPTION("redact-set", "NAME|FILE", LIST, redact_sets, "Mask by one more set of rules, such as private-ip"),
+     .traits = IS_NAME_OR_FILE},
+    {OPTION("injection", "flag|withhold|off", CHOICE, injection, "What to do with text that looks like instructions to a model")},
+    {OPTION("escape-ci", NULL, SWITCH, escape_ci, "Break up lines that a CI runner would take for its own commands")},
+    {OPTION("schema", "FILE", TEXT, schema, "stdout must be JSON that fits this JSON Schema"), .traits = IS_PATH},
+    {OPTION("fence", NULL, SWITCH, fence, "Wrap output in markers that the command cannot forge")},
+    {OPTION("archive", "masked|raw|none", CHOICE, archive, "What is kept of output that was cut")},
     {OPTION("raw", NULL, SWITCH, raw, "Output byte for byte and at once")},
     {OPTION("json", NULL, SWITCH, json, "Print the result as one line of JSON, and nothing else")},
     {OPTION("quiet", NULL, SWITCH, quiet, "No notices or hints; errors still print")},

@@ -1,11 +1,10 @@
 """The benchmark suites. scripts/bench starts this in a scratch folder."""
 
 import json
-import subprocess
 import sys
-import time
-from pathlib import Path
 
+from audit import audit
+from output import false_hits, gigabyte, output
 from timing import FILTER, bubblewrap, jail, medians, missed, output_of, target
 
 
@@ -23,22 +22,6 @@ def launch():
     target("tsjail / bubblewrap", times["tsjail"] / times["bubblewrap with a filter"], 1.2)
 
 
-def resident_megabytes(line):
-    run = subprocess.Popen(["tsjail", "--quiet", "-c", line], stdout=subprocess.DEVNULL)
-    peak = 0
-    while run.poll() is None:
-        for row in Path(f"/proc/{run.pid}/status").read_text().splitlines():
-            if row.startswith("VmHWM"):
-                peak = int(row.split()[1])
-        time.sleep(0.01)
-    return peak / 1024
-
-
-def memory():
-    peak = resident_megabytes("yes 'a line of an ordinary log' | head -c 1G")
-    target("supervisor's peak while 1 GB is printed", peak, 8, unit="MB")
-
-
 def watchdog():
     """How far a process that allocates flat out gets past its limit."""
     for limit in (64, 256, 1024):
@@ -49,7 +32,7 @@ def watchdog():
         print(f"  --memory {limit}M by {by}: over by {over[5]:.0f} MB, at worst {over[-1]:.0f} MB")
 
 
-SUITES = [launch, memory, watchdog]
+SUITES = [launch, watchdog, output, gigabyte, false_hits, audit]
 
 if __name__ == "__main__":
     names = [suite.__name__ for suite in SUITES]

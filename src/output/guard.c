@@ -1,0 +1,164 @@
+#include "output/guard.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/utf8.h"
+
+/* Text that passes unchanged is handed on in one piece, when something else has to follow it. */
+struct passage {
+    struct guard *guard;
+    const char *unsent;
+};
+
+/* Returns where `mark`, an offset in the text, falls in the copy. */
+static size_t strip_colours(struct buffer *copy, const char *text, size_t size, size_t mark)
+{
+    size_t moved = 0;
+    buffer_resize(copy, 0);
+    for (size_t at = 0, run; at < size; at += run) {
+        bool colour = text[at] == '\033';
+        const char *end = memchr(text + at, colour ? 'm' : '\033', size - at);
+        run = end ? (size_t)(end - text) - at + colour : size - at;
+        if (colour)
+            continue;
+        moved += at < mark ? MIN(run, mark - at) : 0;
+        buffer_append(copy, text + at, run);
+    }
+    return moved;
+}
+
+static size_t offset_with_colours(const char *text, size_t size, size_t plain)
+{
+    size_t at = 0;
+    for (bool colour = false; at < size && (plain || colour); at++) {
+        colour |= text[at] == '\033';
+        plain -= !colour;
+        colour &= text[at] != 'm';
+    }
+    return at;
+}
+
+/* A colour inside a token would hide it, so such a line is read without, and loses them if masked.
+ */
+static bool inspect_through_colours(struct guard *guard, const char *text, size_t size,
+                                    size_t *settled)
+{
+    if (!guard->has_colours || !memchr(text, '\033', size))
+        return inspect(&guard->inspector, text, size, settled, &guard->changed);
+    size_t plain = strip_colours(&guard->uncoloured, text, size, *settled);
+    bool changed = inspect(&guard->inspector, buffer_text(&guard->uncoloured),
+                           guard->uncoloured.size, &plain, &guard->changed);
+    *settled = plain == guard->uncoloured.size ? size : offset_with_colours(text, size, plain);
+    return changed;
+}
+
+static size_t settle(struct passage *passage, const char *text, size_t size, size_t settled)
+{
+    struct guard *guard = passage->guard;
+    buffer_resize(&guard->changed, 0);
+    if (inspect_through_colours(guard, text, size, &settled)) {
+        sink_put(guard->next, passage->unsent, (size_t)(text - passage->unsent));
+        sink_put(guard->next, guard->changed.data, guard->changed.size);
+        passage->unsent = text + settled;
+    }
+    return settled;
+}
+
+/* Windows count from the line's start, so they are the same however the line arrived. */
+static size_t settle_line(struct passage *passage, const char *line, size_t size, bool ended)
+{
+    size_t done = 0;
+    while (size - done > WINDOW_BYTES) {
+        size_t window = WINDOW_BYTES, front = WINDOW_BYTES - WINDOW_OVERLAP;
+        while (window > front && utf8_is_continuation(line[done + window]))
+            window--;
+        while (front > 1 && utf8_is_continuation(line[done + front]))
+            front--;
+        done += settle(passage, line + done, window, front);
+    }
+    return ended ? done + settle(passage, line + done, size - done, size - done) : done;
+}
+
+static void pass_lines(struct guard *guard, const char *text, size_t size)
+{
+    const struct rules *rules = guard->inspector.rules;
+    struct passage passage = {guard, text};
+    struct rule_set unused = {0};
+    size_t trigger = 0, blob = rules->find_blobs ? 0 : size;
+    for (size_t at = 0; at < size;) {
+        size_t next = at;
+        if (!guard->has_colours && !inspector_is_busy(&guard->inspector)) {
+            if (trigger <= at)
+                trigger = rules_find_trigger(rules, text, size, at, &unused);
+            if (blob <= at)
+                blob = at + find_base64_block(text + at, size - at);
+            if ((next = MIN(trigger, blob)) == size)
+                break;
+        }
+        const char *before = memrchr(text + at, '\n', next - at);
+        const char *line = before ? before + 1 : text + at;
+        const char *end = rawmemchr(text + next, '\n');
+        settle_line(&passage, line, (size_t)(end - line), true);
+        at = (size_t)(end - text) + 1;
+    }
+    sink_put(guard->next, passage.unsent, (size_t)(text + size - passage.unsent));
+}
+
+static void pass_pending(struct guard *guard, bool ended)
+{
+    struct buffer *line = &guard->pending;
+    struct passage passage = {guard, line->data};
+    size_t done = settle_line(&passage, line->data, line->size, ended);
+    sink_put(guard->next, passage.unsent, (size_t)(line->data + done - passage.unsent));
+    buffer_drop_front(line, done);
+}
+
+void guard_feed(struct guard *guard, const char *text, size_t size)
+{
+    const char *end = text + size, *last = memrchr(text, '\n', size);
+    if (last && guard->pending.size) {
+        const char *first = rawmemchr(text, '\n');
+        buffer_append(&guard->pending, text, (size_t)(first - text));
+        pass_pending(guard, true);
+        sink_put(guard->next, first, 1);
+        text = first + 1;
+    }
+    if (last) {
+        pass_lines(guard, text, (size_t)(last + 1 - text));
+        text = last + 1;
+    }
+    buffer_append(&guard->pending, text, (size_t)(end - text));
+    if (guard->pending.size > WINDOW_BYTES)
+        pass_pending(guard, false);
+}
+
+void guard_finish(struct guard *guard)
+{
+    if (guard->pending.size)
+        pass_pending(guard, true);
+    buffer_free(&guard->pending);
+    buffer_free(&guard->changed);
+    buffer_free(&guard->uncoloured);
+    buffer_free(&guard->inspector.edits);
+}
+
+static void collect(void *buffer, const char *text, size_t size)
+{
+    buffer_append(buffer, text, size);
+}
+
+const char *mask_text(struct rules *rules, const char *text)
+{
+    size_t size = strlen(text);
+    if (!rules->any_always &&
+        rules_find_trigger(rules, text, size, 0, &(struct rule_set){0}) == size)
+        return text;
+    struct rules masks = *rules;
+    struct buffer out = {0};
+    masks.withhold = masks.find_blobs = false;
+    struct guard guard = {{collect, &out}, .inspector.rules = &masks};
+    guard_feed(&guard, text, size);
+    guard_finish(&guard);
+    return buffer_to_arena(&out);
+}

@@ -1,0 +1,276 @@
+#include "output/inspect.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "base/utf8.h"
+
+enum {
+    MOST_BLOCK_MISSES = 5, /* a key has a few header lines; source code that names one has more */
+    BLOB_BYTES = 200,
+    WRAPPED_LINE_BYTES = 63, /* so that it holds a whole vector, wherever it lies */
+    WRAPPED_LINES = 4,
+};
+
+struct look {
+    struct inspector *inspector;
+    const char *text;
+    size_t size, settled;
+    const char *flagged;
+};
+
+static void add_edit(struct look *look, const struct rule *rule, struct span span,
+                     size_t match_start)
+{
+    /* A pattern of bytes must not split a character. */
+    while (span.start && utf8_is_continuation(look->text[span.start]))
+        span.start--;
+    while (span.end < look->size && utf8_is_continuation(look->text[span.end]))
+        span.end++;
+    struct edit edit = {span, match_start, rule};
+    buffer_append(&look->inspector->edits, &edit, sizeof edit);
+}
+
+static void flag(struct look *look, const char *name)
+{
+    struct inspector *inspector = look->inspector;
+    size_t i = 0;
+    while (i < inspector->finding_count && !equal(inspector->findings[i].rule, name))
+        i++;
+    inspector->finding_count = MAX(inspector->finding_count, i + 1);
+    inspector->findings[i].rule = name;
+    inspector->findings[i].count++;
+    look->flagged = look->flagged ?: name;
+}
+
+static bool is_any_base64(char byte)
+{
+    return is_base64(byte) || byte == '-' || byte == '_';
+}
+
+static void match_literal(struct look *look, const struct rule *rule, const char *literal)
+{
+    const char *text = look->text, *found;
+    size_t size = strlen(literal);
+    for (size_t from = 0; (found = memmem(text + from, look->size - from, literal, size));) {
+        struct span span = {(size_t)(found - text), (size_t)(found - text) + size};
+        while (rule->whole_base64 && span.start > from && is_any_base64(text[span.start - 1]))
+            span.start--;
+        while (rule->whole_base64 && span.end < look->size &&
+               (is_any_base64(text[span.end]) || text[span.end] == '='))
+            span.end++;
+        add_edit(look, rule, span, span.start);
+        from = span.end;
+    }
+}
+
+/* Returns whether it matched. A pattern that gives up counts as matching all that is left. */
+static bool match_pattern(struct look *look, struct rule *rule, enum rule_part part)
+{
+    bool matched = false;
+    for (size_t from = 0; from < look->size;) {
+        struct regex_match match = {{from, look->size}, {from, look->size}};
+        if (regex_find(rule_regex(rule, part), look->text, look->size, from, &match) ==
+            REGEX_NO_MATCH)
+            break;
+        matched = true;
+        if (rule->kind == RULE_FLAG) {
+            if (match.whole.start < look->settled)
+                flag(look, rule->name);
+            break;
+        }
+        struct span span = rule->whole_match ? match.whole : match.first_group;
+        if (span.end > span.start)
+            add_edit(look, rule, span, MIN(match.whole.start, span.start));
+        for (from = MAX(match.whole.end, from + 1);
+             from < look->size && utf8_is_continuation(look->text[from]);)
+            from++;
+    }
+    return matched;
+}
+
+static bool has_part(const struct look *look, struct rule *rule, enum rule_part part)
+{
+    return regex_find(rule_regex(rule, part), look->text, look->size, 0, NULL) != REGEX_NO_MATCH;
+}
+
+static void continue_block(struct look *look)
+{
+    struct inspector *inspector = look->inspector;
+    bool closes = has_part(look, inspector->block, PART_CLOSES);
+    inspector->block_misses =
+        match_pattern(look, inspector->block, PART_INSIDE) ? 0 : inspector->block_misses + 1;
+    if (closes || inspector->block_misses == MOST_BLOCK_MISSES)
+        inspector->block = NULL;
+}
+
+static void apply_rule(struct look *look, struct rule *rule)
+{
+    FOR_EACH(literal, &rule->literals)
+        match_literal(look, rule, *literal);
+    if (rule->patterns[PART_PATTERN])
+        match_pattern(look, rule, PART_PATTERN);
+    if (rule->patterns[PART_OPENS] && has_part(look, rule, PART_OPENS)) {
+        look->inspector->block = rule;
+        look->inspector->block_misses = 0;
+    }
+}
+
+static struct rule_set rules_to_try(const struct rules *rules, const char *text, size_t size)
+{
+    struct rule_set hit = rules->always;
+    for (size_t at = 0; (at = rules_find_trigger(rules, text, size, at, &hit)) < size;)
+        at++;
+    return hit;
+}
+
+/* Hashes and rules of dashes are made of the same letters, but never of all three kinds. */
+static bool looks_encoded(const char *run, size_t size)
+{
+    size_t upper = 0, lower = 0, digits = 0, slashes = 0;
+    for (size_t i = 0; i < size; i++) {
+        upper += (unsigned)(run[i] - 'A') < 26;
+        lower += (unsigned)(run[i] - 'a') < 26;
+        digits += (unsigned)(run[i] - '0') < 10;
+        slashes += run[i] == '/';
+    }
+    return upper * 6 > size && lower * 6 > size && digits && slashes * 8 < size;
+}
+
+static void find_blobs(struct look *look)
+{
+    bool wrapped = false, blob = false;
+    size_t size = look->size - (look->size && look->text[look->size - 1] == '\r');
+    for (size_t at = 0, start, end;
+         !blob && (at += find_base64_block(look->text + at, size - at)) < size; at = end) {
+        for (start = at; start && is_base64(look->text[start - 1]);)
+            start--;
+        for (end = at; end < size && is_base64(look->text[end]);)
+            end++;
+        if (end - start < WRAPPED_LINE_BYTES || start >= look->settled ||
+            !looks_encoded(look->text + start, end - start))
+            continue;
+        blob = end - start >= BLOB_BYTES;
+        wrapped = end - start == size;
+    }
+    int *lines = &look->inspector->base64_lines;
+    *lines = wrapped ? MIN(*lines + 1, WRAPPED_LINES) : 0;
+    if (blob || *lines == WRAPPED_LINES)
+        flag(look, "base64-blob");
+}
+
+/* The longest first, and of two alike the earlier rule's. */
+static int compare_edits(const void *a, const void *b)
+{
+    const struct edit *first = a, *second = b;
+    if (first->span.start != second->span.start)
+        return first->span.start < second->span.start ? -1 : 1;
+    if (first->span.end != second->span.end)
+        return first->span.end > second->span.end ? -1 : 1;
+    return (first->rule > second->rule) - (first->rule < second->rule);
+}
+
+static void apply_edits(struct look *look, size_t done, struct buffer *out)
+{
+    struct inspector *inspector = look->inspector;
+    struct edit *edits = (struct edit *)inspector->edits.data;
+    size_t count = inspector->edits.size / sizeof *edits;
+    bool last_window = look->settled == look->size;
+    if (count)
+        qsort(edits, count, sizeof *edits, compare_edits);
+    for (size_t i = 0; i < count; i++) {
+        if (edits[i].match_start >= look->settled)
+            continue; /* the next window has it */
+        if (edits[i].span.start >= done) {
+            buffer_append(out, look->text + done, edits[i].span.start - done);
+            buffer_add(out, edits[i].rule->replacement);
+            inspector->redactions += edits[i].rule->kind == RULE_MASK;
+        }
+        done = MAX(done, edits[i].span.end);
+        look->settled = MAX(look->settled, done);
+    }
+    look->settled = MAX(look->settled, done);
+    inspector->swallowing = !last_window && done == look->size;
+    buffer_append(out, look->text + done, look->settled - done);
+}
+
+static size_t swallow(const struct look *look)
+{
+    size_t size = 0;
+    while (look->inspector->swallowing && size < look->size &&
+           !strchr(" \t\r\"'", look->text[size]))
+        size++;
+    return size;
+}
+
+bool inspect(struct inspector *inspector, const char *text, size_t size, size_t *settled,
+             struct buffer *out)
+{
+    struct rules *rules = inspector->rules;
+    struct look look = {inspector, text, size, *settled, NULL};
+    bool last_window = *settled == size, was_withholding = inspector->withholding;
+    struct rule_set hit = rules_to_try(rules, text, size);
+    buffer_resize(&inspector->edits, 0);
+    if (inspector->block)
+        continue_block(&look);
+    for (size_t word = 0; word < COUNT(hit.words); word++)
+        for (uint64_t bits = hit.words[word]; bits; bits &= bits - 1)
+            apply_rule(&look, &rules->list.items[word * 64 + (size_t)__builtin_ctzll(bits)]);
+    if (rules->find_blobs && !inspector->block)
+        find_blobs(&look);
+    else
+        inspector->base64_lines = 0;
+    if (was_withholding || (look.flagged && rules->withhold)) {
+        if (!was_withholding)
+            buffer_format(out, "[tsjail: a line was withheld: %s]", look.flagged);
+        inspector->withholding = !last_window;
+        inspector->swallowing = false;
+        return true;
+    }
+    if (!inspector->edits.size && !inspector->swallowing)
+        return false;
+    apply_edits(&look, swallow(&look), out);
+    *settled = look.settled;
+    return true;
+}
+
+/* Where the text's end could be the start of a trigger. A known secret may start mid-word. */
+static size_t open_trigger(const struct rules *rules, const struct trigger *trigger,
+                           const char *text, size_t size)
+{
+    bool anywhere = rules->list.items[trigger->rule].literals.count;
+    for (size_t at = size - MIN(size, trigger->size); at < size; at++)
+        if (!strncasecmp(text + at, trigger->text, size - at) &&
+            (anywhere || !at || !isalnum((unsigned char)text[at - 1])))
+            return at;
+    return size;
+}
+
+size_t inspect_safe_prefix(struct rules *rules, const char *text, size_t size)
+{
+    struct rule_set hit = rules_to_try(rules, text, size);
+    size_t safe = size;
+    FOR_EACH(trigger, &rules->triggers) {
+        size_t open = rules->list.items[trigger->rule].kind == RULE_MASK
+                          ? open_trigger(rules, trigger, text, size)
+                          : size;
+        safe = MIN(safe, open);
+    }
+    FOR_EACH(rule, &rules->list) {
+        if (rule->kind == RULE_REWRITE && rule_set_has(&hit, (size_t)(rule - rules->list.items)))
+            return 0;
+        if (rule->kind != RULE_MASK || !rule->patterns[PART_PATTERN] ||
+            !(rule->is_known_secret || rule_set_has(&hit, (size_t)(rule - rules->list.items))))
+            continue;
+        size_t open = regex_open_match(rule_regex(rule, PART_PATTERN), text, size);
+        safe = MIN(safe, open);
+    }
+    /* Back to the start of that word, since a mask may grow to cover all of it. */
+    while (safe < size && safe && text[safe - 1] != ' ')
+        safe--;
+    return safe;
+}

@@ -1,0 +1,64 @@
+#include "output/policy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "spec/config.h"
+
+static int add_set(struct rules *rules, const char *name, enum config_place first,
+                   struct error *error)
+{
+    struct config_file file;
+    if (config_load(&output_rule_files, name, first, &file, error) < 0)
+        return -1;
+    return rules_add_file(rules, file.label, file.text, file.place != PLACE_BUILTIN, error);
+}
+
+static int add_scanning(struct rules *rules, const struct spec *spec, struct error *error)
+{
+    rules->find_blobs = spec->injection != INJECTION_OFF;
+    rules->withhold = spec->injection == INJECTION_WITHHOLD;
+    if (rules->find_blobs && add_set(rules, "injection", PLACE_BUILTIN, error) < 0)
+        return -1;
+    return spec->escape_ci ? add_set(rules, "ci-commands", PLACE_BUILTIN, error) : 0;
+}
+
+static int add_secrets(struct rules *rules, const struct spec *spec, struct error *error)
+{
+    int status = 0;
+    FOR_EACH(name, &spec->secrets) {
+        const char *value = getenv(name->value);
+        if (value && *value) {
+            status |= rules_add_secret(rules, name->value, value, error);
+        } else {
+            error_set(error, "%s: %s is empty or not set", name->origin.place, name->value);
+            status = with_hint(error, "export it first");
+        }
+    }
+    return status;
+}
+
+static int add_masks(struct rules *rules, const struct spec *spec, struct error *error)
+{
+    int status = add_secrets(rules, spec, error) | add_set(rules, "secrets", PLACE_BUILTIN, error);
+    FOR_EACH(set, &spec->redact_sets)
+        if (add_set(rules, set->value, PLACE_USER, error) < 0)
+            status = with_place(error, "%s", set->origin.place);
+    FOR_EACH(pattern, &spec->redact)
+        if (rules_add_pattern(rules, pattern->value, error) < 0)
+            status = with_place(error, "%s", pattern->origin.place);
+    return status;
+}
+
+int output_policy_load(struct output_policy *policy, const struct spec *spec, struct error *error)
+{
+    int status =
+        add_masks(&policy->stored, spec, error) | add_scanning(&policy->stored, spec, error);
+    rules_index(&policy->stored);
+    if (spec->no_redact) {
+        policy->shown = arena_alloc(sizeof *policy->shown);
+        status |= add_scanning(policy->shown, spec, error);
+        rules_index(policy->shown);
+    }
+    return status;
+}

@@ -1,0 +1,90 @@
+"""The output pipeline: its speed, its growth, and its false hits on ordinary text."""
+
+import json
+import random
+import subprocess
+import time
+from pathlib import Path
+
+from timing import medians, once, output_of, target
+
+LINES = [
+    "{time} INFO  [worker-{n}] GET /api/v2/items/{big} returned 200 in {n} ms",
+    "{time} DEBUG cache lookup for session {hash} took {n} us, {big} entries remain",
+    "[{n}/999] Compiling src/module_{n}/handler_{big}.c -o build/handler_{big}.o",
+    "tests/test_storage.py::test_write_{n} PASSED [ {n}%]",
+    "{time} WARN  connection to the system database was slow; retrying ({n} of 999)",
+] * 10 + ["Downloading https://packages.example.org/pool/lib{n}-{big}.tar.gz ({n} kB)"]
+
+
+def write_log(name, colour="", reset=""):
+    chance = random.Random(1)
+    with open(name, "w") as log:
+        while log.tell() < 10 << 20:
+            line = chance.choice(LINES).format(
+                time=f"2026-01-05T10:{chance.randrange(60):02}:{chance.randrange(60):02}Z",
+                n=chance.randrange(999),
+                big=chance.randrange(10**6),
+                hash=f"{chance.getrandbits(64):016x}",
+            )
+            log.write(f"{colour}{line[:20]}{reset}{line[20:]}\n")
+
+
+def output():
+    write_log("log")
+    write_log("coloured", "\033[32m", "\033[0m")
+    jailed = ["tsjail", "--archive", "none", "--"]
+    times = medians(
+        {
+            "cat log": ["sh", "-c", "cat log; true"],
+            "cat log | cat": ["sh", "-c", "cat log | cat"],
+            "tsjail cat /dev/null": jailed + ["cat", "/dev/null"],
+            "tsjail cat log": jailed + ["cat", "log"],
+            "tsjail cat log, archived": ["tsjail", "--", "cat", "log"],
+            "tsjail cat coloured": jailed + ["cat", "coloured"],
+        },
+        60,
+    )
+    read = times["cat log"] - medians({"no log": ["sh", "-c", "cat /dev/null; true"]}, 60)["no log"]
+    ours = times["tsjail cat log"] - times["tsjail cat /dev/null"] - read
+    theirs = times["cat log | cat"] - times["cat log"]
+    target("time added to a 10 MB log / what | cat adds", ours / theirs, 1.5)
+    target("the pipeline alone, 10 MB to 64 KB", float(output_of("pipeline log")), 4.8, unit="ms")
+    print(f"  the same, coloured: {output_of('pipeline coloured').strip()} ms")
+
+
+def peak_megabytes(argv):
+    run = subprocess.Popen(argv, stdout=subprocess.DEVNULL)
+    peak = 0
+    while run.poll() is None:
+        for row in Path(f"/proc/{run.pid}/status").read_text().splitlines():
+            if row.startswith("VmHWM"):
+                peak = int(row.split()[1])
+        time.sleep(0.01)
+    return peak / 1024
+
+
+def gigabyte():
+    sources = {
+        "plain": "yes 'a line of an ordinary log'",
+        "coloured": "yes $'\\e[32ma line\\e[0m of a coloured log'",
+        "one line": "yes 'words of one endless line' | tr '\\n' ' '",
+    }
+    for name, source in sources.items():
+        small, large = (["tsjail", "--quiet", "-c", f"{source} | head -c {size}"]
+                        for size in ("256M", "1G"))
+        target(f"{name}: time for 1 GB / time for 256 MB", once(large) / once(small), 5)
+        target(f"{name}: the supervisor's peak at 1 GB", peak_megabytes(large), 8, unit="MB")
+
+
+def false_hits():
+    sources = {
+        "/usr/include": "find /usr/include -type f -exec cat {} +",
+        "Python's library": "find /usr/lib/python3.* -name '*.py' ! -path '*/test/*' | xargs cat",
+        "git log -p of this project": "cat ../history",
+    }
+    for name, source in sources.items():
+        result = json.loads(output_of(f"{source} | tsjail --quiet --json --archive none -- cat"))
+        flagged = sum(finding["count"] for finding in result["findings"])
+        text = result["stdout"]
+        print(f"  {name}: {text['lines']} lines, {text['redactions']} masked, {flagged} flagged")
