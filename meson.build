@@ -28,7 +28,7 @@ add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', l
 libraries = {}
 foreach name, file : {
   'json-c': 'json-c', 'libseccomp': 'seccomp', 'libcap': 'cap', 'libcgroup': 'cgroup',
-  'sqlite3': 'sqlite3', 'libmd': 'md', 'libpcre2-8': 'pcre2-8',
+  'sqlite3': 'sqlite3', 'libmd': 'md', 'zlib': 'z', 'libpcre2-8': 'pcre2-8',
 }
   shared = dependency(name)
   archive = cc.find_library(file, static: true, required: false)

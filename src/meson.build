@@ -23,6 +23,10 @@ layers = {
     'uses': ['base'],
     'libraries': libraries['sqlite3'] + libraries['libmd'] + [libm],
   },
+  'stage': {
+    'uses': ['base'],
+    'libraries': libraries['libmd'] + libraries['zlib'],
+  },
   'plan': {
     'uses': ['base', 'seccomp', 'spec'],
   },
@@ -35,7 +39,7 @@ layers = {
     'libraries': libraries['libcap'],
   },
   'run': {
-    'uses': ['audit', 'base', 'jail', 'limits', 'output', 'plan', 'schema', 'spec'],
+    'uses': ['audit', 'base', 'jail', 'limits', 'output', 'plan', 'schema', 'spec', 'stage'],
   },
   'cli': {
     'uses': ['base', 'jail', 'run', 'spec'],

@@ -6,5 +6,6 @@ sources = files(
   'doctor.c',
   'dry_run.c',
   'print.c',
+  'profile.c',
   'run.c',
 )

@@ -59,14 +59,21 @@ static int load_schema(struct run *run, struct error *error)
     return 0;
 }
 
-int run_prepare(struct run *run)
+int run_plan(struct run *run)
 {
     struct error *error = &run->result.error;
     if (error->message[0] || load_schema(run, error) < 0 ||
         plan_build(run->spec, &run->plan, error) < 0)
         return -1;
     run->result.notices = run->plan.notices;
-    return limits_choose(&run->limits, run->spec, &run->result.notices, error);
+    return 0;
+}
+
+int run_prepare(struct run *run)
+{
+    if (run_plan(run) < 0)
+        return -1;
+    return limits_choose(&run->limits, run->spec, &run->result.notices, &run->result.error);
 }
 
 static int open_pipe(struct stream *stream, int *command_end)

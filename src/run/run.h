@@ -38,6 +38,7 @@ struct run {
 void run_init(struct run *run, const struct spec *spec);
 /* All that is decided before the clone. A failure is left in the result. */
 int run_prepare(struct run *run);
+int run_plan(struct run *run); /* the same, short of finding a cgroup */
 /* Runs the command unless the result already holds an error, and writes the audit row. */
 void run_execute(struct run *run);
 /* Hands the caller what is left of the output, however long that takes. */

@@ -1,0 +1,25 @@
+/* The folders on disk that take a run's writes to an overlaid workspace. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct layer_request {
+    const char *name;      /* of the stage; NULL for a scratch layer, which ends with the run */
+    const char *workspace; /* absolute, and free of links */
+    strings protected;     /* globs of paths that apply holds back, at any depth of the workspace */
+    int64_t patience_ms;   /* for another run to let go of the stage; may be NONE */
+};
+
+struct layer {
+    struct layer_request request;
+    const char *upper, *work; /* absolute, and free of links */
+    int lock;                 /* or -1; an flock, which the jail's init holds too */
+    int64_t began_us;
+};
+
+/* Makes the stage if it is new, and waits its turn. Its cost does not depend on any tree's size. */
+int layer_begin(struct layer *layer, struct layer_request request, struct error *error);
+/* Once the jail is dead. Does nothing if `lock` is -1. */
+int layer_end(struct layer *layer, struct error *error);
