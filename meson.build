@@ -38,8 +38,11 @@ endforeach
 sd_bus_headers = dependency('libsystemd').partial_dependency(compile_args: true)
 libm = cc.find_library('m')
 
-builtin_policies = ['default']
-builtin_texts = files('profiles/default.ini', 'policies/apparmor/tsjail')
+builtin_policies = ['default', 'strict']
+builtin_texts = files('policies/apparmor/tsjail')
+foreach name : ['default', 'strict', 'agent', 'ci']
+  builtin_texts += files('profiles' / name + '.ini')
+endforeach
 foreach name : ['secrets', 'injection', 'private-ip', 'ci-commands']
   builtin_texts += files('policies/output' / name + '.ini')
 endforeach

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
+#include "base/text.h"
 
 enum {
     LONGEST_WAIT_US = 20000000,
@@ -96,9 +97,7 @@ void store_close(struct store *store)
 /* A run is alive while its supervisor holds a lock on the byte that its ID hashes to. */
 static struct flock liveness_lock(const char *id, short type)
 {
-    uint64_t hash = 0;
-    for (; *id; id++)
-        hash = (hash ^ (unsigned char)*id) * 0x100000001b3;
+    uint64_t hash = quick_hash(id, strlen(id));
     return (struct flock){.l_type = type, .l_start = (off_t)(hash >> 2), .l_len = 1};
 }
 

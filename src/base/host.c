@@ -129,3 +129,14 @@ const char *cache_folder(void)
 {
     return xdg_folder("XDG_CACHE_HOME", ".cache");
 }
+
+const char *find_program(const char *name, const char *folder)
+{
+    strings folders = split(strchr(name, '/') ? "." : nonempty_env("PATH") ?: "", ":");
+    FOR_EACH(entry, &folders) {
+        const char *file = path_join(path_join(folder, *entry), name);
+        if (*name && access(file, X_OK) == 0)
+            return file;
+    }
+    return NULL;
+}

@@ -16,7 +16,8 @@ bool kernel_at_least(int major, int minor);
 bool caller_is_host_root(void);
 const char *caller_name(void);
 const char *caller_home(void);
-const char *current_folder(void); /* NULL if it was removed */
+const char *current_folder(void);                               /* NULL if it was removed */
+const char *find_program(const char *name, const char *folder); /* by the caller's PATH, or NULL */
 const char *nonempty_env(const char *name);
 
 /* tsjail's own folders, after the XDG rules. They may not exist yet. */

@@ -198,3 +198,22 @@ char *base64_encode(const void *bytes, size_t size)
     }
     return text;
 }
+
+uint64_t quick_hash(const void *bytes, size_t size)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
+    return hash;
+}
+
+bool text_mentions(const char *text, const char *any_of)
+{
+    const void *mark = arena_mark();
+    strings list = split(any_of, "|");
+    bool found = false;
+    FOR_EACH(wanted, &list)
+        found = found || strcasestr(text, *wanted);
+    arena_release(mark);
+    return found;
+}

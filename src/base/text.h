@@ -9,6 +9,7 @@
 bool equal(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
+bool text_mentions(const char *text, const char *any_of); /* split by |, in any case */
 char *trim(char *text);
 
 bool strings_contain(const strings *list, const char *text);
@@ -29,5 +30,6 @@ char *shell_line(const strings *argv);
 /* A name that is safe as a file name: letters, digits and ._-, at most 64, not led by . or -. */
 bool is_plain_name(const char *name);
 
+uint64_t quick_hash(const void *bytes, size_t size); /* FNV-1a: not for security */
 char *base64_encode(const void *bytes, size_t size);
 char *hex_encode(const void *bytes, size_t size);

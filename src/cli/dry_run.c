@@ -6,10 +6,10 @@
 #include "spec/options.h"
 
 static const char *const mount_names[] = {
-    [MOUNT_FOLDER] = "folder",   [MOUNT_LINK] = "link", [MOUNT_TEXT] = "generated",
-    [MOUNT_PRIVATE] = "private", [MOUNT_PROC] = "proc", [MOUNT_PTYS] = "ptys",
-    [MOUNT_DEVICE] = "device",   [MOUNT_BIND] = "bind", [MOUNT_SEAL] = "sealed",
-    [MOUNT_HIDE] = "hidden",
+    [MOUNT_FOLDER] = "folder",   [MOUNT_LINK] = "link",       [MOUNT_TEXT] = "generated",
+    [MOUNT_PRIVATE] = "private", [MOUNT_PROC] = "proc",       [MOUNT_PTYS] = "ptys",
+    [MOUNT_DEVICE] = "device",   [MOUNT_BIND] = "bind",       [MOUNT_SEAL] = "sealed",
+    [MOUNT_HIDE] = "hidden",     [MOUNT_OVERLAY] = "overlay",
 };
 
 static json *mounts_json(const struct plan *plan)
@@ -31,7 +31,7 @@ static json *mounts_json(const struct plan *plan)
 static json *options_json(const struct spec *spec)
 {
     json *object = json_object_new_object();
-    strings shown_elsewhere = split("env system-path dry-run json", " ");
+    strings shown_elsewhere = split("env system-path toolchain dry-run json", " ");
     for (const struct option *option = options; option->name; option++) {
         entries values = option_values(spec, option);
         strings texts = {0};

@@ -26,11 +26,13 @@ struct launch {
     LIST(struct resource_limit) rlimits;
     int cgroup_parent; /* or -1; init removes the run's group if the supervisor can't */
     const char *cgroup_name;
-    const char *pid_max; /* NULL unless that is what holds the process limit */
-    bool show_segments;  /* for the watchdog */
+    const char *upper, *work; /* the overlay's folders; NULL to make them in memory */
+    const char *pid_max;      /* NULL unless that is what holds the process limit */
+    bool show_segments;       /* for the watchdog */
+
+    LIST(int) inherited; /* what init keeps open, besides the above */
 
     /* Filled by jail_start. */
-    LIST(int) inherited;
     cap_t no_capabilities;
 };
 

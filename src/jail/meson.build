@@ -4,6 +4,7 @@ sources = files(
   'identity.c',
   'init.c',
   'landlock.c',
+  'overlay.c',
   'reaper.c',
   'root.c',
 )

@@ -16,8 +16,6 @@
 #include "base/text.h"
 #include "jail/steps.h"
 
-#define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
-
 /* Mode 000 and read-only, so that a hidden path is unreadable rather than empty. */
 #define BLANK_FILE ".hidden-file"
 #define BLANK_FOLDER ".hidden-folder"
@@ -27,8 +25,7 @@ struct site {
     int root, ruleset;
 };
 
-/* `settings` is pairs of key and value, and then NULL. */
-static int new_filesystem(const char *type, const char *const *settings, unsigned attributes)
+int new_filesystem(const char *type, const char *const *settings, unsigned attributes)
 {
     AUTO_CLOSE context = fsopen(type, FSOPEN_CLOEXEC);
     if (context < 0)
@@ -67,6 +64,8 @@ static int make_tree(const struct site *site, const struct mount *step)
         return copy_tree(AT_FDCWD, step->path, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
     case MOUNT_BIND:
         return copy_tree(AT_FDCWD, step->path, INERT | access);
+    case MOUNT_OVERLAY:
+        return make_overlay(site->launch, site->root, step->path);
     case MOUNT_HIDE:
         return copy_tree(site->root, step->is_folder ? BLANK_FOLDER : BLANK_FILE, INERT | access);
     default:
@@ -79,7 +78,7 @@ static int attach(const struct site *site, const struct mount *step)
     AUTO_CLOSE target = open_no_links(site->root, step->path + 1, O_PATH, 0);
     AUTO_CLOSE tree = target < 0 ? -1 : make_tree(site, step);
     if (tree < 0)
-        return step->optional && errno == ENOENT ? 0 : -1;
+        return step->optional && (errno == ENOENT || errno == ENOTDIR) ? 0 : -1;
     if (move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)
         return -1;
     if (step->writable || step->kind == MOUNT_DEVICE)
@@ -122,6 +121,8 @@ static int make_root(const struct launch *launch)
     must(move_mount(root, "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH), launch, STEP_ROOT);
     must(mknodat(root, BLANK_FILE, S_IFREG, 0), launch, STEP_ROOT);
     must(mkdirat(root, BLANK_FOLDER, 0), launch, STEP_ROOT);
+    if (launch->plan->scratch)
+        must(mkdirat(root, SCRATCH_FOLDER, 0700), launch, STEP_ROOT);
     return root;
 }
 
@@ -145,6 +146,9 @@ void enter_root(const struct launch *launch, int ruleset)
     for (size_t i = 0; i < steps->count; i++)
         if (carry_out(&site, &steps->items[i]) < 0)
             abort_launch(launch, STEP_MOUNT, (int)i);
+    if (launch->plan->scratch)
+        must(attach(&site, &(struct mount){MOUNT_HIDE, "/" SCRATCH_FOLDER, .is_folder = true}),
+             launch, STEP_ROOT);
     must(landlock_allow(launch, ruleset, site.root, false), launch, STEP_LANDLOCK);
     pivot(launch, site.root);
     close(site.root);

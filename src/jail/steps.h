@@ -1,6 +1,8 @@
 /* The parts of the set-up. Each returns only if it succeeded in full. */
 #pragma once
 
+#include <sys/mount.h>
+
 #include "jail/jail.h"
 
 /* Tells the supervisor, and exits. */
@@ -19,6 +21,13 @@ void cap_pids(const struct launch *launch);
 void enter_root(const struct launch *launch, int ruleset);
 void forbid_new_privileges(const struct launch *launch);
 void drop_capabilities(const struct launch *launch);
+
+#define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+#define SCRATCH_FOLDER ".scratch"
+
+/* These two return a mount that is attached nowhere. `settings` is keys and values, then NULL. */
+int new_filesystem(const char *type, const char *const *settings, unsigned attributes);
+int make_overlay(const struct launch *launch, int root, const char *workspace);
 
 /* These do nothing, and succeed, if the plan has no Landlock; the ruleset is then -1. */
 int landlock_begin(const struct launch *launch);

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "plan/parts.h"
 
-static bool is_writable(const struct plan *plan, const char *path)
+bool plan_is_writable(const struct plan *plan, const char *path)
 {
     const struct mount *over = plan_mount_over(&plan->mounts, path);
     return over && over->kind == MOUNT_BIND && over->writable;
@@ -19,7 +19,7 @@ static bool is_writable(const struct plan *plan, const char *path)
 /* A mount point can't be renamed. Unpinned, `mv .git old` would make room for a new .git. */
 static void pin_parents(struct plan *plan, const char *path)
 {
-    for (path = path_parent(path); is_writable(plan, path); path = path_parent(path))
+    for (path = path_parent(path); plan_is_writable(plan, path); path = path_parent(path))
         if (!equal(plan_mount_over(&plan->mounts, path)->path, path))
             APPEND(&plan->mounts, (struct mount){MOUNT_BIND, path, .is_folder = true,
                                                  .writable = true, .rank = RANK_PROTECT});
@@ -34,7 +34,8 @@ void plan_cover(struct plan *plan, struct mount cover)
 static bool holds_a_bind(const struct plan *plan, const char *folder)
 {
     FOR_EACH(mount, &plan->mounts)
-        if (mount->kind == MOUNT_BIND && path_within(mount->path, folder))
+        if ((mount->kind == MOUNT_BIND || mount->kind == MOUNT_OVERLAY) &&
+            path_within(mount->path, folder))
             return true;
     return false;
 }
@@ -52,9 +53,13 @@ static int hide(struct plan *plan, const char *path, struct error *error)
     }
     const struct mount *over = plan_mount_over(&plan->mounts, found.path);
     if (plan_shows(plan, found.path) || holds_a_bind(plan, found.path) ||
-        (over && over->kind == MOUNT_PROC))
+        (over && over->kind == MOUNT_PROC)) {
+        /* A stage may have deleted it, and then there is nothing to see. */
         plan_cover(plan, (struct mount){MOUNT_HIDE, found.path, .is_folder = S_ISDIR(found.mode),
+                                        .optional = over && over->kind == MOUNT_OVERLAY,
                                         .rank = RANK_HIDE});
+        plan_watch(plan, found.path, true);
+    }
     return 0;
 }
 
@@ -63,7 +68,7 @@ static int hide_own_folder(struct plan *plan, const char *folder, bool must_exis
 {
     const char *real = path_real(folder);
     /* If it were absent, the command could make it, and configure the next run. */
-    if ((is_writable(plan, real) || (must_exist && plan_shows(plan, real))) &&
+    if ((plan_is_writable(plan, real) || (must_exist && plan_shows(plan, real))) &&
         make_folders(real) < 0 && errno != EACCES && errno != EROFS)
         return fail_errno(error, "cannot make %s, to keep it from the command", real);
     return hide(plan, real, error);
@@ -74,7 +79,7 @@ static void hide_audit_store(struct plan *plan, const char *path)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
     const char *store = path_real(path);
-    bool writable = is_writable(plan, store);
+    bool writable = plan_is_writable(plan, store);
     if (!plan_shows(plan, store))
         return;
     for (size_t i = 0; i < COUNT(suffixes); i++) {
@@ -94,9 +99,9 @@ static int hide_own_files(const struct spec *spec, struct plan *plan, struct err
         hide_own_folder(plan, config_folder(), false, error) < 0 ||
         hide_own_folder(plan, SYSTEM_CONFIG_FOLDER, false, error) < 0)
         return -1;
-    FOR_EACH(path, &spec->config_paths) {
+    FOR_EACH(path, &plan->config_paths) {
         const char *real = path_real(*path);
-        if (is_writable(plan, real))
+        if (plan_is_writable(plan, real))
             plan_cover(plan, (struct mount){MOUNT_SEAL, real, .rank = RANK_PROTECT});
     }
     if (spec->audit_db && !spec->no_audit)
@@ -113,5 +118,8 @@ int plan_hidden_paths(const struct spec *spec, struct plan *plan, struct error *
             if (hide(plan, *path, error) < 0)
                 return with_place(error, "%s", entry->origin.place);
     }
+    FOR_EACH(path, &plan->beside_tools)
+        if (!path_within(plan->workspace, *path) && hide(plan, *path, error) < 0)
+            return -1;
     return hide_own_files(spec, plan, error);
 }

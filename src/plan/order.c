@@ -30,7 +30,8 @@ const struct mount *plan_mount_over(const mounts *list, const char *path)
 bool plan_shows(const struct plan *plan, const char *path)
 {
     const struct mount *over = plan_mount_over(&plan->mounts, path);
-    return over && (over->kind == MOUNT_BIND || over->kind == MOUNT_SEAL);
+    return over &&
+           (over->kind == MOUNT_BIND || over->kind == MOUNT_OVERLAY || over->kind == MOUNT_SEAL);
 }
 
 /* By path; at one path the winner first: the highest rank, and then the latest. */

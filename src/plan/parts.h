@@ -1,19 +1,37 @@
 /* The stages of plan_build, in the order that they run. */
 #pragma once
 
+#include "base/path.h"
 #include "plan/plan.h"
 
 /* Which mount wins a path that two ask for. */
-enum rank { RANK_SKELETON, RANK_SYSTEM, RANK_WORKSPACE, RANK_USER, RANK_PROTECT, RANK_HIDE };
+enum rank {
+    RANK_SKELETON,
+    RANK_TOOLCHAIN,
+    RANK_SYSTEM,
+    RANK_WORKSPACE,
+    RANK_USER,
+    RANK_PROTECT,
+    RANK_HIDE
+};
 
 int plan_workspace(const struct spec *spec, struct plan *plan, struct error *error);
 void plan_skeleton(struct plan *plan);
 int plan_shown_paths(const struct spec *spec, struct plan *plan, struct error *error);
+void plan_toolchains(const struct spec *spec, struct plan *plan);
+void plan_git(const struct spec *spec, struct plan *plan);
+void plan_protected_paths(const struct spec *spec, struct plan *plan);
 int plan_hidden_paths(const struct spec *spec, struct plan *plan, struct error *error);
 void plan_order_mounts(struct plan *plan);
 void plan_environment(const struct spec *spec, struct plan *plan);
 int plan_syscalls(const struct spec *spec, struct plan *plan, struct error *error);
 
+int plan_show(struct plan *plan, const struct resolved *found, struct mount bind,
+              struct error *error);
+bool plan_is_writable(const struct plan *plan, const char *path);    /* so that the host sees it */
+bool plan_commands_write(const struct plan *plan, const char *path); /* in this run or another */
+void plan_watch(struct plan *plan, const char *path, bool hidden);
+const char *git_work_tree_of(const char *git_folder);
 const char *expand_workspace(const struct plan *plan, const char *path);
 /* Adds a mount over something in a shown tree, and keeps the folders above it from being moved. */
 void plan_cover(struct plan *plan, struct mount cover);

@@ -93,15 +93,24 @@ int plan_build(const struct spec *spec, struct plan *plan, struct error *error)
         .uid_map = arena_format("%u %u 1", geteuid(), geteuid()),
         .gid_map = arena_format("%u %u 1", getegid(), getegid()),
         .tmp_size = arena_format("%" PRId64, spec->tmp_size == NONE ? 0 : spec->tmp_size),
+        .scratch = spec->workspace_mode == WORKSPACE_SCRATCH,
         .landlock_abi = usable_landlock_abi(),
     };
-    if (plan_descriptors(spec, plan, error) < 0 || plan_workspace(spec, plan, error) < 0)
+    FOR_EACH(path, &spec->config_paths)
+        APPEND(&plan->config_paths, *path);
+    if (plan_descriptors(spec, plan, error) < 0 || plan_syscalls(spec, plan, error) < 0 ||
+        plan_workspace(spec, plan, error) < 0)
         return -1;
     plan_skeleton(plan);
-    if (plan_shown_paths(spec, plan, error) < 0 || plan_hidden_paths(spec, plan, error) < 0)
+    if (plan_shown_paths(spec, plan, error) < 0)
+        return -1;
+    plan_toolchains(spec, plan);
+    plan_git(spec, plan);
+    plan_protected_paths(spec, plan);
+    if (plan_hidden_paths(spec, plan, error) < 0)
         return -1;
     plan_order_mounts(plan);
     plan_environment(spec, plan);
     plan_command(spec, plan);
-    return plan_syscalls(spec, plan, error);
+    return 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #include "seccomp/filter.h"
 #include "spec/spec.h"
@@ -13,10 +14,11 @@ enum mount_kind {
     MOUNT_PRIVATE, /* an empty, writable folder in memory */
     MOUNT_PROC,
     MOUNT_PTYS,
-    MOUNT_DEVICE, /* the host's device of that name */
-    MOUNT_BIND,   /* the host's file or tree of that name */
-    MOUNT_SEAL,   /* makes what is already there read-only */
-    MOUNT_HIDE,   /* makes what is already there unreadable */
+    MOUNT_DEVICE,  /* the host's device of that name */
+    MOUNT_BIND,    /* the host's file or tree of that name */
+    MOUNT_OVERLAY, /* the same, with writes going to a layer */
+    MOUNT_SEAL,    /* makes what is already there read-only */
+    MOUNT_HIDE,    /* makes what is already there unreadable */
 };
 
 struct mount {
@@ -31,12 +33,28 @@ struct mount {
 
 typedef LIST(struct mount) mounts;
 
+/* A protected or hidden path, as it was before the run. */
+struct watched {
+    const char *path;
+    bool hidden, existed;
+    struct stat status;
+};
+
+bool watched_has_changed(const struct watched *watched);
+
 struct plan {
     strings argv, env;
     strings programs; /* where argv[0] may be, in PATH's order */
     const char *cwd, *home;
     const char *workspace;
     bool workspace_is_empty; /* because the current folder holds too much to show unasked */
+
+    bool scratch;
+    const char *git_folder; /* the workspace's repository, or NULL */
+    LIST(struct watched) watched;
+
+    /* Gathered along the way. */
+    strings written_folders, config_paths, beside_tools;
 
     mounts mounts; /* parents first */
     const char *tmp_size;

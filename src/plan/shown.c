@@ -75,7 +75,7 @@ int plan_workspace(const struct spec *spec, struct plan *plan, struct error *err
         return with_hint(error, "cd to one that does, or pass --workspace");
     } else if (!path_within(home, here)) {
         plan->workspace = here;
-    } else if (spec->workspace_mode == WORKSPACE_WRITE) {
+    } else if (spec->workspace_mode >= WORKSPACE_STAGE) {
         error_set(error, "%s holds your home folder, so it is not made writable unasked", here);
         return with_hint(error, "cd to a project, or pass --workspace %s", here);
     } else {
@@ -108,30 +108,43 @@ static int add_bind(struct plan *plan, struct mount bind, struct error *error)
     return 0;
 }
 
-static int show_path(struct plan *plan, const char *path, struct mount bind,
-                     const strings *writable, struct error *error)
+int plan_show(struct plan *plan, const struct resolved *found, struct mount bind,
+              struct error *error)
 {
-    struct resolved found;
-    if (path_resolve(path, &found) < 0)
-        return bind.optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES)
-                   ? 0
-                   : fail_path(error, path);
-    if (check_links(&found, writable, error) < 0)
+    if (check_links(found, &plan->written_folders, error) < 0)
         return -1;
-    if (S_ISCHR(found.mode) || S_ISBLK(found.mode)) {
-        error_set(error, "%s is a device, and the jail gets none of the host's", path);
+    if (S_ISCHR(found->mode) || S_ISBLK(found->mode)) {
+        error_set(error, "%s is a device, and the jail gets none of the host's", found->path);
         return with_hint(error, "drop the option");
     }
-    FOR_EACH(link, &found.links)
+    FOR_EACH(link, &found->links)
         APPEND(&plan->mounts,
                (struct mount){MOUNT_LINK, link->path, link->text, .rank = bind.rank});
-    bind.path = found.path;
-    bind.is_folder = S_ISDIR(found.mode);
-    return add_bind(plan, bind, error);
+    bind.path = found->path;
+    bind.is_folder = S_ISDIR(found->mode);
+    return bind.rank == RANK_TOOLCHAIN && plan_shows(plan, bind.path) ? 0
+                                                                      : add_bind(plan, bind, error);
 }
 
-static int show_all(struct plan *plan, const entries *list, struct mount bind,
-                    const strings *writable, struct error *error)
+static int show_path(struct plan *plan, const char *path, struct mount bind, struct error *error)
+{
+    struct resolved found;
+    if (path_resolve(path, &found) == 0)
+        return plan_show(plan, &found, bind, error);
+    return bind.optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES)
+               ? 0
+               : fail_path(error, path);
+}
+
+bool plan_commands_write(const struct plan *plan, const char *path)
+{
+    FOR_EACH(folder, &plan->written_folders)
+        if (path_within(path, *folder))
+            return true;
+    return false;
+}
+
+static int show_all(struct plan *plan, const entries *list, struct mount bind, struct error *error)
 {
     FOR_EACH(entry, list) {
         bool dashed = entry->value[0] == '-';
@@ -141,7 +154,7 @@ static int show_all(struct plan *plan, const entries *list, struct mount bind,
         if (!paths.count && !bind.optional)
             APPEND(&paths, pattern);
         FOR_EACH(path, &paths)
-            if (show_path(plan, *path, bind, writable, error) < 0)
+            if (show_path(plan, *path, bind, error) < 0)
                 return with_place(error, "%s", entry->origin.place);
     }
     return 0;
@@ -163,20 +176,22 @@ static strings folders_that_commands_write(const struct spec *spec, const struct
 
 int plan_shown_paths(const struct spec *spec, struct plan *plan, struct error *error)
 {
-    strings writable = folders_that_commands_write(spec, plan);
+    plan->written_folders = folders_that_commands_write(spec, plan);
     struct mount workspace = {MOUNT_BIND, plan->workspace, .is_folder = true,
-                              .writable = spec->workspace_mode == WORKSPACE_WRITE,
+                              .writable = spec->workspace_mode != WORKSPACE_RO,
                               .rank = RANK_WORKSPACE};
     if (plan->workspace_is_empty)
-        workspace.kind = MOUNT_FOLDER;
+        workspace.kind = plan->scratch ? MOUNT_PRIVATE : MOUNT_FOLDER;
+    else if (spec_overlays_workspace(spec))
+        workspace.kind = MOUNT_OVERLAY;
     if (add_bind(plan, workspace, error) < 0)
         return with_place(error, "the workspace");
     struct mount system = {MOUNT_BIND, .rank = RANK_SYSTEM};
     struct mount ro = {MOUNT_BIND, .rank = RANK_USER};
     struct mount rw = {MOUNT_BIND, .writable = true, .rank = RANK_USER};
     /* --ro comes last, so that it wins a path that --rw names too. */
-    if (show_all(plan, &spec->system_paths, system, &writable, error) < 0 ||
-        show_all(plan, &spec->rw, rw, &writable, error) < 0)
+    if (show_all(plan, &spec->system_paths, system, error) < 0 ||
+        show_all(plan, &spec->rw, rw, error) < 0)
         return -1;
-    return show_all(plan, &spec->ro, ro, &writable, error);
+    return show_all(plan, &spec->ro, ro, error);
 }

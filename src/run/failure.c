@@ -103,6 +103,10 @@ static void hint_launch_failure(const struct run *run, const struct mount *mount
     else if (failure->value == ENOSYS || !kernel_at_least(5, 12))
         error_hint(error,
                    "tsjail needs Linux 5.12 or later, with no outer filter on the mount API");
+    else if (mount && mount->kind == MOUNT_OVERLAY)
+        error_hint(error, "overlayfs needs a workspace with no other mount inside it, and for a "
+                          "stage a state folder on a local disk: "
+                          "choose another --workspace or XDG_STATE_HOME, or use --write");
     else if (mount && failure->value == ELOOP)
         error_hint(error, "a link appeared in that path while the jail was being built");
     else if (failure->step == STEP_SPAWN && failure->detail)
@@ -128,21 +132,10 @@ void word_launch_failure(const struct run *run, struct error *error)
     hint_launch_failure(run, mount, error);
 }
 
-static const char *found_outside(const char *program)
-{
-    const char *here = current_folder(), *path = nonempty_env("PATH");
-    strings folders = split(strchr(program, '/') || !path ? "." : path, ":");
-    FOR_EACH(folder, &folders) {
-        const char *file = path_join(path_join(here ? here : "/", *folder), program);
-        if (*program && access(file, X_OK) == 0)
-            return path_real(file);
-    }
-    return NULL;
-}
-
 static void hint_not_found(const struct run *run, const char *program, struct error *error)
 {
-    const char *outside = found_outside(program);
+    const char *found = find_program(program, run->plan.cwd),
+               *outside = found ? path_real(found) : NULL;
     strings names = {0};
     if (outside && plan_shows(&run->plan, outside)) {
         error_hint(error, "%s is there, but its interpreter or loader is not: show that with --ro",

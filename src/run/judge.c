@@ -28,12 +28,8 @@ static void read_wait_status(struct result *result, int status)
 
 bool output_mentions(const struct run *run, const char *texts)
 {
-    strings list = split(texts, "|");
-    FOR_EACH(text, &list)
-        for (size_t i = 0; i < COUNT(run->streams); i++)
-            if (strcasestr(buffer_text(&run->streams[i].pipeline.stored), *text))
-                return true;
-    return false;
+    return text_mentions(buffer_text(&run->streams[0].pipeline.stored), texts) ||
+           text_mentions(buffer_text(&run->streams[1].pipeline.stored), texts);
 }
 
 static bool writes_reach_a_disk(const struct plan *plan)
@@ -109,6 +105,21 @@ static void note_denied_calls(struct run *run)
                "the syscall filter killed the command: 32-bit programs do not run in the jail");
 }
 
+static void note_watched_paths(struct run *run)
+{
+    FOR_EACH(watched, &run->plan.watched) {
+        if (!watched_has_changed(watched))
+            continue;
+        APPEND(&run->result.changed_paths, watched->path);
+        if (watched->hidden)
+            NOTICE(run, "the host replaced %s during the run, so the command may have seen it",
+                   watched->path);
+        else
+            NOTICE(run, "%s was %s during the run, and the host may act on it: review it first",
+                   watched->path, watched->existed ? "changed" : "created");
+    }
+}
+
 static bool judge_failure(struct run *run)
 {
     struct result *result = &run->result;
@@ -150,6 +161,8 @@ void judge(struct run *run)
     judge_stop(run);
     judge_output(run);
     note_denied_calls(run);
+    note_watched_paths(run);
+    add_hint(run);
     if (run->ending.detail && run->result.status == STATUS_EXITED)
         NOTICE(run, "%d background process%s ended with the command: nothing outlives a run",
                run->ending.detail, run->ending.detail == 1 ? " was" : "es were");

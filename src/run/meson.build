@@ -2,6 +2,7 @@ sources = files(
   'brief.c',
   'display.c',
   'failure.c',
+  'hints.c',
   'input.c',
   'judge.c',
   'notify.c',

@@ -23,6 +23,8 @@ void mask_messages(struct run *run);
 void judge(struct run *run);
 /* Whether either stream holds one of these texts, which are split by |. */
 bool output_mentions(const struct run *run, const char *texts);
+void note_waiting_for_input(struct run *run); /* at the deadline, while the jail is alive */
+void add_hint(struct run *run);
 void word_launch_failure(const struct run *run, struct error *error);
 void word_clone_failure(struct error *error);
 /* Returns the exit status that goes with it. */

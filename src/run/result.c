@@ -120,6 +120,13 @@ static json *findings_json(const struct run *run)
             json_set_int(object, "count", lane->guard.inspector.findings[i].count);
         }
     }
+    FOR_EACH(path, &run->result.changed_paths) {
+        json *object = json_push(array, json_object_new_object());
+        json_set_text(object, "kind", "protected-path");
+        json_set_text(object, "rule", "changed");
+        json_set_text(object, "stream", NULL);
+        json_set_text(object, "path", *path);
+    }
     return array;
 }
 
@@ -194,7 +201,7 @@ static void add_confinement(json *object, const struct run *run)
     json *workspace = json_set(object, "workspace", json_object_new_object());
     json_set_text(workspace, "path", run->plan.workspace);
     json_set_text(workspace, "mode", option_choice("workspace-mode", run->spec->workspace_mode));
-    json_set_text(workspace, "stage", NULL);
+    json_set_text(workspace, "stage", spec_stage_name(run->spec));
     json_set_bool(object, "archived", run->streams[0].archived || run->streams[1].archived);
     json *policy = json_set(object, "policy", json_object_new_object());
     json_set_text(policy, "decision", "allow");

@@ -44,6 +44,7 @@ struct result {
     const char *limit_hit;
     LIST(struct denial) denials;
     strings notices, hints;
+    strings changed_paths; /* protected or hidden ones */
     struct error error;
 };
 

@@ -36,6 +36,7 @@ void run_init(struct run *run, const struct spec *spec)
         .channel = -1,
         .signals = -1,
         .listener = -1,
+        .layer.lock = -1,
         .input = {.pipe = -1, .command_end = -1},
         .began = monotonic_us(),
         .deadline = NONE,
@@ -134,8 +135,11 @@ static int clone_jail(struct run *run, struct error *error)
     struct launch launch = {
         .plan = &run->plan,
         .channel = channel,
+        .upper = run->layer.upper,
+        .work = run->layer.work,
         .stdio = {run->input.command_end, output, errors < 0 ? output : errors},
     };
+    APPEND(&launch.inherited, run->layer.lock);
     add_limits(&launch, &run->limits);
     pid_t init = jail_start(&launch);
     if (init < 0) {
@@ -180,7 +184,7 @@ static int audit_before_clone(struct run *run, struct error *error)
     if (audit_start(run, error) < 0)
         return -1;
     FOR_EACH(file, &run->plan.audit_files) {
-        AUTO_CLOSE fd = path_exists(*file) ? -1 : open(*file, O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        mknod(*file, S_IFREG | 0600, 0);
     }
     return 0;
 }
@@ -198,9 +202,44 @@ static int wait_for_slot(struct run *run, struct error *error)
     return taken > 0 ? 0 : -1;
 }
 
+/* When init has been reaped, the kernel has killed and reaped everything else in the jail. */
+static void end_jail(struct run *run)
+{
+    close_fd(&run->channel);
+    if (run->init && !run->ended)
+        kill(run->init, SIGKILL);
+    if (run->init)
+        waitpid(run->init, NULL, 0);
+    run->init = 0;
+}
+
+static int begin_layer(struct run *run, struct error *error)
+{
+    const struct spec *spec = run->spec;
+    /* From Linux 6.6 a tmpfs can be the upper layer, and then nothing is left to clean up. */
+    if (!spec_overlays_workspace(spec) || run->plan.workspace_is_empty ||
+        (run->plan.scratch && kernel_at_least(6, 6)))
+        return 0;
+    struct layer_request request = {spec_stage_name(spec), run->plan.workspace,
+                                    .patience_ms = spec->timeout};
+    FOR_EACH(entry, &spec->protect)
+        APPEND(&request.protected, entry->value);
+    return layer_begin(&run->layer, request, error);
+}
+
+static void end_layer(struct run *run)
+{
+    struct error error;
+    if (run->layer.lock < 0)
+        return;
+    end_jail(run);
+    if (layer_end(&run->layer, &error) < 0)
+        NOTICE(run, "%s", error.message);
+}
+
 static int launch_and_watch(struct run *run, struct error *error)
 {
-    if (wait_for_slot(run, error) < 0 ||
+    if (wait_for_slot(run, error) < 0 || begin_layer(run, error) < 0 ||
         (run->plan.audit_files.count && audit_before_clone(run, error) < 0))
         return -1;
     /* The row and the cgroup are made while init builds the root. */
@@ -214,17 +253,6 @@ static int launch_and_watch(struct run *run, struct error *error)
     return 0;
 }
 
-/* When init has been reaped, the kernel has killed and reaped everything else in the jail. */
-static void end_jail(struct run *run)
-{
-    close_fd(&run->channel);
-    if (run->init && !run->ended)
-        kill(run->init, SIGKILL);
-    if (run->init)
-        waitpid(run->init, NULL, 0);
-    run->init = 0;
-}
-
 void run_execute(struct run *run)
 {
     struct result *result = &run->result;
@@ -234,6 +262,7 @@ void run_execute(struct run *run)
         end_jail(run);
     limits_collect(&run->limits);
     close_fd(&run->channel); /* init can tear down its namespaces while the row is written */
+    end_layer(run);
     input_finish(&run->input);
     finish_output(run);
     struct error second_failure;

@@ -9,6 +9,7 @@
 #include "run/result.h"
 #include "run/stream.h"
 #include "schema/schema.h"
+#include "stage/layer.h"
 
 /* Why the supervisor ended the command, if it did. */
 enum stop_reason { STOP_NONE, STOP_DEADLINE, STOP_IDLE, STOP_SIGNAL, STOP_LIMIT, STOP_NO_SLOT };
@@ -20,6 +21,7 @@ struct run {
     struct output_policy output_policy;
     struct schema *schema;
     struct error mismatch; /* of stdout with the schema */
+    struct layer layer;
     struct store store;
     struct result result;
 
@@ -31,7 +33,7 @@ struct run {
     /* Monotonic microseconds; NONE for never. */
     int64_t began, last_output, deadline, kill_at, give_up_at;
     enum stop_reason stop_reason;
-    bool audit_tried, confined, names_denials, ended;
+    bool audit_tried, confined, names_denials, waited_for_input, ended;
     struct message failure, ending; /* the first has kind MESSAGE_READY if nothing failed */
 };
 

@@ -52,9 +52,11 @@ void stop_jail(struct run *run, enum stop_reason reason, int signal)
 static int64_t keep_deadlines(struct run *run, int64_t now)
 {
     int64_t idle_at = after(run->last_output, run->spec->idle_timeout);
-    if (run->stop_reason == STOP_NONE && now >= MIN(run->deadline, idle_at))
+    if (run->stop_reason == STOP_NONE && now >= MIN(run->deadline, idle_at)) {
+        note_waiting_for_input(run);
         stop_jail(run, now >= run->deadline ? STOP_DEADLINE : STOP_IDLE,
                   run->spec->kill_after ? SIGTERM : SIGKILL);
+    }
     if (now >= run->limits.next_look && watchdog_look(&run->limits))
         stop_jail(run, STOP_LIMIT, SIGKILL);
     if (now >= run->kill_at)

@@ -175,6 +175,8 @@ int option_apply(struct spec *spec, const struct setting *setting, struct error 
         return parse_choice(option, setting->value, &FIELD(int, spec, option), error);
     case OPTION_TEXT:
     case OPTION_LIST:
+        if (option->traits & SETS_MODE)
+            set_mode(spec, setting, *setting->value);
         return apply_text(spec, setting, error);
     default:
         return parse_number(option, setting->value, &FIELD(int64_t, spec, option), error);

@@ -21,6 +21,7 @@ enum option_trait {
     MAY_BE_ABSENT = 1 << 2, /* a leading - on the path is kept */
     FLAG_ONLY = 1 << 3,     /* never a profile key */
     NEVER_NONE = 1 << 4,
+    SETS_MODE = 1 << 5, /* a value also sets --workspace-mode, to `least` */
 };
 
 struct option {

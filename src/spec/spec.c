@@ -58,3 +58,15 @@ const char *spec_audit_path(const struct spec *spec)
 {
     return spec->audit_db ? spec->audit_db : path_join(state_folder(), "audit.db");
 }
+
+bool spec_overlays_workspace(const struct spec *spec)
+{
+    return spec->workspace_mode == WORKSPACE_SCRATCH || spec->workspace_mode == WORKSPACE_STAGE;
+}
+
+const char *spec_stage_name(const struct spec *spec)
+{
+    if (spec->workspace_mode != WORKSPACE_STAGE)
+        return NULL;
+    return spec->stage ?: spec->session ?: "default";
+}

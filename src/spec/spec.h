@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-enum workspace_mode { WORKSPACE_RO, WORKSPACE_WRITE };
+enum workspace_mode { WORKSPACE_RO, WORKSPACE_SCRATCH, WORKSPACE_STAGE, WORKSPACE_WRITE };
 
 enum injection_mode { INJECTION_FLAG, INJECTION_WITHHOLD, INJECTION_OFF };
 enum archive_mode { ARCHIVE_MASKED, ARCHIVE_RAW, ARCHIVE_NONE };
@@ -33,7 +33,8 @@ struct spec {
 
     const char *workspace;
     int workspace_mode;
-    entries ro, rw, hide, system_paths;
+    const char *stage;
+    entries ro, rw, hide, protect, system_paths, toolchains;
 
     entries env, secrets, keep_fds;
     bool no_stdin;
@@ -49,7 +50,7 @@ struct spec {
     int injection, archive;
     const char *schema;
 
-    const char *profile, *session, *audit_db;
+    const char *profile, *seccomp, *session, *audit_db;
     bool no_audit, dry_run;
 
     strings config_paths; /* files read as configuration, which a command must not change */
@@ -60,4 +61,6 @@ struct origin spec_origin(const struct spec *spec, const char *option);
 bool spec_user_set(const struct spec *spec, const char *option);
 /* Refuses options that contradict each other, so that none is accepted and ignored. */
 int spec_validate(const struct spec *spec, struct error *error);
+bool spec_overlays_workspace(const struct spec *spec);
+const char *spec_stage_name(const struct spec *spec); /* NULL unless writes are staged */
 const char *spec_audit_path(const struct spec *spec);

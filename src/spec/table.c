@@ -23,6 +23,22 @@ static int check_name(const char *value, struct error *error)
     return with_hint(error, "export the secret, and give only its name");
 }
 
+static int check_stage(const char *value, struct error *error)
+{
+    if (is_plain_name(value))
+        return 0;
+    error_set(error, "\"%s\" is not a name for a stage", value);
+    return with_hint(error, "use up to 64 letters, digits and ._-");
+}
+
+static int check_toolchain(const char *value, struct error *error)
+{
+    if (value[0] != ':' && strchr(value, ':'))
+        return 0;
+    error_set(error, "\"%s\" is not a toolchain rule", value);
+    return with_hint(error, "write MARKER: PATH..., as in node: ../lib/node_modules");
+}
+
 static int check_descriptor(const char *value, struct error *error)
 {
     int64_t number;
@@ -40,13 +56,19 @@ static int check_descriptor(const char *value, struct error *error)
 const struct option options[] = {
     {OPTION("workspace", "DIR", TEXT, workspace, "The folder to show, at its own path; the current one if not given"),
      .traits = IS_PATH, .heading = "Files"},
-    {OPTION("workspace-mode", "ro|write", CHOICE, workspace_mode, "What happens to writes in the workspace")},
+    {OPTION("workspace-mode", "ro|scratch|stage|write", CHOICE, workspace_mode, "What happens to writes in the workspace")},
+    {OPTION("scratch", NULL, MODE, workspace_mode, "Writes to the workspace succeed, and vanish with the run"), .least = WORKSPACE_SCRATCH},
+    {OPTION("stage", "NAME", TEXT, stage, "Writes go to a layer, to review and then apply or discard"),
+     .traits = SETS_MODE, .least = WORKSPACE_STAGE, .check = check_stage},
     {OPTION("write", NULL, MODE, workspace_mode, "Writes reach the workspace"), .least = WORKSPACE_WRITE},
     {OPTION("ro", "PATH", LIST, ro, "Show one more path, read-only; -PATH may be absent"),
      .traits = IS_PATH | MAY_BE_ABSENT},
     {OPTION("rw", "PATH", LIST, rw, "Show one more path, writable; -PATH may be absent"),
      .traits = IS_PATH | MAY_BE_ABSENT},
     {OPTION("hide", "PATH", LIST, hide, "Make a path unreadable"), .traits = IS_PATH | MAY_BE_ABSENT},
+    {OPTION("protect", "GLOB", LIST, protect, "A workspace path that the host runs: read-only under --write, held back by apply")},
+    {OPTION("toolchain", "'MARKER: PATH...'", LIST, toolchains, "What else to show for a PATH folder in which MARKER exists"),
+     .check = check_toolchain},
     {OPTION("system-path", "PATH", LIST, system_paths, "A part of the system to show, read-only, if it exists"),
      .traits = IS_PATH},
 
@@ -95,6 +117,7 @@ const struct option options[] = {
 
     {OPTION("profile", "NAME|FILE", TEXT, profile, "A file of these options"),
      .traits = FLAG_ONLY | IS_NAME_OR_FILE, .variable = "TSJAIL_PROFILE", .heading = "Policy and audit"},
+    {OPTION("seccomp", "NAME|FILE", TEXT, seccomp, "The syscall policy, in Docker's JSON"), .traits = IS_NAME_OR_FILE},
     {OPTION("session", "ID", TEXT, session, "A label that groups audit rows"), .variable = "TSJAIL_SESSION"},
     {OPTION("audit-db", "FILE", TEXT, audit_db, "The audit store; $XDG_STATE_HOME/tsjail/audit.db if not given"),
      .traits = IS_PATH},

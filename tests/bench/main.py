@@ -26,7 +26,7 @@ def watchdog():
     """How far a process that allocates flat out gets past its limit."""
     for limit in (64, 256, 1024):
         line = f"tsjail --quiet --json --memory {limit}M -- probe hog private {limit + 1024} 5"
-        results = [json.loads(output_of(line.replace("--", "--ro ../bin --", 1))) for _ in range(11)]
+        results = [json.loads(output_of(line)) for _ in range(11)]
         over = sorted(result["usage"]["peak_memory"] / 2**20 - limit for result in results)
         by = results[0]["limits"]["memory"]["by"]
         print(f"  --memory {limit}M by {by}: over by {over[5]:.0f} MB, at worst {over[-1]:.0f} MB")

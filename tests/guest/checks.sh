@@ -4,7 +4,7 @@
 # shellcheck disable=SC2317 # the checks are called through check()
 set -u
 
-mkdir -p /opt/ws && cp main/tsjail main/probe /opt/ws && cp -r . /opt/project && cd /opt/ws || exit
+mkdir -p /opt/ws && cp main/tsjail main/probe /opt/ws && cd /opt/ws || exit
 export PATH=/opt/ws:$PATH
 
 check() { # NAME COMMAND...
@@ -45,7 +45,7 @@ check_throttling() {
 
 killed_runs_leave_nothing() {
 	for delay in 0.02 0.05 0.1 0.15 0.2 0.3 1; do
-		timeout -s KILL $delay "${as[@]}" tsjail "${where[@]}" -- sleep 300
+		timeout -s KILL "$delay" "${as[@]}" tsjail "${where[@]}" -- sleep 300
 	done
 	soon no_group_left && ! pgrep -x 'sleep|tsjail' -U 1000
 }
@@ -79,6 +79,13 @@ mkdir $service/for-root/tsjail-run-left-behind
 check "a group left by a killed run is swept" tsjail --cgroup $service/for-root -- true
 check "... and is gone" no_group_left
 
+scratch_on_disk() { # before Linux 6.6, a tmpfs upper layer can't remove a folder
+	truncate -s 32M /opt/disk && mkfs.ext4 -q /opt/disk && mkdir -p /opt/state /opt/ws/old/deep && mount /opt/disk /opt/state &&
+		XDG_STATE_HOME=/opt/state tsjail --scratch -c 'rm -r old && mkdir old && touch new' &&
+		test -d old/deep -a ! -e new && ! find /opt/state -name new | grep .
+}
+check "--scratch removes and remakes a folder, and leaves nothing" scratch_on_disk
+
 as=()
 check_limits "root, system bus"
 check_throttling "root, system bus"
@@ -102,7 +109,7 @@ with_stopped_bus() {
 	kill -STOP "$bus"
 	expect '.exit_code == 0 and .limits.memory.by == "watchdog" and .limits.pids.by == "rlimit"' -- true || status=1
 	kill -CONT "$bus"
-	return $status
+	return "$status"
 }
 check "login: a bus that hangs gives way to the watchdog" with_stopped_bus
 

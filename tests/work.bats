@@ -1,0 +1,178 @@
+# A developer's day: toolchains, git, scratch writes, and failures that explain themselves.
+load helpers/common
+
+script_at() { mkdir -p "${1%/*}" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1"; }
+hint() { field '.hints | join("|")'; }
+
+@test "toolchains on PATH run, and the credentials beside them stay out" {
+	script_at ~/.pyenv/shims/py 'exec "$HOME/.pyenv/libexec/pyenv"'
+	script_at ~/.pyenv/libexec/pyenv 'exec "$HOME/.pyenv/versions/$(cat "$HOME/.pyenv/version")/bin/py"'
+	script_at ~/.pyenv/versions/9/bin/py 'echo pyenv' && echo 9 >~/.pyenv/version
+	script_at ~/.cargo/bin/rustup 'exec "$HOME/.rustup/toolchains/stable/rustc"'
+	script_at ~/.rustup/toolchains/stable/rustc 'echo rustup'
+	script_at ~/.nvm/v1/bin/node 'echo nvm' && script_at ~/.nvm/v1/lib/node_modules/npm/cli 'node'
+	ln -s ../lib/node_modules/npm/cli ~/.nvm/v1/bin/npm
+	mkdir -p ~/conda/{conda-meta,share} && echo conda >~/conda/share/x && script_at ~/conda/bin/ctool 'cat ~/conda/share/x'
+	script_at ~/apps/tool/run 'echo linked' && mkdir -p ~/.local/{bin,share} && ln -s ~/apps/tool/run ~/.local/bin/linked
+	local secrets=(~/.cargo/credentials.toml ~/.nvm/v1/npmrc ~/conda/.condarc ~/.local/share/keys ~/.local/bin/.env ~/apps/tool/token ~/notes)
+	echo canary | tee "${secrets[@]}" >/dev/null
+	PATH=~/.pyenv/shims:~/.cargo/bin:~/.nvm/v1/bin:~/conda/bin:~/.local/bin:~:$PATH
+	is "$(tsjail -c 'py; rustup; npm; ctool; linked' | xargs)" "pyenv rustup nvm conda linked"
+	is "$(cat "${secrets[@]}" | grep -c canary)" 7
+	jail -- cat "${secrets[@]}"
+	is "$output" ""
+	jail --toolchain '' -- py
+	is "$status" 127
+}
+
+@test "a virtual environment works, outside the workspace or in it" {
+	/usr/bin/python3 -m venv --without-pip "$T/env"
+	echo 'print("from the venv")' >"$(echo "$T"/env/lib/python3*/site-packages)/mine.py"
+	is "$(PATH=$T/env/bin:$PATH tsjail -- python -m mine)" "from the venv"
+	script_at ~/pythons/bin/python3 'echo own python' && mkdir -p ~/pythons/lib/python3.99 .venv/bin
+	ln -s ~/pythons/bin/python3 .venv/bin/python
+	is "$(tsjail -c .venv/bin/python)" "own python"
+}
+
+@test "links planted on PATH in the workspace show nothing" {
+	script_at ~/private/deploy 'echo canary'
+	mkdir bin && ln -s ~/private/deploy bin/deploy && ln -s ~/private tools && touch bin/rustup
+	mkdir -p ~/.rustup && echo canary >~/.rustup/settings.toml
+	PATH=$PWD/bin:$PWD/tools:$PATH
+	is "$(deploy)" canary
+	jail -c 'deploy; cat ~/private/deploy ~/.rustup/settings.toml'
+	is "$output" ""
+}
+
+@test "git keeps the user's name and email, and no other setting" {
+	make_repo
+	git config --global user.name 'A "B" #C' && git config --global http.extraHeader canary
+	git config --global "includeIf.gitdir:$PWD/.path" work.conf && git config -f ~/work.conf user.email work@example.org
+	tsjail --write -- git commit -q --allow-empty -m second
+	is "$(git log -1 --format='%an <%ae>')" 'A "B" #C <work@example.org>'
+	lacks "$(tsjail -- git config -l)" canary
+}
+
+@test "under --write, hooks, config and other files that the host runs stay as they are" {
+	make_repo
+	mkdir .vscode && echo safe | tee .envrc .vscode/tasks.json >/dev/null
+	local attack
+	for attack in 'touch .git/hooks/pre-commit' 'git config core.pager x' 'echo x >>.envrc' 'touch .vscode/new' \
+		'mv .git old && mv old .git' 'mv .git/hooks h && mv h .git/hooks'; do
+		jail --write -c "$attack"
+		[ "$status" != 0 ]
+		bash -c "$attack"
+	done
+	result --write -c 'echo x >>.envrc'
+	has "$(hint)" "--rw $PWD/.envrc"
+	tsjail --write --rw .envrc -c 'echo x >>.envrc'
+}
+
+@test "a protected path that was absent is reported if it appears" {
+	make_repo
+	result --write -c 'echo {} >.mcp.json; echo . >.git/commondir'
+	is "$(field '[.findings[].path] | sort')" "[\"$PWD/.git/commondir\",\"$PWD/.mcp.json\"]"
+	has "$stderr" ".mcp.json was created"
+}
+
+@test "a linked worktree works, and the main repository's hooks stay read-only" {
+	make_repo
+	git worktree add -q "$T/linked" && cd "$T/linked"
+	jail -- git status --porcelain
+	is "$status:$output" 0:
+	tsjail --write -c 'echo two >file && git commit -qam second'
+	is "$(git log -1 --format=%s)" second
+	for path in "$T/ws/.git/hooks/x" "$T/ws/.git/worktrees/linked/commondir" .git "$T/ws/file"; do
+		jail --write -c "echo x >>$path && cat $path"
+		lacks "$output" one
+		lacks "$(cat "$path" 2>/dev/null)"$'\n' $'\nx\n'
+	done
+	[ ! -e "$T/ws/.git/hooks/x" ]
+}
+
+@test "a forged .git pointer shows nothing" {
+	mkdir "$T/other" && (cd "$T/other" && make_repo && git worktree add -q "$T/linked")
+	for target in "$T/other/.git" "$T/other/.git/worktrees/linked"; do
+		echo "gitdir: $target" >.git
+		is "$(git log --format=%s)" first
+		jail -- git log
+		is "$status" 128
+	done
+}
+
+@test "commits work in a submodule, from above and from within" {
+	mkdir "$T/lib" && (cd "$T/lib" && make_repo)
+	make_repo && git -c protocol.file.allow=always submodule -q add "$T/lib" deps/lib
+	tsjail --write -- git -C deps/lib commit -q --allow-empty -m above
+	run ! tsjail --write -- touch .git/modules/deps/lib/hooks/x
+	run ! tsjail --write -- touch deps/lib/.git
+	cd deps/lib
+	tsjail --write -- git commit -q --allow-empty -m within
+	run ! tsjail --write -- git config core.pager x
+	is "$(git log --format=%s | xargs)" "within above first"
+}
+
+@test "no placeholder appears: inside, during 50 runs, or after SIGKILL" {
+	make_repo
+	is "$(tsjail --write -- git status --porcelain --ignored)" ""
+	for _ in {1..50}; do background tsjail --write -- sleep "$MARK"; done
+	all_up() { [ "$(pgrep -fc "^sleep $MARK")" = 50 ]; }
+	eventually all_up
+	is "$(git status --porcelain --ignored)" ""
+	kill -KILL "${started[@]}"
+	eventually not sleeper_alive
+	is "$(git status --porcelain --ignored)" ""
+}
+
+@test "a hidden tracked file is never committed empty" {
+	make_repo
+	jail --write --hide file -c 'git add -A; git commit -am x; git stash; true'
+	is "$(git show HEAD:file) $(git show :file) $(cat file)" "one one one"
+}
+
+@test "--scratch writes succeed, and vanish" {
+	make_repo
+	mkdir -p old/deep && touch old/deep/x && echo canary >.env
+	jail --scratch --hide .env -c 'echo two >file && rm -r old && git commit -qam second && git log --oneline | wc -l; cat .env /.scratch/upper/file'
+	is "$output" 2
+	is "$(cat file) $(git log --oneline | wc -l) $(ls old)" "one 1 deep"
+}
+
+@test "a failed run gets one hint that names the flag, and a good one gets none" {
+	echo canary | tee .env "$T/outside" >/dev/null
+	result -- touch x
+	is "$(hint)" "the workspace is read-only: add --write, --stage NAME or --scratch"
+	result -c 'touch x; true'
+	is "$(hint):$stderr" :
+	result -- touch /usr/x
+	has "$(hint)" --rw
+	result --hide .env -c 'touch x; cat .env'
+	is "$(field '.hints | length')" 1
+	has "$(hint)" --hide
+	result -- cat ../outside
+	has "$(hint)" "--ro $T/outside"
+	result -- python3 -c 'import socket; socket.getaddrinfo("host.invalid", 80)'
+	has "$(hint)" --allow-host
+	result -- false
+	is "$(hint)" ""
+	make_repo && mkdir sub && cd sub
+	result -- git log
+	has "$(hint)" "--workspace $T/ws"
+}
+
+@test "a timeout while waiting for input says so" {
+	mkfifo "$T/in"
+	result --timeout 1 -- cat <>"$T/in"
+	has "$(hint)" --no-stdin
+	result --timeout 0.3 -- sleep 9 <>"$T/in"
+	is "$(hint)" ""
+}
+
+@test "the limits of overlayfs get a hint" {
+	mkdir folder sub
+	result --scratch -- python3 -c 'import os; os.rename("folder", "moved")'
+	has "$(hint)" "use mv"
+	tsjail --scratch -- mv folder moved
+	run --separate-stderr unshare -Urm sh -c 'mount -t tmpfs t sub && exec tsjail --scratch -- echo RAN'
+	refused "no other mount inside it"
+}
