@@ -76,7 +76,7 @@ option() { tsjail --dry-run --json "${@:2}" -- true | jq -rc ".options[\"$1\"]";
 	local long
 	long=$(printf 'x%.0s' {1..5000})
 	printf 'max-output = 1K\nworkspace-mode = write\nenv = A=%s\n' "$long" >clean.ini
-	printf '\xef\xbb\xbf\tMax_Output\t=\t"1kb"  # small\r\n\r\nWORKSPACE-MODE=Write \r\nenv = '"'A=%s'" "$long" >messy.ini
+	printf '\xef\xbb\xbf\tMax_Output\t=\t"1kb"  # small\r\nExtends = DEFAULT\r\nWORKSPACE-MODE=Write \r\nenv = '"'A=%s'" "$long" >messy.ini
 	iconv -t UTF-16 clean.ini >wide.ini
 	values() { tsjail profile show "$1" --json | jq -c 'map([.key,.value])'; }
 	is "$(values messy.ini)" "$(values clean.ini)"

@@ -217,3 +217,11 @@ bool text_mentions(const char *text, const char *any_of)
     arena_release(mark);
     return found;
 }
+
+char *lower_case(const char *text)
+{
+    char *copy = arena_copy(text);
+    for (char *letter = copy; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return copy;
+}

@@ -10,6 +10,7 @@ bool equal(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 bool text_mentions(const char *text, const char *any_of); /* split by |, in any case */
+char *lower_case(const char *text);
 char *trim(char *text);
 
 bool strings_contain(const strings *list, const char *text);

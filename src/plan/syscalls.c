@@ -66,7 +66,7 @@ static int load_compiled(const char *name, filter *compiled, strings *files_read
     if (config_load(&seccomp_files, name, PLACE_USER, &file, error) < 0)
         return -1;
     if (file.place == PLACE_BUILTIN) {
-        const struct builtin_file *ready = builtin_named(arena_format("%s.bpf", name));
+        const struct builtin_file *ready = builtin_named(arena_format("%s.bpf", lower_case(name)));
         *compiled = filter_from_bytes(ready->bytes, ready->size);
         return 0;
     }

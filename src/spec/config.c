@@ -73,6 +73,8 @@ int config_load(const struct config_kind *kind, const char *value, enum config_p
                                      builtin_named(nested)->bytes, PLACE_BUILTIN};
         return 0;
     }
+    if (!equal(lower_case(value), value))
+        return config_load(kind, lower_case(value), first, file, error);
     strings names = config_names(kind);
     error_set(error, "there is no %s called \"%s\"", kind->noun, value);
     if (nearest(value, &names))
