@@ -1,6 +1,7 @@
 #include "run/run.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -120,6 +121,19 @@ static void add_limits(struct launch *launch, const struct limits *limits)
         launch->pid_max = format_count(FIRST_REUSED_PID + pids->value);
 }
 
+/* Some schedulers queue a child behind its parent, and the two would then take turns. */
+static void move_to_another_core(pid_t pid)
+{
+    cpu_set_t allowed, others;
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return;
+    others = allowed;
+    CPU_CLR(here, &others);
+    if (sched_setaffinity(pid, sizeof others, &others) == 0)
+        sched_setaffinity(pid, sizeof allowed, &allowed);
+}
+
 static int clone_jail(struct run *run, struct error *error)
 {
     AUTO_CLOSE output = -1;
@@ -147,6 +161,7 @@ static int clone_jail(struct run *run, struct error *error)
         return -1;
     }
     run->init = init;
+    move_to_another_core(init);
     return 0;
 }
 
