@@ -1,2 +1,5 @@
 sources = files(
+  'layer.c',
+  'sides.c',
+  'store.c',
 )

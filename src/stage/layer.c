@@ -1,0 +1,129 @@
+#include "stage/layer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "stage/store.h"
+
+static const char *scratch_folder(void)
+{
+    return path_join(stages_folder(), "scratch");
+}
+
+/* A layer that nobody holds was left by a killed run, or by a discard that was cut short. */
+static void sweep_scratch(void)
+{
+    strings names = {0};
+    list_folder(AT_FDCWD, scratch_folder(), &names);
+    FOR_EACH(name, &names) {
+        const char *path = path_join(scratch_folder(), *name);
+        AUTO_CLOSE lock = lock_folder(path, false, 0);
+        if (lock >= 0)
+            remove_tree(AT_FDCWD, path);
+    }
+}
+
+static int lock_new_scratch(const char **folder)
+{
+    int lock = -1;
+    /* Another run's sweep can take the folder before it is locked. */
+    for (int tries = 0; lock < 0 && tries < 8; tries++) {
+        uint8_t id[12];
+        random_bytes(id, sizeof id);
+        *folder = path_join(scratch_folder(), hex_encode(id, sizeof id));
+        lock = lock_folder(*folder, true, 0);
+    }
+    return lock;
+}
+
+static int make_layer_folders(const struct stage *stage)
+{
+    struct stat workspace;
+    if (stat(stage->workspace, &workspace) < 0 ||
+        (mkdirat(stage->lock, "work", 0700) < 0 && errno != EEXIST))
+        return -1;
+    if (faccessat(stage->lock, "upper", F_OK, 0) == 0)
+        return 0;
+    if ((mkdirat(stage->lock, "fresh", 0700) < 0 && errno != EEXIST) ||
+        fchmodat(stage->lock, "fresh", workspace.st_mode & 01777, 0) < 0)
+        return -1;
+    return renameat(stage->lock, "fresh", stage->lock, "upper");
+}
+
+/* A path that any run protected stays protected. */
+static int describe(struct stage *stage, const strings *protected, struct error *error)
+{
+    bool is_new = faccessat(stage->lock, "stage.json", F_OK, 0) < 0;
+    if (!is_new && read_description(stage->lock, stage, error) < 0)
+        return -1;
+    size_t known = stage->protected.count;
+    FOR_EACH(glob, protected)
+        strings_add_once(&stage->protected, *glob);
+    if ((is_new || stage->protected.count > known) && write_description(stage->lock, stage) < 0)
+        return fail_errno(error, "cannot write in %s", stage->folder);
+    return 0;
+}
+
+static int prepare(struct layer *layer, struct stage *stage, struct error *error)
+{
+    if (stage->name && describe(stage, &layer->request.protected, error) < 0)
+        return -1;
+    if (make_layer_folders(stage) < 0)
+        return fail_errno(error, "cannot make a layer in %s", stage->folder);
+    layer->began_us = wall_clock_us();
+    if (!stage->name)
+        return 0;
+    int status = open_roots(stage, error);
+    close_roots(stage);
+    /* A killed run's earlier time stays, since its writes have no bases yet. */
+    if (status == 0 && faccessat(stage->lock, "began", F_OK, 0) < 0 &&
+        store_write(stage->lock, "began", arena_format("%" PRId64 "\n", layer->began_us), false) <
+            0)
+        return fail_errno(error, "cannot write in %s", stage->folder);
+    return status;
+}
+
+int layer_begin(struct layer *layer, struct layer_request request, struct error *error)
+{
+    struct stage stage = {request.name, request.workspace};
+    *layer = (struct layer){request, .lock = -1};
+    if (path_within(stages_folder(), request.workspace) ||
+        path_within(request.workspace, stages_folder())) {
+        error_set(error, "the workspace overlaps %s, where its writes would be kept",
+                  stages_folder());
+        return with_hint(error, "choose a narrower --workspace, or set XDG_STATE_HOME outside it");
+    }
+    if (request.name)
+        stage.folder = stage_folder(request.workspace, request.name);
+    stage.lock = request.name ? lock_folder(stage.folder, true, request.patience_ms)
+                              : lock_new_scratch(&stage.folder);
+    if (stage.lock < 0)
+        return fail_to_lock(request.name ?: "scratch", error);
+    if (prepare(layer, &stage, error) < 0) {
+        close_fd(&stage.lock);
+        return -1;
+    }
+    layer->lock = stage.lock;
+    layer->upper = path_join(stage.folder, "upper");
+    layer->work = path_join(stage.folder, "work");
+    return 0;
+}
+
+int layer_end(struct layer *layer, struct error *error)
+{
+    int status = 0;
+    if (layer->lock < 0)
+        return 0;
+    if (!layer->request.name && remove_tree(AT_FDCWD, path_parent(layer->upper)) < 0)
+        status = fail_errno(error, "cannot remove %s", path_parent(layer->upper));
+    close_fd(&layer->lock);
+    sweep_scratch();
+    return status;
+}

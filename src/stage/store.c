@@ -1,0 +1,163 @@
+#include "stage/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sha2.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/units.h"
+
+static const char *short_hash(const char *text)
+{
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    return arena_copy_n(SHA256Data((const uint8_t *)text, strlen(text), digest), 32);
+}
+
+const char *stages_folder(void)
+{
+    return path_real(path_join(state_folder(), "stages"));
+}
+
+const char *stage_folder(const char *workspace, const char *name)
+{
+    return arena_format("%s/%s/%s", stages_folder(), short_hash(workspace),
+                        is_plain_name(name) ? name : arena_format("+%s", short_hash(name)));
+}
+
+int lock_folder(const char *path, bool create, int64_t patience_ms)
+{
+    for (int64_t start = monotonic_us();;) {
+        struct stat held, named;
+        if (create && make_folders(path) < 0)
+            return -1;
+        int fd = open_no_links(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
+        if (fd < 0)
+            return -1;
+        int locked = flock(fd, LOCK_EX | LOCK_NB);
+        /* It may have been discarded between the open and the lock. */
+        if (locked == 0 && fstat(fd, &held) == 0 && stat(path, &named) == 0 &&
+            held.st_ino == named.st_ino)
+            return fd;
+        close_fd(&fd);
+        if (locked < 0 && (errno != EWOULDBLOCK || (monotonic_us() - start) / 1000 >= patience_ms))
+            return -1;
+        usleep(5000);
+    }
+}
+
+int fail_to_lock(const char *name, struct error *error)
+{
+    if (errno != EWOULDBLOCK)
+        return fail_errno(error, "cannot open stage \"%s\" in %s", name, stages_folder());
+    error_set(error, "stage \"%s\" is in use", name);
+    return with_hint(error, "wait for the run that holds it to end");
+}
+
+int store_write(int folder, const char *name, const char *text, bool durably)
+{
+    AUTO_CLOSE fd = open_no_links(folder, "draft", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    if (fd < 0 || write_all(fd, text, strlen(text)) < 0 || (durably && fsync(fd) < 0))
+        return -1;
+    return renameat(folder, "draft", folder, name);
+}
+
+int store_read(int folder, const char *name, json **value)
+{
+    struct error error;
+    AUTO_BUFFER text = {0};
+    AUTO_CLOSE fd = open_no_links(folder, name, O_RDONLY, 0);
+    if (fd < 0 || read_all(fd, &text, GIB) < 0)
+        return -1;
+    if (json_parse(buffer_text(&text), text.size, value, &error) == 0)
+        return 0;
+    errno = EBADMSG;
+    return -1;
+}
+
+/* Paths are bytes, which JSON can't hold. */
+static const char *from_hex(const char *hex)
+{
+    char *text = arena_alloc(strlen(hex) / 2 + 1);
+    for (size_t i = 0; hex[2 * i] && hex[2 * i + 1]; i++)
+        text[i] = (char)strtol((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
+    return text;
+}
+
+int read_description(int folder, struct stage *stage, struct error *error)
+{
+    AUTO_JSON *object = NULL;
+    if (store_read(folder, "stage.json", &object) < 0) {
+        error_set_errno(error, "cannot read %s/stage.json", stage->folder);
+        return with_hint(error, "tsjail stage discard removes the stage");
+    }
+    if (json_get_int(object, "version") != STORE_VERSION || !json_get_text(object, "name") ||
+        !json_get_text(object, "workspace")) {
+        error_set(error, "%s is in a format that this tsjail does not know", stage->folder);
+        return with_hint(error, "use the version that made it, or discard the stage");
+    }
+    stage->name = from_hex(json_get_text(object, "name"));
+    stage->workspace = from_hex(json_get_text(object, "workspace"));
+    strings globs = json_strings(json_get(object, "protected"));
+    FOR_EACH(glob, &globs)
+        APPEND(&stage->protected, from_hex(*glob));
+    return 0;
+}
+
+int write_description(int folder, const struct stage *stage)
+{
+    AUTO_JSON *object = json_object_new_object();
+    json_set_int(object, "version", STORE_VERSION);
+    json_set_text(object, "name", hex_encode(stage->name, strlen(stage->name)));
+    json_set_text(object, "workspace", hex_encode(stage->workspace, strlen(stage->workspace)));
+    json *globs = json_set(object, "protected", json_object_new_array());
+    FOR_EACH(glob, &stage->protected)
+        json_push(globs, json_text(hex_encode(*glob, strlen(*glob))));
+    return store_write(folder, "stage.json", json_line(object), true);
+}
+
+/* Removes what it can, and lifts the rest to `top`, so that depth costs no stack or descriptor. */
+static int empty_into(int top, const char *name, uint64_t *serial)
+{
+    strings children = {0};
+    AUTO_CLOSE folder = open_no_links(top, name, O_PATH | O_DIRECTORY, 0);
+    if (folder < 0 || list_folder(folder, ".", &children) < 0)
+        return -1;
+    FOR_EACH(child, &children) {
+        if (unlinkat(folder, *child, 0) == 0)
+            continue;
+        if (errno != EISDIR || fchmodat(folder, *child, 0700, 0) < 0 ||
+            renameat(folder, *child, top, hex_encode(serial, sizeof *serial)) < 0)
+            return -1;
+        ++*serial;
+    }
+    return unlinkat(top, name, AT_REMOVEDIR);
+}
+
+int remove_tree(int parent, const char *name)
+{
+    uint64_t serial;
+    random_bytes(&serial, sizeof serial);
+    AUTO_CLOSE top = open_no_links(parent, name, O_PATH | O_DIRECTORY, 0);
+    if (top < 0)
+        return errno == ENOENT ? 0 : -1;
+    for (;;) {
+        strings children = {0};
+        if (list_folder(top, ".", &children) < 0)
+            return -1;
+        if (!children.count)
+            return unlinkat(parent, name, AT_REMOVEDIR);
+        FOR_EACH(child, &children)
+            if (unlinkat(top, *child, 0) < 0 &&
+                (errno != EISDIR || fchmodat(top, *child, 0700, 0) < 0 ||
+                 empty_into(top, *child, &serial) < 0))
+                return -1;
+    }
+}

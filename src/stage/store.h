@@ -1,0 +1,48 @@
+/*
+ * A stage on disk: STATE/stages/HASH-OF-WORKSPACE/NAME holds stage.json (version, workspace and
+ * protected globs), upper and work (overlayfs's), bases.json (what the host held when each path was
+ * first written), `began` (while a run's writes have no bases yet) and `loosened` (modes to put
+ * back).
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/json.h"
+
+enum { STORE_VERSION = 1 };
+enum side { STAGED, HOST };
+
+struct stage {
+    const char *name, *workspace, *folder;
+    strings protected;
+    int lock;     /* the folder, under flock */
+    int roots[2]; /* by side */
+};
+
+const char *stages_folder(void);
+const char *stage_folder(const char *workspace, const char *name);
+/* Returns the locked folder, or -1 with errno: EWOULDBLOCK once patience runs out. */
+int lock_folder(const char *path, bool create, int64_t patience_ms);
+int fail_to_lock(const char *name, struct error *error);
+
+/* These return -1 and leave errno. A file is replaced whole or not at all. */
+int store_write(int folder, const char *name, const char *text, bool durably);
+int store_read(int folder, const char *name, json **value);
+int remove_tree(int parent, const char *name); /* of any depth, whatever its modes */
+
+int read_description(int folder, struct stage *stage, struct error *error);
+int write_description(int folder, const struct stage *stage);
+int open_roots(struct stage *stage, struct error *error);
+void close_roots(struct stage *stage);
+
+/* Paths are relative to a side's root, which is ".", and are followed through no link. */
+int open_parent(const struct stage *stage, enum side side, const char *path);
+int status_of(const struct stage *stage, enum side side, const char *path, struct stat *status);
+int set_mode(const struct stage *stage, enum side side, const char *path, mode_t mode);
+/* Gives the owner access until restore_modes, which a later process calls if this one dies. */
+int loosen(const struct stage *stage, enum side side, const char *path, mode_t mode);
+int restore_modes(const struct stage *stage);
