@@ -176,3 +176,36 @@ hint() { field '.hints | join("|")'; }
 	run --separate-stderr unshare -Urm sh -c 'mount -t tmpfs t sub && exec tsjail --scratch -- echo RAN'
 	refused "no other mount inside it"
 }
+
+@test "a pointer that vouches for itself, or a forged toolchain marker, shows nothing" {
+	mkdir -p ~/worktrees/{f,include} ~/objects && echo canary | tee ~/HEAD ~/worktrees/include/x >/dev/null
+	cd ~/worktrees/f
+	echo "gitdir: ." >.git && echo .git >gitdir
+	mkdir -p .venv/bin && script_at ./p true && touch node && ln -s ../../p .venv/bin/x
+	is "$(cat ~/HEAD ../include/x | xargs)" "canary canary"
+	jail -- cat ~/HEAD ../include/x
+	is "$output" ""
+}
+
+@test "one run cannot weaken the next one's covers" {
+	make_repo
+	mkdir -p d a/b .git/modules/m && echo canary | tee d/s a/b/s >/dev/null && touch .git/modules/m/{HEAD,config}
+	jail --write --ro a/b -- mv a z
+	is "$status" 1
+	tsjail --write -- mv .git/modules/m/HEAD .git/modules/m/H
+	jail --write -c 'echo x >>.git/modules/m/config'
+	is "$status" 1
+	tsjail --write --hide d/s -- chmod 0 d .git
+	jail --write --hide d/s -c 'chmod 755 d .git; cat d/s; touch .git/hooks/x'
+	lacks "$output" canary
+	chmod 755 d .git
+	[ ! -e .git/hooks/x ]
+}
+
+@test "--rw cannot undo an overlay, or reach the kernel's filesystems" {
+	jail --scratch --rw . -- echo RAN
+	refused "is the workspace"
+	mkdir -p chroot/proc
+	run --separate-stderr unshare -Urm sh -c 'mount --rbind /proc chroot/proc && exec tsjail --rw chroot -- echo RAN'
+	refused "controls the kernel"
+}

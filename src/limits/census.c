@@ -10,13 +10,16 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/host.h"
 #include "base/text.h"
 #include "base/units.h"
 
-enum { INODE_BYTES = 1024, MOST_MEMFDS = 4096 };
+enum { INODE_BYTES = 1024, MOST_MEMFDS = 4096, MOST_DETAIL_US = 100000 };
 
 struct count {
     struct census total;
+    int64_t
+        hurry_at; /* a command chooses how much there is to read, and the deadline must not wait */
     LIST(ino_t) memfds; /* those that are open somewhere, and already counted whole */
 };
 
@@ -58,6 +61,8 @@ static void count_memfds(struct count *count, int process)
         AUTO_CLOSE fd = memfd_create("sample", MFD_CLOEXEC);
         fstat(fd, &sample);
     }
+    if (monotonic_us() > count->hurry_at)
+        return;
     strings names = {0};
     AUTO_CLOSE folder = openat(process, "fd", O_PATH | O_CLOEXEC);
     list_folder(folder, ".", &names);
@@ -79,7 +84,7 @@ static int64_t nameless_shared(const struct count *count, int process)
     int64_t kilobytes = 0;
     bool counts = false;
     char line[512];
-    while (maps && fgets(line, sizeof line, maps)) {
+    while (maps && monotonic_us() < count->hurry_at && fgets(line, sizeof line, maps)) {
         if (line[strspn(line, "0123456789abcdef")] == '-')
             counts = strstr(line, " /dev/zero (deleted)") || strstr(line, " [anon_shmem:") ||
                      (strstr(line, " /memfd:") && !memfd_is_counted(count, (ino_t)column(line, 4)));
@@ -97,7 +102,8 @@ static void count_memory(struct count *count, int process, const char *status, b
     int64_t shared = figure_after(status, "\nRssShmem:");
     int64_t kilobytes =
         figure_after(status, "\nRssAnon:") + figure_after(status, "\nVmSwap:") + shared;
-    if (exact && read_file_at(process, "smaps_rollup", shares, sizeof shares) > 0)
+    if (exact && monotonic_us() < count->hurry_at + 4 * MOST_DETAIL_US &&
+        read_file_at(process, "smaps_rollup", shares, sizeof shares) > 0)
         kilobytes = figure_after(shares, "\nPss_Anon:") + figure_after(shares, "\nSwapPss:") +
                     (shared ? nameless_shared(count, process) : 0);
     count->total.memory += (kilobytes + figure_after(status, "\nVmPTE:")) * KIB;
@@ -170,6 +176,7 @@ struct census take_census(struct census_site site, bool exact)
     const void *mark = arena_mark();
     struct count count = {.total.memory =
                               private_file_bytes(site.root) + system_v_bytes(site.segments)};
+    count.hurry_at = monotonic_us() + MOST_DETAIL_US;
     strings names = {0};
     AUTO_CLOSE proc = open_no_links(site.root, "proc", O_PATH, 0);
     list_folder(proc, ".", &names);

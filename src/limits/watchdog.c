@@ -12,6 +12,7 @@
 enum {
     SHORTEST_US = 2000,
     LONGEST_US = 100000,
+    LONGEST_REST_US = 400000,
     FASTEST_BYTES_PER_US = 8000,
     FASTEST_US_PER_FORK = 20,
     REST_PER_WORK = 4, /* so that looking takes at most a fifth of a core */
@@ -80,6 +81,7 @@ bool watchdog_look(struct limits *limits)
                   exceeds(limits, LIMIT_PIDS, now.tasks) ||
                   exceeds(limits, LIMIT_CPU_TIME, now.cpu_us / 1000);
     int64_t ended = monotonic_us(), wait = time_to_nearest_limit(limits, &now);
-    limits->next_look = breach ? NONE : ended + MAX(wait, (ended - began) * REST_PER_WORK);
+    limits->next_look =
+        breach ? NONE : ended + MAX(wait, MIN((ended - began) * REST_PER_WORK, LONGEST_REST_US));
     return breach;
 }

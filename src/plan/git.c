@@ -48,12 +48,18 @@ static void find_repository(const struct spec *spec, struct plan *plan)
         return;
     const char *target = S_ISREG(status.st_mode) ? pointed_to(dot_git, "gitdir: ") : NULL;
     plan->git_folder = S_ISDIR(status.st_mode) ? dot_git
-                       : target                ? repository_behind(dot_git, target)
-                                               : NULL;
+                       : target && !plan_commands_write(plan, target)
+                           ? repository_behind(dot_git, target)
+                           : NULL;
     if (!plan->git_folder && target && path_within(target, plan->workspace))
         plan->git_folder = target;
     if (!plan->git_folder || path_within(plan->git_folder, plan->workspace))
         return;
+    if (!path_exists(path_join(plan->git_folder, "objects")) ||
+        !path_exists(path_join(plan->git_folder, "HEAD"))) {
+        plan->git_folder = NULL;
+        return;
+    }
     APPEND(&plan->mounts, (struct mount){MOUNT_BIND, plan->git_folder, .is_folder = true,
                                          .writable = spec->workspace_mode == WORKSPACE_WRITE,
                                          .rank = RANK_WORKSPACE});

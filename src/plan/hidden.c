@@ -19,8 +19,9 @@ bool plan_is_writable(const struct plan *plan, const char *path)
 /* A mount point can't be renamed. Unpinned, `mv .git old` would make room for a new .git. */
 static void pin_parents(struct plan *plan, const char *path)
 {
-    for (path = path_parent(path); plan_is_writable(plan, path); path = path_parent(path))
-        if (!equal(plan_mount_over(&plan->mounts, path)->path, path))
+    for (path = path_parent(path); !equal(path, "/"); path = path_parent(path))
+        if (plan_is_writable(plan, path) &&
+            !equal(plan_mount_over(&plan->mounts, path)->path, path))
             APPEND(&plan->mounts, (struct mount){MOUNT_BIND, path, .is_folder = true,
                                                  .writable = true, .rank = RANK_PROTECT});
 }
@@ -29,6 +30,23 @@ void plan_cover(struct plan *plan, struct mount cover)
 {
     pin_parents(plan, cover.path);
     APPEND(&plan->mounts, cover);
+}
+
+/* A command could lock a folder so that the next plan sees nothing in it, and unlock it then. */
+static int check_unlocked(const struct plan *plan, const char *path, struct error *error)
+{
+    for (path = path_real(path); !equal(path, "/"); path = path_parent(path)) {
+        const struct mount *over = plan_mount_over(&plan->mounts, path);
+        struct stat status;
+        if (!over || !over->writable || !plan_shows(plan, path) || lstat(path, &status) < 0 ||
+            !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+            access(path, R_OK | X_OK) == 0)
+            continue;
+        error_set(error, "%s cannot be read, so what is hidden or protected in it cannot be found",
+                  path);
+        return with_hint(error, "run chmod u+rx %s", shell_quoted(path));
+    }
+    return 0;
 }
 
 static bool holds_a_bind(const struct plan *plan, const char *folder)
@@ -44,9 +62,9 @@ static int hide(struct plan *plan, const char *path, struct error *error)
 {
     struct resolved found;
     if (path_resolve(path, &found) < 0)
-        return errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ELOOP
-                   ? 0
-                   : fail_path(error, path);
+        return errno == EACCES ? check_unlocked(plan, path, error)
+               : errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0
+                                                                       : fail_path(error, path);
     if (path_within(plan->cwd, found.path) && !plan->workspace_is_empty) {
         error_set(error, "%s is hidden, and holds the working folder", found.path);
         return with_hint(error, "work in another folder");
@@ -111,9 +129,17 @@ static int hide_own_files(const struct spec *spec, struct plan *plan, struct err
 
 int plan_hidden_paths(const struct spec *spec, struct plan *plan, struct error *error)
 {
+    FOR_EACH(path, &plan->unreadable)
+        if (check_unlocked(plan, *path, error) < 0)
+            return -1;
+    for (size_t i = 0; i < plan->mounts.count; i++)
+        if (plan->mounts.items[i].rank == RANK_USER || plan->mounts.items[i].rank == RANK_WORKSPACE)
+            pin_parents(plan, plan->mounts.items[i].path);
     FOR_EACH(entry, &spec->hide) {
-        strings paths =
-            path_expand(expand_workspace(plan, entry->value + (entry->value[0] == '-')));
+        const char *pattern = expand_workspace(plan, entry->value + (entry->value[0] == '-'));
+        strings paths = path_expand(pattern);
+        if (strpbrk(pattern, "*?[") && check_unlocked(plan, path_parent(pattern), error) < 0)
+            return -1;
         FOR_EACH(path, &paths)
             if (hide(plan, *path, error) < 0)
                 return with_place(error, "%s", entry->origin.place);

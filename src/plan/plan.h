@@ -54,7 +54,7 @@ struct plan {
     LIST(struct watched) watched;
 
     /* Gathered along the way. */
-    strings written_folders, config_paths, beside_tools;
+    strings written_folders, config_paths, beside_tools, unreadable;
 
     mounts mounts; /* parents first */
     const char *tmp_size;

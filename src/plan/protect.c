@@ -2,6 +2,7 @@
  * Under --write, keeps the files that the host later runs read-only. A path that is absent can't
  * be mounted over without leaving a placeholder, so it is watched, and reported after the run.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -44,24 +45,35 @@ static void protect(struct plan *plan, const char *path)
     if (user_made_writable(plan, path))
         return;
     plan_watch(plan, path, false);
-    if (path_resolve(path, &found) == 0 && plan_is_writable(plan, found.path) &&
-        !equal(found.path, plan->workspace))
+    int status = path_resolve(path, &found);
+    if (status < 0 && errno == EACCES)
+        APPEND(&plan->unreadable, path);
+    if (status == 0 && plan_is_writable(plan, found.path) && !equal(found.path, plan->workspace))
         plan_cover(plan, (struct mount){MOUNT_SEAL, found.path, .is_folder = S_ISDIR(found.mode),
                                         .optional = true, .rank = RANK_PROTECT});
 }
 
 static void protect_git_folder(struct plan *plan, const char *folder, int *budget);
 
+/* Not by HEAD, which a command can rename. */
+static bool is_git_folder(const char *path)
+{
+    struct stat config;
+    return (lstat(path_join(path, "config"), &config) == 0 && !S_ISDIR(config.st_mode)) ||
+           path_exists(path_join(path, "commondir"));
+}
+
 /* A submodule's name may hold slashes, so its folder can lie deeper. */
 static void protect_children(struct plan *plan, const char *parent, int depth, int *budget)
 {
     strings names = {0};
-    list_folder(AT_FDCWD, parent, &names);
+    if (list_folder(AT_FDCWD, parent, &names) < 0 && errno == EACCES)
+        APPEND(&plan->unreadable, parent);
     FOR_EACH(name, &names) {
         const char *child = path_join(parent, *name);
         if (--*budget < 0)
             return;
-        if (path_exists(path_join(child, "HEAD")))
+        if (is_git_folder(child))
             protect_git_folder(plan, child, budget);
         else if (depth < MOST_MODULE_DEPTH)
             protect_children(plan, child, depth + 1, budget);

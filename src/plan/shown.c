@@ -1,9 +1,9 @@
 /* The host's paths that the jail shows: the workspace, the system, --ro and --rw. */
 #include <errno.h>
-#include <linux/magic.h>
+#include <mntent.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 
 #include "base/host.h"
 #include "base/path.h"
@@ -21,13 +21,20 @@ const char *expand_workspace(const struct plan *plan, const char *path)
                : path;
 }
 
-/* A command that could write there would raise its own limits. */
-static bool controls_kernel(const char *path)
+/* A command that could write there would raise its own limits or, as root, set sysctls. */
+static const char *kernel_filesystem_at(const char *path)
 {
-    struct statfs system;
-    return path_within(path, "/sys") ||
-           (statfs(path, &system) == 0 &&
-            (system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC));
+    strings types = split(
+        "proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs efivarfs binfmt_misc", " ");
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    const char *found = table ? NULL : "/proc";
+    for (const struct mntent *entry; !found && (entry = getmntent(table));)
+        if (strings_contain(&types, entry->mnt_type) &&
+            (path_within(entry->mnt_dir, path) || path_within(path, entry->mnt_dir)))
+            found = arena_copy(entry->mnt_dir);
+    if (table)
+        endmntent(table);
+    return found;
 }
 
 /* A link in a folder that commands write to may be one that an earlier command left. */
@@ -91,6 +98,7 @@ int plan_workspace(const struct spec *spec, struct plan *plan, struct error *err
 
 static int add_bind(struct plan *plan, struct mount bind, struct error *error)
 {
+    const struct mount *over = plan_mount_over(&plan->mounts, bind.path);
     if (equal(bind.path, "/")) {
         error_set(error, "/ cannot be shown whole");
         return with_hint(error, "name the folders that the command needs");
@@ -100,8 +108,15 @@ static int add_bind(struct plan *plan, struct mount bind, struct error *error)
         error_set(error, "the host's %s cannot be shown", bind.path);
         return with_hint(error, "the jail has its own");
     }
-    if (bind.writable && controls_kernel(bind.path)) {
-        error_set(error, "%s controls the kernel, so it cannot be writable", bind.path);
+    if (bind.rank == RANK_USER && over && over->kind == MOUNT_OVERLAY &&
+        equal(bind.path, plan->workspace)) {
+        error_set(error, "%s is the workspace, whose writes go to a layer", bind.path);
+        return with_hint(error, "drop the option, or change --workspace-mode");
+    }
+    const char *controls =
+        bind.writable && bind.kind == MOUNT_BIND ? kernel_filesystem_at(bind.path) : NULL;
+    if (controls) {
+        error_set(error, "%s controls the kernel, so %s cannot be writable", controls, bind.path);
         return with_hint(error, "use --ro");
     }
     APPEND(&plan->mounts, bind);

@@ -97,7 +97,7 @@ static void follow_link(struct search *search, const char *link)
         return;
     const char *home = path_parent(found.path);
     bool known = strings_contain(&search->visited, home) || is_system(plan, home) ||
-                 apply_rules(search, home);
+                 (!plan_commands_write(plan, home) && apply_rules(search, home));
     /* A command may have planted a link in the workspace, so that one gets only to a toolchain. */
     if (plan_commands_write(plan, link) && !known)
         return;
