@@ -1,6 +1,7 @@
 /* What the jail covers up in the trees that it shows: --hide, and tsjail's own files. */
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

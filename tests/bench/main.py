@@ -6,6 +6,7 @@ import sys
 from audit import audit
 from output import false_hits, gigabyte, output
 from timing import FILTER, bubblewrap, jail, medians, missed, output_of, target
+from work import work
 
 
 def launch():
@@ -32,7 +33,7 @@ def watchdog():
         print(f"  --memory {limit}M by {by}: over by {over[5]:.0f} MB, at worst {over[-1]:.0f} MB")
 
 
-SUITES = [launch, watchdog, output, gigabyte, false_hits, audit]
+SUITES = [launch, watchdog, output, gigabyte, false_hits, audit, work]
 
 if __name__ == "__main__":
     names = [suite.__name__ for suite in SUITES]
