@@ -3,11 +3,18 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-enum { MATCH_LIMIT = 200000, HEAP_LIMIT_KIB = 4096, MOST_GROUPS = 16, JIT_STACK = 1 << 20 };
+enum {
+    MATCH_LIMIT = 200000,
+    HEAP_LIMIT_KIB = 4096,
+    MOST_GROUPS = 16,
+    WORTH_COMPILING = 2048,
+    JIT_STACK = 1 << 20
+};
 
 struct regex {
     pcre2_code *code;
     struct regex *older;
+    size_t bytes_searched;
 };
 
 static struct regex *newest;
@@ -42,7 +49,6 @@ struct regex *regex_compile(const char *pattern, unsigned flags, struct error *e
     }
     if (!groups)
         prepare();
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE); /* where it fails, the interpreter serves */
     struct regex *regex = must_allocate(malloc(sizeof *regex));
     *regex = (struct regex){code, newest};
     return newest = regex;
@@ -51,6 +57,10 @@ struct regex *regex_compile(const char *pattern, unsigned flags, struct error *e
 enum regex_outcome regex_find(struct regex *regex, const char *text, size_t size, size_t from,
                               struct regex_match *match)
 {
+    /* Compiling to machine code pays only for a pattern in steady use. It may fail, harmlessly. */
+    if (regex->bytes_searched < WORTH_COMPILING &&
+        (regex->bytes_searched += size - from + 1) >= WORTH_COMPILING)
+        pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
     int count = pcre2_match(regex->code, (PCRE2_SPTR)text, size, from, 0, groups, bounds);
     if (count < 0)
         return count == PCRE2_ERROR_NOMATCH ? REGEX_NO_MATCH : REGEX_GAVE_UP;

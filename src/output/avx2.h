@@ -6,11 +6,11 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
+extern bool vector_usable;
+
 #define AVX2 __attribute__((target("avx2,bmi,popcnt")))
 #define WITH_VECTORS(call, otherwise)                                                              \
-    (!vector_portable_only && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi")      \
-         ? (call)                                                                                  \
-         : (otherwise))
+    (vector_usable && !vector_portable_only ? (call) : (otherwise))
 #define LOAD(pointer) _mm256_loadu_si256((const __m256i *)(pointer))
 #define TABLE(pointer) _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(pointer)))
 #define EVERY(byte) _mm256_set1_epi8(byte)

@@ -85,7 +85,7 @@ static void pass_lines(struct guard *guard, const char *text, size_t size)
     const struct rules *rules = guard->inspector.rules;
     struct passage passage = {guard, text};
     struct rule_set unused = {0};
-    size_t trigger = 0, blob = rules->find_blobs ? 0 : size;
+    size_t trigger = 0, blob = rules->scan ? 0 : size;
     for (size_t at = 0; at < size;) {
         size_t next = at;
         if (!guard->has_colours && !inspector_is_busy(&guard->inspector)) {
@@ -156,7 +156,7 @@ const char *mask_text(struct rules *rules, const char *text)
         return text;
     struct rules masks = *rules;
     struct buffer out = {0};
-    masks.withhold = masks.find_blobs = false;
+    masks.withhold = masks.scan = false;
     struct guard guard = {{collect, &out}, .inspector.rules = &masks};
     guard_feed(&guard, text, size);
     guard_finish(&guard);

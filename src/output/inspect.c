@@ -110,6 +110,8 @@ static void continue_block(struct look *look)
 
 static void apply_rule(struct look *look, struct rule *rule)
 {
+    if (rule->kind == RULE_FLAG && !look->inspector->rules->scan)
+        return;
     FOR_EACH(literal, &rule->literals)
         match_literal(look, rule, *literal);
     if (rule->patterns[PART_PATTERN])
@@ -220,7 +222,7 @@ bool inspect(struct inspector *inspector, const char *text, size_t size, size_t 
     for (size_t word = 0; word < COUNT(hit.words); word++)
         for (uint64_t bits = hit.words[word]; bits; bits &= bits - 1)
             apply_rule(&look, &rules->list.items[word * 64 + (size_t)__builtin_ctzll(bits)]);
-    if (rules->find_blobs && !inspector->block)
+    if (rules->scan && !inspector->block)
         find_blobs(&look);
     else
         inspector->base64_lines = 0;

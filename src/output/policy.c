@@ -16,9 +16,9 @@ static int add_set(struct rules *rules, const char *name, enum config_place firs
 
 static int add_scanning(struct rules *rules, const struct spec *spec, struct error *error)
 {
-    rules->find_blobs = spec->injection != INJECTION_OFF;
+    rules->scan = spec->injection != INJECTION_OFF;
     rules->withhold = spec->injection == INJECTION_WITHHOLD;
-    if (rules->find_blobs && add_set(rules, "injection", PLACE_BUILTIN, error) < 0)
+    if (rules->scan && add_set(rules, "injection", PLACE_BUILTIN, error) < 0)
         return -1;
     return spec->escape_ci ? add_set(rules, "ci-commands", PLACE_BUILTIN, error) : 0;
 }

@@ -41,7 +41,7 @@ struct rules {
     LIST(struct rule) list;
     LIST(struct trigger) triggers;
     struct rule_set always; /* those with no trigger */
-    bool any_always, find_blobs, withhold;
+    bool any_always, scan, withhold;
 
     struct sieve sieve;
     size_t first_with_initial[INITIALS + 1]; /* where they are in the sorted triggers */

@@ -5,6 +5,16 @@ bool vector_portable_only;
 
 /* Each of these covers whole vectors and says how far it got. The portable loop does the rest. */
 #ifdef AVX2
+#include <sys/platform/x86.h>
+
+bool vector_usable;
+
+/* From what libc has already found: asking the CPU again is slow in a virtual machine. */
+__attribute__((constructor)) static void detect_vectors(void)
+{
+    vector_usable = CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(BMI1);
+}
+
 AVX2 static size_t count_vectors(const char *text, size_t size, size_t *count)
 {
     size_t at = 0, found = 0;
