@@ -8,4 +8,5 @@ sources = files(
   'print.c',
   'profile.c',
   'run.c',
+  'stage.c',
 )

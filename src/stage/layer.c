@@ -10,12 +10,7 @@
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "stage/store.h"
-
-static const char *scratch_folder(void)
-{
-    return path_join(stages_folder(), "scratch");
-}
+#include "stage/parts.h"
 
 /* A layer that nobody holds was left by a killed run, or by a discard that was cut short. */
 static void sweep_scratch(void)
@@ -116,12 +111,25 @@ int layer_begin(struct layer *layer, struct layer_request request, struct error 
     return 0;
 }
 
+/* If this fails, `began` stays, and the next look at the stage does the work or reports why not. */
+static void record_bases(const struct layer *layer)
+{
+    struct error ignored;
+    struct stage stage = {layer->request.name, layer->request.workspace, path_parent(layer->upper),
+                          .lock = layer->lock};
+    if (open_roots(&stage, &ignored) == 0)
+        scan_stage(&stage, SCAN_RECORD, NULL, &ignored);
+    close_roots(&stage);
+}
+
 int layer_end(struct layer *layer, struct error *error)
 {
     int status = 0;
     if (layer->lock < 0)
         return 0;
-    if (!layer->request.name && remove_tree(AT_FDCWD, path_parent(layer->upper)) < 0)
+    if (layer->request.name)
+        record_bases(layer);
+    else if (remove_tree(AT_FDCWD, path_parent(layer->upper)) < 0)
         status = fail_errno(error, "cannot remove %s", path_parent(layer->upper));
     close_fd(&layer->lock);
     sweep_scratch();

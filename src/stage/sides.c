@@ -96,3 +96,14 @@ int restore_modes(const struct stage *stage)
     }
     return unlinkat(stage->lock, "loosened", 0);
 }
+
+/* A failure shows in the step that needed the access. */
+void loosen_parents(const struct stage *stage, enum side side, const char *path)
+{
+    struct stat status;
+    for (const char *end = path; end; end = strchr(end + 1, '/')) {
+        const char *folder = end == path ? "." : arena_copy_n(path, (size_t)(end - path));
+        if (status_of(stage, side, folder, &status) == 0 && S_ISDIR(status.st_mode))
+            loosen(stage, side, folder, status.st_mode);
+    }
+}

@@ -26,6 +26,11 @@ const char *stages_folder(void)
     return path_real(path_join(state_folder(), "stages"));
 }
 
+const char *scratch_folder(void)
+{
+    return path_join(stages_folder(), "scratch");
+}
+
 const char *stage_folder(const char *workspace, const char *name)
 {
     return arena_format("%s/%s/%s", stages_folder(), short_hash(workspace),

@@ -24,6 +24,7 @@ struct stage {
 };
 
 const char *stages_folder(void);
+const char *scratch_folder(void);
 const char *stage_folder(const char *workspace, const char *name);
 /* Returns the locked folder, or -1 with errno: EWOULDBLOCK once patience runs out. */
 int lock_folder(const char *path, bool create, int64_t patience_ms);
@@ -45,4 +46,5 @@ int status_of(const struct stage *stage, enum side side, const char *path, struc
 int set_mode(const struct stage *stage, enum side side, const char *path, mode_t mode);
 /* Gives the owner access until restore_modes, which a later process calls if this one dies. */
 int loosen(const struct stage *stage, enum side side, const char *path, mode_t mode);
+void loosen_parents(const struct stage *stage, enum side side, const char *path);
 int restore_modes(const struct stage *stage);

@@ -1,0 +1,150 @@
+/* One change in git's patch format. */
+#include <errno.h>
+#include <sha1.h>
+#include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "stage/parts.h"
+
+#define LARGEST_FILE (64 * MIB)
+
+struct blob {
+    unsigned mode; /* as git has it; 0 if absent */
+    struct buffer bytes;
+};
+
+static int load_blob(const struct stage *stage, enum side side, const struct change *change,
+                     struct blob *blob)
+{
+    mode_t mode = change->modes[side];
+    loosen_parents(stage, side, S_ISREG(mode) || S_ISLNK(mode) ? change->path : ".");
+    if (S_ISLNK(mode)) {
+        const char *text = link_text(stage, side, change->path);
+        blob->mode = S_IFLNK;
+        buffer_add(&blob->bytes, text ?: "");
+        return text ? 0 : -1;
+    }
+    if (!S_ISREG(mode))
+        return 0;
+    blob->mode = mode & S_IXUSR ? 0100755 : 0100644;
+    AUTO_CLOSE fd = open_content(stage, side, change->path, mode);
+    return fd < 0 ? -1 : read_all(fd, &blob->bytes, LARGEST_FILE);
+}
+
+static const char *blob_id(const struct blob *blob)
+{
+    SHA1_CTX context;
+    const char *header = arena_format("blob %zu", blob->bytes.size);
+    if (!blob->mode)
+        return arena_format("%040d", 0);
+    SHA1Init(&context);
+    SHA1Update(&context, (const uint8_t *)header, strlen(header) + 1);
+    SHA1Update(&context, (const uint8_t *)buffer_text(&blob->bytes), blob->bytes.size);
+    return SHA1End(&context, arena_alloc(SHA1_DIGEST_STRING_LENGTH));
+}
+
+static const char *quoted(const char *prefix, const char *path)
+{
+    struct buffer text = {0};
+    for (const uint8_t *at = (const uint8_t *)path; *at; at++)
+        if (*at < ' ' || *at > '~' || *at == '"' || *at == '\\')
+            buffer_format(&text, "\\%03o", *at);
+        else
+            buffer_append(&text, at, 1);
+    const char *quote = text.size != strlen(path) || strchr(path, ' ') ? "\"" : "";
+    return arena_format("%s%s%s%s", quote, prefix, buffer_to_arena(&text), quote);
+}
+
+static void append_base85_line(struct buffer *patch, const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+                                 "!#$%&()*+-;<=>?@^_`{|}~";
+    buffer_append(patch, &digits[9 + size], 1); /* A for 1 byte, up to z for 52 */
+    for (size_t at = 0; at < size; at += 4) {
+        uint32_t word = 0;
+        char group[5];
+        for (size_t i = at; i < at + 4; i++)
+            word = word << 8 | (i < size ? bytes[i] : 0);
+        for (size_t i = sizeof group; i-- > 0; word /= 85)
+            group[i] = digits[word % 85];
+        buffer_append(patch, group, sizeof group);
+    }
+    buffer_add(patch, "\n");
+}
+
+static void append_literal(struct buffer *patch, const struct buffer *bytes)
+{
+    enum { LINE = 52 };
+    uLongf size = compressBound(bytes->size);
+    uint8_t *packed = arena_alloc(size);
+    /* With that much room, only memory can run out. */
+    must_allocate(compress(packed, &size, (const uint8_t *)buffer_text(bytes), bytes->size) == Z_OK
+                      ? packed
+                      : NULL);
+    buffer_format(patch, "literal %zu\n", bytes->size);
+    for (size_t at = 0; at < size; at += LINE)
+        append_base85_line(patch, packed + at, MIN(size - at, LINE));
+    buffer_add(patch, "\n");
+}
+
+static bool is_binary(const struct blob *blob)
+{
+    return strlen(buffer_text(&blob->bytes)) != blob->bytes.size;
+}
+
+static void append_file(struct buffer *patch, const char *path, const struct blob *old,
+                        const struct blob *new)
+{
+    const char *old_id = blob_id(old), *new_id = blob_id(new);
+    if (old->mode == new->mode && equal(old_id, new_id))
+        return;
+    buffer_format(patch, "diff --git %s %s\n", quoted("a/", path), quoted("b/", path));
+    if (!old->mode || !new->mode)
+        buffer_format(patch, "%s file mode %o\n", new->mode ? "new" : "deleted",
+                      old->mode | new->mode);
+    else if (old->mode != new->mode)
+        buffer_format(patch, "old mode %o\nnew mode %o\n", old->mode, new->mode);
+    if (equal(old_id, new_id))
+        return;
+    buffer_format(patch, "index %s..%s%s\n", old_id, new_id,
+                  old->mode == new->mode ? arena_format(" %o", old->mode) : "");
+    if (is_binary(old) || is_binary(new)) {
+        buffer_add(patch, "GIT binary patch\n");
+        append_literal(patch, &new->bytes);
+        append_literal(patch, &old->bytes);
+    } else if (old->bytes.size || new->bytes.size) {
+        buffer_format(patch, "--- %s\n+++ %s\n", old->mode ? quoted("a/", path) : "/dev/null",
+                      new->mode ? quoted("b/", path) : "/dev/null");
+        append_hunks(patch, &old->bytes, &new->bytes);
+    }
+}
+
+int stage_diff(const struct stage *stage, const struct change *change, struct buffer *patch,
+               struct error *error)
+{
+    struct blob old = {0}, new = {0}, absent = {0};
+    int status = 0;
+    if (change->special || strcasestr(arena_format("/%s/", change->path), "/.git/"))
+        return 0;
+    const void *mark = arena_mark();
+    if (load_blob(stage, HOST, change, &old) < 0 || load_blob(stage, STAGED, change, &new) < 0) {
+        bool too_large = errno == EFBIG;
+        status = fail_errno(error, "cannot put %s in a patch", change->path);
+        if (too_large)
+            error_hint(error, "the limit is %s a file; apply has none", format_size(LARGEST_FILE));
+    } else if ((old.mode ^ new.mode) & S_IFMT) {
+        append_file(patch, change->path, &old, &absent);
+        append_file(patch, change->path, &absent, &new);
+    } else {
+        append_file(patch, change->path, &old, &new);
+    }
+    buffer_free(&old.bytes);
+    buffer_free(&new.bytes);
+    arena_release(mark);
+    return restore_modes(stage) < 0 ? fail_errno(error, "cannot write in %s", stage->folder)
+                                    : status;
+}

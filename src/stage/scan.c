@@ -1,0 +1,270 @@
+/*
+ * Walks the upper layer beside the workspace. The first walk to meet a path notes its base: what
+ * the host held. A host file whose ctime is later than the start of the run has no known base.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "stage/parts.h"
+
+enum { MOST_DEPTH = 256, LONGEST_PATH = 4000, MOST_PATHS = 1000000 };
+#define OPAQUE "user.overlay.opaque"
+#define ORIGIN "user.overlay.origin"
+#define UNKNOWN_BASE "unknown"
+
+struct scan {
+    const struct stage *stage;
+    enum scan_purpose purpose;
+    json *old_notes, *notes;
+    changes *found;
+    size_t paths;
+    struct error *error;
+};
+
+struct node {
+    const char *path;
+    int depth;
+    int64_t since_us;      /* host changes from then on were not seen by the run */
+    bool covered;          /* a folder above it was deleted or replaced by a file */
+    bool parent_changed;   /* on the host, since then */
+    struct stat status[2]; /* by side; a whiteout has mode 0 */
+};
+
+const char *note_key(enum note note, const char *path)
+{
+    return arena_format("%c%s", note, hex_encode(path, strlen(path)));
+}
+
+int load_notes(const struct stage *stage, json **notes)
+{
+    if (store_read(stage->lock, "bases.json", notes) < 0 && errno != ENOENT)
+        return -1;
+    *notes = *notes ?: json_object_new_object();
+    errno = EBADMSG;
+    return json_object_is_type(*notes, json_type_object) ? 0 : -1;
+}
+
+static const char *child_path(const char *folder, const char *name)
+{
+    return equal(folder, ".") ? name : path_join(folder, name);
+}
+
+static bool host_changed(const struct node *node)
+{
+    const struct timespec *time = &node->status[HOST].st_ctim;
+    return time->tv_sec * 1000000 + time->tv_nsec / 1000 >= node->since_us;
+}
+
+static bool was_copied_up(const struct scan *scan, const struct node *node)
+{
+    mode_t mode = node->status[STAGED].st_mode;
+    AUTO_CLOSE fd = S_ISREG(mode) ? open_content(scan->stage, STAGED, node->path, mode) : -1;
+    return fd >= 0 && fgetxattr(fd, ORIGIN, NULL, 0) >= 0;
+}
+
+static bool raced_with_host(const struct scan *scan, const struct node *node)
+{
+    mode_t host = node->status[HOST].st_mode, staged = node->status[STAGED].st_mode;
+    if (!host)
+        return node->parent_changed && was_copied_up(scan, node);
+    /* A folder's ctime moves with its entries, which are judged one by one. */
+    if (S_ISDIR(host) && (!S_ISDIR(staged) || !((host ^ staged) & 01777)))
+        return false;
+    return host_changed(node);
+}
+
+static const char *base_of(const struct scan *scan, const struct node *node)
+{
+    const char *known = json_get_text(scan->old_notes, note_key(NOTE_BASE, node->path));
+    if (known)
+        return known;
+    if (raced_with_host(scan, node))
+        return UNKNOWN_BASE;
+    return fingerprint(scan->stage, HOST, node->path, node->status[HOST].st_mode);
+}
+
+static bool is_special(mode_t mode)
+{
+    return mode && !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode);
+}
+
+/* Returns whether the node is a change, or -1. */
+static int compare(struct scan *scan, const struct node *node, const char **base)
+{
+    mode_t staged = node->status[STAGED].st_mode, host = node->status[HOST].st_mode;
+    struct change change = {node->path, {staged, host}, .special = is_special(staged)};
+    const char *now = fingerprint(scan->stage, HOST, node->path, host);
+    if (!now)
+        return -1;
+    if (host || !staged || !equal(*base, now)) {
+        const char *print = fingerprint(scan->stage, STAGED, node->path, staged);
+        if (!print)
+            return -1;
+        if (equal(print, now))
+            *base = now;
+        if (equal(print, *base) && (*base == now || !node->covered) &&
+            S_ISDIR(staged) == S_ISDIR(host))
+            return 0;
+    }
+    /* An interrupted apply leaves a path absent, or a folder without its mode. */
+    bool half_applied = json_get(scan->old_notes, note_key(NOTE_APPLYING, node->path)) &&
+                        (!host || (S_ISDIR(host) && S_ISDIR(staged)));
+    change.conflict = !equal(*base, now) && !half_applied;
+    change.protected = is_protected(scan->stage, &change);
+    APPEND(scan->found, change);
+    return 1;
+}
+
+/*
+ * Turns a replaced folder into a plain one with a whiteout for each host entry, so that its paths
+ * can leave the stage one by one. A run would see the same after every step.
+ */
+static int spell_out_opaque(const struct stage *stage, const char *path, int upper,
+                            const strings *host_names)
+{
+    FOR_EACH(name, host_names) {
+        struct stat status;
+        const char *child = child_path(path, *name);
+        if (mknodat(upper, *name, S_IFCHR, 0) == 0)
+            continue;
+        if (errno != EEXIST || status_of(stage, STAGED, child, &status) < 0)
+            return -1;
+        if (!S_ISDIR(status.st_mode))
+            continue;
+        if (loosen(stage, STAGED, child, status.st_mode) < 0)
+            return -1;
+        AUTO_CLOSE fd = open_no_links(upper, *name, O_RDONLY | O_DIRECTORY, 0);
+        if (fd < 0 || fsetxattr(fd, OPAQUE, "y", 1, 0) < 0 ||
+            set_mode(stage, STAGED, child, status.st_mode) < 0)
+            return -1;
+    }
+    return fremovexattr(upper, OPAQUE);
+}
+
+static int list_host(const struct stage *stage, const struct node *node, strings *names)
+{
+    if (!S_ISDIR(node->status[HOST].st_mode))
+        return 0;
+    AUTO_CLOSE fd = open_no_links(stage->roots[HOST], node->path, O_PATH | O_DIRECTORY, 0);
+    return fd < 0 ? -1 : list_folder(fd, ".", names);
+}
+
+/* Returns whether the node hides the host's entries, or -1. */
+static int list_children(const struct stage *stage, const struct node *node, strings *names)
+{
+    mode_t staged = node->status[STAGED].st_mode, host = node->status[HOST].st_mode;
+    strings host_names = {0};
+    char value = 0;
+    if (S_ISDIR(host) && (host & 0500) != 0500)
+        loosen(stage, HOST, node->path, host);
+    if (!S_ISDIR(staged))
+        return list_host(stage, node, names) < 0 ? -1 : 1;
+    if (loosen(stage, STAGED, node->path, staged) < 0)
+        return -1;
+    AUTO_CLOSE fd = open_no_links(stage->roots[STAGED], node->path, O_RDONLY | O_DIRECTORY, 0);
+    bool opaque = fd >= 0 && node->depth && fgetxattr(fd, OPAQUE, &value, 1) == 1 && value == 'y';
+    if (fd < 0 || (opaque && (list_host(stage, node, &host_names) < 0 ||
+                              spell_out_opaque(stage, node->path, fd, &host_names) < 0)))
+        return -1;
+    return list_folder(fd, ".", names) < 0 ? -1 : opaque;
+}
+
+static int visit(struct scan *scan, struct node *node);
+
+static int visit_children(struct scan *scan, const struct node *node)
+{
+    strings names = {0};
+    struct node child = {.depth = node->depth + 1,
+                         .since_us = node->since_us,
+                         .covered = !S_ISDIR(node->status[STAGED].st_mode),
+                         .parent_changed = node->status[HOST].st_mode ? host_changed(node)
+                                                                      : node->parent_changed};
+    int hides = list_children(scan->stage, node, &names);
+    if (hides < 0)
+        return fail_errno(scan->error, "cannot list %s", node->path);
+    const char *key = note_key(NOTE_COVERED_SINCE, node->path);
+    if (hides && json_get(scan->old_notes, key))
+        child.since_us = MIN(child.since_us, json_get_int(scan->old_notes, key));
+    if (child.covered)
+        json_set_int(scan->notes, key, child.since_us);
+    FOR_EACH(name, &names) {
+        child.path = child_path(node->path, *name);
+        if (visit(scan, &child) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static bool prune(const struct stage *stage, const struct node *node)
+{
+    AUTO_CLOSE parent = node->depth ? open_parent(stage, STAGED, node->path) : -1;
+    return parent >= 0 && unlinkat(parent, path_name(node->path),
+                                   S_ISDIR(node->status[STAGED].st_mode) ? AT_REMOVEDIR : 0) == 0;
+}
+
+static int visit(struct scan *scan, struct node *node)
+{
+    struct stat *staged = &node->status[STAGED], *host = &node->status[HOST];
+    if (node->depth > MOST_DEPTH || strlen(node->path) > LONGEST_PATH ||
+        ++scan->paths > MOST_PATHS) {
+        error_set(scan->error,
+                  "the stage is over its limits: %d paths, %d folders deep, %d bytes a path",
+                  MOST_PATHS, MOST_DEPTH, LONGEST_PATH);
+        return with_hint(scan->error, "remove the excess in another run, or discard the stage");
+    }
+    if (status_of(scan->stage, STAGED, node->path, staged) < 0 ||
+        status_of(scan->stage, HOST, node->path, host) < 0)
+        return fail_errno(scan->error, "cannot examine %s", node->path);
+    if (S_ISCHR(staged->st_mode) && staged->st_rdev == 0)
+        staged->st_mode = 0;
+    const char *base = base_of(scan, node);
+    int changed = !base ? -1 : scan->purpose == SCAN_RECORD ? 1 : compare(scan, node, &base);
+    if (changed < 0)
+        return fail_errno(scan->error, "cannot read %s", node->path);
+    if ((S_ISDIR(staged->st_mode) || S_ISDIR(host->st_mode)) && visit_children(scan, node) < 0)
+        return -1;
+    if (!changed && scan->purpose == SCAN_PRUNE && prune(scan->stage, node))
+        return 0;
+    json_set_text(scan->notes, note_key(NOTE_BASE, node->path), base);
+    const char *applying = note_key(NOTE_APPLYING, node->path);
+    if (changed && json_get(scan->old_notes, applying))
+        json_set_bool(scan->notes, applying, true);
+    return 0;
+}
+
+/* An unreadable time counts as long ago, which makes conflicts and overwrites nothing. */
+static int64_t unrecorded_since(const struct stage *stage)
+{
+    char text[32];
+    if (read_file_at(stage->lock, "began", text, sizeof text) < 0 && errno == ENOENT)
+        return wall_clock_us();
+    return strtoll(text, NULL, 10);
+}
+
+int scan_stage(const struct stage *stage, enum scan_purpose purpose, changes *found,
+               struct error *error)
+{
+    AUTO_JSON *old_notes = NULL;
+    AUTO_JSON *notes = json_object_new_object();
+    if (load_notes(stage, &old_notes) < 0)
+        return fail_errno(error, "cannot read %s/bases.json", stage->folder);
+    struct scan scan = {stage, purpose, old_notes, notes, found, .error = error};
+    int status = visit(&scan, &(struct node){".", .since_us = unrecorded_since(stage)});
+    if (restore_modes(stage) < 0 ||
+        (status == 0 && !json_object_equal(old_notes, notes) &&
+         store_write(stage->lock, "bases.json", json_line(notes), true) < 0))
+        return fail_errno(error, "cannot write in %s", stage->folder);
+    if (status == 0)
+        unlinkat(stage->lock, "began", 0);
+    return status;
+}

@@ -1,0 +1,106 @@
+#include "stage/stage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "stage/parts.h"
+
+enum { PATIENCE_MS = 1000 }; /* a killed run's jail takes a moment to let go */
+
+static void summarise(const char *folder, stage_summaries *list)
+{
+    struct error error;
+    struct stage stage = {.folder = folder};
+    AUTO_CLOSE fd = open_no_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
+    if (fd < 0 || read_description(fd, &stage, &error) < 0)
+        return;
+    AUTO_CLOSE lock = lock_folder(folder, false, 0);
+    APPEND(list, (struct stage_summary){stage.name, stage.workspace, lock < 0});
+}
+
+stage_summaries stage_list(void)
+{
+    stage_summaries list = {0};
+    strings groups = {0};
+    list_folder(AT_FDCWD, stages_folder(), &groups);
+    FOR_EACH(group, &groups) {
+        strings names = {0};
+        const char *folder = path_join(stages_folder(), *group);
+        if (!equal(folder, scratch_folder()))
+            list_folder(AT_FDCWD, folder, &names);
+        FOR_EACH(name, &names)
+            summarise(path_join(folder, *name), &list);
+    }
+    return list;
+}
+
+const char *stage_find_workspace(const char *folder, const char *name)
+{
+    for (; !path_exists(stage_folder(folder, name)); folder = path_parent(folder))
+        if (equal(folder, path_parent(folder)))
+            return NULL;
+    return folder;
+}
+
+static int lock_stage(const char *workspace, const char *name, struct error *error)
+{
+    int lock = lock_folder(stage_folder(workspace, name), false, PATIENCE_MS);
+    if (lock >= 0)
+        return lock;
+    if (errno != ENOENT)
+        return fail_to_lock(name, error);
+    error_set(error, "%s has no stage \"%s\"", workspace, name);
+    return with_hint(error, "tsjail stage list shows each stage and its --workspace");
+}
+
+int stage_open(struct stage *stage, const char *workspace, const char *name, struct error *error)
+{
+    *stage = (struct stage){name, workspace, stage_folder(workspace, name), .roots = {-1, -1}};
+    stage->lock = lock_stage(workspace, name, error);
+    if (stage->lock >= 0 && read_description(stage->lock, stage, error) == 0 &&
+        open_roots(stage, error) == 0)
+        return 0;
+    stage_close(stage);
+    return -1;
+}
+
+void stage_close(struct stage *stage)
+{
+    if (stage->roots[STAGED] >= 0 && stage->roots[HOST] >= 0)
+        restore_modes(stage);
+    close_roots(stage);
+    close_fd(&stage->lock);
+}
+
+int stage_discard(const char *workspace, const char *name, struct error *error)
+{
+    uint8_t id[12];
+    AUTO_CLOSE lock = lock_stage(workspace, name, error);
+    if (lock < 0)
+        return -1;
+    /* Moved first, so that half a stage can never be applied. */
+    random_bytes(id, sizeof id);
+    const char *doomed = path_join(scratch_folder(), hex_encode(id, sizeof id));
+    if (make_folders(scratch_folder()) < 0 || rename(stage_folder(workspace, name), doomed) < 0 ||
+        remove_tree(AT_FDCWD, doomed) < 0)
+        return fail_errno(error, "cannot remove stage \"%s\"", name);
+    return 0;
+}
+
+int stage_changes(const struct stage *stage, changes *found, struct error *error)
+{
+    return scan_stage(stage, SCAN_COMPARE, found, error);
+}
+
+const char *change_kind(const struct change *change)
+{
+    mode_t staged = change->modes[STAGED], host = change->modes[HOST];
+    if (!staged || !host)
+        return staged ? "added" : "deleted";
+    return (staged ^ host) & S_IFMT ? "replaced" : "modified";
+}
