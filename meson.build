@@ -38,7 +38,6 @@ endforeach
 sd_bus_headers = dependency('libsystemd').partial_dependency(compile_args: true)
 libm = cc.find_library('m')
 
-builtin_policies = ['default', 'strict']
 builtin_texts = files('policies/apparmor/tsjail')
 foreach name : ['default', 'strict', 'agent', 'ci']
   builtin_texts += files('profiles' / name + '.ini')

@@ -32,6 +32,7 @@ extern const struct verb stage_actions[];
 int run_verb(words arguments);
 int doctor_verb(const struct verb *verb, words arguments);
 void print_run_help(void);
+int print_outcome(struct run *run); /* returns the exit status */
 void print_plan(const struct run *run);
 
 /* Handles --help, and exits on bad usage. Returns the operands, those after -- included. */

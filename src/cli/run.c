@@ -57,7 +57,7 @@ static void end_open_line(const struct run *run)
     }
 }
 
-static int print_outcome(struct run *run)
+int print_outcome(struct run *run)
 {
     const struct result *result = &run->result;
     bool talks = !run->spec->quiet && (result->notices.count || result->hints.count);

@@ -19,7 +19,7 @@ static int load_filter(const filter *program, unsigned flags)
 static int confine_syscalls(const struct launch *launch)
 {
     int listener = load_filter(&launch->plan->named_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER);
-    if (listener >= 0 || errno != EBUSY)
+    if (listener >= 0 || errno != EBUSY || launch->plan->needs_listener)
         return must(listener, launch, STEP_SECCOMP);
     must(load_filter(&launch->plan->filter, 0), launch, STEP_SECCOMP);
     return -1;
@@ -30,7 +30,8 @@ static struct message try_programs(const struct plan *plan)
 {
     struct message failure = {MESSAGE_EXEC_FAILED, .value = ENOENT};
     for (size_t i = 0; i < plan->programs.count; i++) {
-        execve(plan->programs.items[i], (char **)plan->argv.items, (char **)plan->env.items);
+        syscall(SYS_execve, plan->programs.items[i], plan->argv.items, plan->env.items, 0, 0,
+                plan->launch_key);
         if (errno == ENOENT || errno == ENOTDIR)
             continue;
         failure.value = errno;

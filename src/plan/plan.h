@@ -63,6 +63,7 @@ struct plan {
 
     int landlock_abi; /* 0 if it is not used */
     uint64_t launch_key;
+    bool needs_listener; /* for more than naming denials, so the run can't go on without */
     filter filter;       /* the floor and the policy */
     filter named_filter; /* the same, with refusals sent to the supervisor */
 

@@ -92,6 +92,7 @@ int plan_syscalls(const struct spec *spec, struct plan *plan, struct error *erro
     struct filter_options options = {.launch_key = plan->launch_key};
     plan->filter = filter_assemble(&compiled, options);
     options.notify = true;
+    options.notify_exec = plan->needs_listener = spec->policies.count > 0;
     plan->named_filter = filter_assemble(&compiled, options);
     return 0;
 }

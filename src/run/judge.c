@@ -92,19 +92,6 @@ static void judge_stop(struct run *run)
            run->stop_reason == STOP_IDLE ? " without output" : "", option);
 }
 
-static void note_denied_calls(struct run *run)
-{
-    strings names = {0};
-    FOR_EACH(denial, &run->result.denials)
-        if (equal(denial->kind, "syscall"))
-            APPEND(&names, denial->what);
-    if (names.count && run->result.exit_status)
-        NOTICE(run, "the syscall policy denied %s", join(&names, ", "));
-    if (run->result.signal == SIGSYS)
-        NOTICE(run,
-               "the syscall filter killed the command: 32-bit programs do not run in the jail");
-}
-
 static void note_watched_paths(struct run *run)
 {
     FOR_EACH(watched, &run->plan.watched) {

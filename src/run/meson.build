@@ -1,5 +1,6 @@
 sources = files(
   'brief.c',
+  'denied_calls.c',
   'display.c',
   'failure.c',
   'hints.c',

@@ -1,12 +1,17 @@
-/* Syscalls that the filter refuses come here, to be named in the result before they fail. */
+/* Syscalls that the filter sends here: refusals, to be named, and programs, to be judged. */
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include "run/parts.h"
 
-static int errno_for(const struct run *run, const struct seccomp_data *call)
+/* Returns the errno to fail it with, or LET_IT_RUN. */
+static int decide(struct run *run, const struct seccomp_notif *request)
 {
-    uint32_t action = filter_evaluate(&run->plan.filter, call);
+    uint32_t action = filter_evaluate(&run->plan.filter, &request->data);
+    if (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG)
+        return LET_IT_RUN;
+    result_add_denial(&run->result, "syscall", syscall_name(request->data.nr));
     return (action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO
                ? (int)(action & SECCOMP_RET_DATA)
                : EPERM;
@@ -17,8 +22,12 @@ void answer_notification(struct run *run)
     struct seccomp_notif request = {0};
     if (ioctl(run->listener, SECCOMP_IOCTL_NOTIF_RECV, &request) < 0)
         return;
-    struct seccomp_notif_resp response = {.id = request.id,
-                                          .error = -errno_for(run, &request.data)};
-    result_add_denial(&run->result, "syscall", syscall_name(request.data.nr));
+    if (run->observe_call)
+        run->observe_call(run->observer, &request.data);
+    int cause = decide(run, &request);
+    struct seccomp_notif_resp response = {.id = request.id, .error = -cause};
+    if (cause == LET_IT_RUN)
+        response = (struct seccomp_notif_resp){.id = request.id,
+                                               .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     ioctl(run->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }

@@ -12,6 +12,7 @@ void signal_jail(const struct run *run, enum message_kind whom, int signal);
 /* The poll loop. Returns when the jail has ended, or is lost. */
 void watch(struct run *run);
 void answer_notification(struct run *run);
+enum { LET_IT_RUN = -1 }; /* in place of an errno */
 
 void finish_output(struct run *run);
 void judge_output(struct run *run);
@@ -24,6 +25,7 @@ void judge(struct run *run);
 /* Whether either stream holds one of these texts, which are split by |. */
 bool output_mentions(const struct run *run, const char *texts);
 void note_waiting_for_input(struct run *run); /* at the deadline, while the jail is alive */
+void note_denied_calls(struct run *run);
 void add_hint(struct run *run);
 void word_launch_failure(const struct run *run, struct error *error);
 void word_clone_failure(struct error *error);

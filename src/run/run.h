@@ -25,6 +25,10 @@ struct run {
     struct store store;
     struct result result;
 
+    /* If set, it is told of each call that the plan's named_filter sends to the supervisor. */
+    void (*observe_call)(void *observer, const struct seccomp_data *call);
+    void *observer;
+
     pid_t init; /* 0 before the clone */
     int channel, signals, listener;
     struct stream streams[2];

@@ -92,6 +92,7 @@ static void refuse_listed(filter *program, uint32_t refusal)
 
 static void pass_launcher(filter *program, uint64_t key)
 {
+    skip(program, BPF_JEQ, SYS_execve, 2, 0);
     skip(program, BPF_JEQ, SYS_sendmsg, 1, 0);
     skip(program, BPF_JEQ, SYS_exit_group, 0, 6);
     load(program, LOW_HALF(5));
@@ -109,6 +110,11 @@ filter filter_assemble(const filter *compiled, struct filter_options options)
     refuse_listed(&program, options.notify ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | EPERM);
     if (options.launch_key)
         pass_launcher(&program, options.launch_key);
+    if (options.notify_exec) {
+        skip(&program, BPF_JEQ, SYS_execve, 1, 0);
+        skip(&program, BPF_JEQ, SYS_execveat, 0, 1);
+        answer(&program, SECCOMP_RET_USER_NOTIF);
+    }
     FOR_EACH(step, compiled) {
         bool refuses = step->code == (BPF_RET | BPF_K) &&
                        (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO;

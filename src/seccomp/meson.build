@@ -1,3 +1,5 @@
+builtin_policies = ['default', 'strict']
+
 sources = files(
   'compile.c',
   'evaluate.c',

@@ -53,6 +53,11 @@ struct spec {
     const char *profile, *seccomp, *session, *audit_db;
     bool no_audit, dry_run;
 
+    entries policies;
+    const char *approver;
+    int64_t approval_timeout;
+    bool confirm_changes, accept_risk;
+
     strings config_paths; /* files read as configuration, which a command must not change */
     struct origin origins[MOST_OPTIONS]; /* in the order of the option table */
 };

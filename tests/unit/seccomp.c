@@ -42,7 +42,7 @@ TEST(the_floor_holds_under_a_policy_that_allows_all)
     assert_int_equal(filter_evaluate(&all, &(struct seccomp_data){0}), SECCOMP_RET_KILL_PROCESS);
 }
 
-TEST(the_launch_key_passes_two_calls_and_no_other)
+TEST(the_launch_key_passes_three_calls_and_no_other)
 {
     const uint64_t key = 0x1122334455667788;
     filter none = build("ERRNO", "", (struct filter_options){.launch_key = key});
@@ -81,4 +81,4 @@ TEST(rules_mean_what_they_mean_to_runc)
 }
 
 RUN_TESTS(T(the_floor_holds_under_a_policy_that_allows_all),
-          T(the_launch_key_passes_two_calls_and_no_other), T(rules_mean_what_they_mean_to_runc))
+          T(the_launch_key_passes_three_calls_and_no_other), T(rules_mean_what_they_mean_to_runc))
