@@ -42,6 +42,9 @@ builtin_texts = files('policies/apparmor/tsjail')
 foreach name : ['default', 'strict', 'agent', 'ci']
   builtin_texts += files('profiles' / name + '.ini')
 endforeach
+foreach name : ['read-only', 'developer']
+  builtin_texts += files('policies/commands' / name + '.ini')
+endforeach
 foreach name : ['secrets', 'injection', 'private-ip', 'ci-commands']
   builtin_texts += files('policies/output' / name + '.ini')
 endforeach

@@ -27,6 +27,9 @@ layers = {
     'uses': ['base'],
     'libraries': libraries['libmd'] + libraries['zlib'],
   },
+  'policy': {
+    'uses': ['base', 'spec'],
+  },
   'plan': {
     'uses': ['base', 'seccomp', 'spec'],
   },
@@ -39,7 +42,7 @@ layers = {
     'libraries': libraries['libcap'],
   },
   'run': {
-    'uses': ['audit', 'base', 'jail', 'limits', 'output', 'plan', 'schema', 'spec', 'stage'],
+    'uses': ['audit', 'base', 'jail', 'limits', 'output', 'plan', 'policy', 'schema', 'spec', 'stage'],
   },
   'cli': {
     'uses': ['base', 'jail', 'run', 'spec'],

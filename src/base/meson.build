@@ -8,6 +8,7 @@ sources = files(
   'json.c',
   'path.c',
   'regex.c',
+  'spawn.c',
   'text.c',
   'units.c',
   'utf8.c',

@@ -27,6 +27,7 @@ struct verb {
 extern const struct verb verbs[];
 extern const struct verb audit_actions[];
 extern const struct verb profile_actions[];
+extern const struct verb policy_actions[];
 extern const struct verb stage_actions[];
 
 int run_verb(words arguments);

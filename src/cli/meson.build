@@ -5,6 +5,7 @@ sources = files(
   'audit_upkeep.c',
   'doctor.c',
   'dry_run.c',
+  'policy.c',
   'print.c',
   'profile.c',
   'run.c',

@@ -9,6 +9,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "policy/approval.h"
+#include "spec/flags.h"
 
 #define AUTO_STAGE __attribute__((cleanup(stage_close))) struct stage
 
@@ -23,14 +25,19 @@ static const char *given_workspace;
     {                                                                                              \
         "--json", NULL, "Print JSON", .is_set = &as_json                                           \
     }
+static const char *profile, *approver;
+static bool accept_risk;
 static const struct flag plain_flags[] = {WORKSPACE_FLAG, {0}};
 static const struct flag table_flags[] = {WORKSPACE_FLAG, JSON_FLAG, {0}};
-static const struct flag apply_flags[] = {WORKSPACE_FLAG,
-                                          JSON_FLAG,
-                                          {"--include-protected", NULL,
-                                           "Also apply files that the host later runs",
-                                           .is_set = &include_protected},
-                                          {0}};
+static const struct flag apply_flags[] = {
+    WORKSPACE_FLAG,
+    JSON_FLAG,
+    {"--include-protected", NULL, "Also apply files that the host later runs",
+     .is_set = &include_protected},
+    {"--profile", "NAME|FILE", "Ask first, if this profile has confirm-changes", .value = &profile},
+    {"--approver", "WHO", "Who to ask", .value = &approver},
+    {"--accept-risk", NULL, "Needed with --approver allow-all", .is_set = &accept_risk},
+    {0}};
 
 static const char *real_path_of(const char *path)
 {
@@ -175,13 +182,35 @@ static const char *within_workspace(const char *workspace, const char *typed)
     return equal(path, workspace) ? "." : path + strlen(workspace) + 1;
 }
 
+static int confirm(const struct stage *stage, const struct apply_plan *plan, struct error *error)
+{
+    strings given = {0};
+    struct spec spec;
+    const char *program;
+    APPEND(&given, accept_risk ? "--accept-risk" : "--no-accept-risk");
+    if (profile)
+        APPEND(&given, arena_format("--profile=%s", profile));
+    if (approver)
+        APPEND(&given, arena_format("--approver=%s", approver));
+    if (flags_parse(&spec, given.items, error) < 0 || approver_check(&spec, &program, error) < 0)
+        return -1;
+    if ((!spec.confirm_changes && !approver) || !plan->chosen.count)
+        return 0;
+    struct approval_request request = {
+        "apply", split(arena_format("tsjail stage apply %s", stage->name), " "), stage->workspace,
+        "confirm-changes", "it changes the host"};
+    FOR_EACH(change, &plan->chosen)
+        APPEND(&request.changes, change->path);
+    return ask_approver(&spec, &request, -1, error) == ANSWER_YES ? 0 : EXIT_REFUSED;
+}
+
 /* The only way from the command line into the workspace. */
 static int apply_stage(const struct stage *stage, struct apply_request request,
                        struct apply_plan *plan, struct error *error)
 {
     if (stage_plan_apply(stage, request, plan, error) < 0)
         return -1;
-    return stage_apply(stage, plan, error);
+    return confirm(stage, plan, error) ?: stage_apply(stage, plan, error);
 }
 
 static void print_applied(const struct apply_plan *plan)
@@ -216,8 +245,11 @@ static int apply(const struct verb *verb, words arguments)
         }
         APPEND(&request.paths, path);
     }
-    if (apply_stage(&stage, request, &plan, &error) < 0)
-        return report(&error);
+    int outcome = apply_stage(&stage, request, &plan, &error);
+    if (outcome) {
+        report(&error);
+        return outcome < 0 ? EXIT_OWN_FAILURE : outcome;
+    }
     print_applied(&plan);
     return 0;
 }

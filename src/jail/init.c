@@ -114,6 +114,7 @@ static _Noreturn void run_init(const struct launch *launch)
     cap_pids(launch);
     int ruleset = landlock_begin(launch);
     enter_root(launch, ruleset);
+    landlock_allow_programs(launch, ruleset);
     if (launch->stdio[0] < 0)
         use_null_input(launch);
     forbid_new_privileges(launch);

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "jail/steps.h"
 
 /* The kernel's values, spelt out because distributions' headers lag behind it. */
@@ -46,6 +47,8 @@ int landlock_allow(const struct launch *launch, int ruleset, int fd, bool writab
         return -1;
     int abi = launch->plan->landlock_abi;
     uint64_t rights = writable ? file_rights(abi) : EXECUTE | READ_FILE | READ_DIR;
+    if (launch->plan->executables.count)
+        rights &= ~(uint64_t)EXECUTE;
     if (!S_ISDIR(status.st_mode))
         rights &= EXECUTE | READ_FILE | WRITE_FILE | TRUNCATE;
     /* A socket that --rw names itself is meant to be reached. */
@@ -81,6 +84,16 @@ int landlock_begin(const struct launch *launch)
                        launch, STEP_LANDLOCK);
     allow_kept_files(launch, ruleset);
     return ruleset;
+}
+
+/* After the pivot, so that links lead where they do inside. A missing rule only denies. */
+void landlock_allow_programs(const struct launch *launch, int ruleset)
+{
+    FOR_EACH(path, &launch->plan->executables) {
+        AUTO_CLOSE fd = ruleset < 0 ? -1 : open(*path, O_PATH | O_CLOEXEC);
+        if (fd >= 0)
+            add_rule(ruleset, fd, EXECUTE);
+    }
 }
 
 int landlock_enforce(int ruleset)

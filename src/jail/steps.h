@@ -32,6 +32,7 @@ int make_overlay(const struct launch *launch, int root, const char *workspace);
 /* These do nothing, and succeed, if the plan has no Landlock; the ruleset is then -1. */
 int landlock_begin(const struct launch *launch);
 int landlock_allow(const struct launch *launch, int ruleset, int fd, bool writable);
+void landlock_allow_programs(const struct launch *launch, int ruleset);
 int landlock_enforce(int ruleset);
 
 pid_t spawn_command(const struct launch *launch, int ruleset, int cgroup);

@@ -28,8 +28,6 @@ int plan_syscalls(const struct spec *spec, struct plan *plan, struct error *erro
 
 int plan_show(struct plan *plan, const struct resolved *found, struct mount bind,
               struct error *error);
-bool plan_is_writable(const struct plan *plan, const char *path);    /* so that the host sees it */
-bool plan_commands_write(const struct plan *plan, const char *path); /* in this run or another */
 void plan_watch(struct plan *plan, const char *path, bool hidden);
 const char *git_work_tree_of(const char *git_folder);
 const char *expand_workspace(const struct plan *plan, const char *path);

@@ -43,7 +43,7 @@ static int plan_descriptors(const struct spec *spec, struct plan *plan, struct e
     return 0;
 }
 
-static strings places_for(const struct plan *plan, const char *program)
+strings plan_places_for(const struct plan *plan, const char *program)
 {
     strings places = {0};
     if (strchr(program, '/')) {
@@ -58,7 +58,7 @@ static strings places_for(const struct plan *plan, const char *program)
 
 static const char *find_shell(const struct plan *plan)
 {
-    strings places = places_for(plan, "bash");
+    strings places = plan_places_for(plan, "bash");
     APPEND(&places, "/bin/bash");
     FOR_EACH(place, &places)
         if (access(*place, X_OK) == 0 && plan_shows(plan, path_real(*place)))
@@ -75,7 +75,7 @@ static void plan_command(const struct spec *spec, struct plan *plan)
         APPEND(&plan->argv, spec->script);
     } else if (spec->argv.count) {
         plan->argv = spec->argv;
-        plan->programs = places_for(plan, spec->argv.items[0]);
+        plan->programs = plan_places_for(plan, spec->argv.items[0]);
     }
 }
 
@@ -87,7 +87,8 @@ static int usable_landlock_abi(void)
     return abi >= 2 ? (int)abi : 0;
 }
 
-int plan_build(const struct spec *spec, struct plan *plan, struct error *error)
+int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
+               struct error *error)
 {
     *plan = (struct plan){
         .uid_map = arena_format("%u %u 1", geteuid(), geteuid()),
@@ -96,6 +97,8 @@ int plan_build(const struct spec *spec, struct plan *plan, struct error *error)
         .scratch = spec->workspace_mode == WORKSPACE_SCRATCH,
         .landlock_abi = usable_landlock_abi(),
     };
+    FOR_EACH(path, files_read)
+        APPEND(&plan->config_paths, *path);
     FOR_EACH(path, &spec->config_paths)
         APPEND(&plan->config_paths, *path);
     if (plan_descriptors(spec, plan, error) < 0 || plan_syscalls(spec, plan, error) < 0 ||

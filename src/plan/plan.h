@@ -61,7 +61,8 @@ struct plan {
     const char *uid_map, *gid_map;
     LIST(int) kept_fds;
 
-    int landlock_abi; /* 0 if it is not used */
+    int landlock_abi;    /* 0 if it is not used */
+    strings executables; /* if there are any, Landlock lets nothing else be started */
     uint64_t launch_key;
     bool needs_listener; /* for more than naming denials, so the run can't go on without */
     filter filter;       /* the floor and the policy */
@@ -71,10 +72,15 @@ struct plan {
     strings notices;
 };
 
-int plan_build(const struct spec *spec, struct plan *plan, struct error *error);
+/* `files_read` is configuration besides the profiles, which the command must not change either. */
+int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
+               struct error *error);
 
 /* The mount that a path of the jail falls under, or NULL for the bare root. */
 const struct mount *plan_mount_over(const mounts *list, const char *path);
 /* Whether the host's file of that name can be seen in the jail. */
 bool plan_shows(const struct plan *plan, const char *path);
+bool plan_is_writable(const struct plan *plan, const char *path);    /* so that the host sees it */
+bool plan_commands_write(const struct plan *plan, const char *path); /* in this run or another */
+strings plan_places_for(const struct plan *plan, const char *program); /* by the jail's PATH */
 const char *plan_variable(const struct plan *plan, const char *name);

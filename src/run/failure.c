@@ -103,6 +103,9 @@ static void hint_launch_failure(const struct run *run, const struct mount *mount
     else if (failure->value == ENOSYS || !kernel_at_least(5, 12))
         error_hint(error,
                    "tsjail needs Linux 5.12 or later, with no outer filter on the mount API");
+    else if (failure->step == STEP_SECCOMP && failure->value == EBUSY)
+        error_hint(error, "command rules need the seccomp listener, and a container holds it: "
+                          "start the container without a seccomp agent");
     else if (mount && mount->kind == MOUNT_OVERLAY)
         error_hint(error, "overlayfs needs a workspace with no other mount inside it, and for a "
                           "stage a state folder on a local disk: "

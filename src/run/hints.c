@@ -173,7 +173,8 @@ void add_hint(struct run *run)
     static const char *(*const finders[])(const struct run *) = {
         hint_input,   hint_hidden,     hint_read_only, hint_overlay,
         hint_offline, hint_repository, hint_not_shown};
-    for (size_t i = 0; run->result.exit_status && i < COUNT(finders) && !run->result.hints.count;
+    for (size_t i = 0; run->result.exit_status && !run->result.error.message[0] &&
+                       i < COUNT(finders) && !run->result.hints.count;
          i++) {
         const char *hint = finders[i](run);
         if (hint)

@@ -88,7 +88,9 @@ static void judge_stop(struct run *run)
     result->exit_status = EXIT_TIMEOUT;
     result->exit_code = -1;
     result->limit_hit = result->limit_hit ? result->limit_hit : option;
-    NOTICE(run, "timed out after %s%s: raise --%s if the work needs longer", value_of(run, option),
+    NOTICE(run, "timed out after %s%s: raise --%s if the work needs longer",
+           format_duration(run->stop_reason == STOP_IDLE ? run->spec->idle_timeout
+                                                         : run->time_allowed),
            run->stop_reason == STOP_IDLE ? " without output" : "", option);
 }
 
@@ -137,6 +139,10 @@ static void judge_no_slot(struct run *run)
 
 void judge(struct run *run)
 {
+    if (run->stop_reason == STOP_REFUSED) {
+        judge_refusals(run);
+        return;
+    }
     if (run->stop_reason == STOP_NO_SLOT) {
         judge_no_slot(run);
         return;
@@ -146,6 +152,7 @@ void judge(struct run *run)
     read_wait_status(&run->result, run->ended ? run->ending.value : SIGKILL);
     judge_limits(run);
     judge_stop(run);
+    judge_refusals(run);
     judge_output(run);
     note_denied_calls(run);
     note_watched_paths(run);

@@ -1,7 +1,10 @@
 sources = files(
   'brief.c',
+  'commands.c',
   'denied_calls.c',
   'display.c',
+  'exec_call.c',
+  'executables.c',
   'failure.c',
   'hints.c',
   'input.c',

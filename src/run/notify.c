@@ -9,8 +9,10 @@
 static int decide(struct run *run, const struct seccomp_notif *request)
 {
     uint32_t action = filter_evaluate(&run->plan.filter, &request->data);
+    bool starts_program = request->data.nr == SYS_execve || request->data.nr == SYS_execveat;
     if (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG)
-        return LET_IT_RUN;
+        return starts_program && run->permission.policies.count ? judge_exec(run, request)
+                                                                : LET_IT_RUN;
     result_add_denial(&run->result, "syscall", syscall_name(request->data.nr));
     return (action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO
                ? (int)(action & SECCOMP_RET_DATA)
@@ -29,5 +31,9 @@ void answer_notification(struct run *run)
     if (cause == LET_IT_RUN)
         response = (struct seccomp_notif_resp){.id = request.id,
                                                .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-    ioctl(run->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    /* A call that a signal interrupted is made again, and then needs its approval still. */
+    if (ioctl(run->listener, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0 &&
+        run->permission.grant_in_use)
+        *run->permission.grant_in_use = "";
+    run->permission.grant_in_use = NULL;
 }

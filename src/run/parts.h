@@ -14,6 +14,14 @@ void watch(struct run *run);
 void answer_notification(struct run *run);
 enum { LET_IT_RUN = -1 }; /* in place of an errno */
 
+int load_command_rules(struct run *run, struct error *error);
+void judge_first_command(struct run *run);
+void plan_executables(struct run *run);
+int permit_first_command(struct run *run); /* asks, if that is the verdict */
+int64_t permitted_time(const struct run *run, const struct verdict *verdict);
+int judge_exec(struct run *run, const struct seccomp_notif *request);
+void judge_refusals(struct run *run);
+
 void finish_output(struct run *run);
 void judge_output(struct run *run);
 void mask_messages(struct run *run);

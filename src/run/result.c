@@ -204,9 +204,9 @@ static void add_confinement(json *object, const struct run *run)
     json_set_text(workspace, "stage", spec_stage_name(run->spec));
     json_set_bool(object, "archived", run->streams[0].archived || run->streams[1].archived);
     json *policy = json_set(object, "policy", json_object_new_object());
-    json_set_text(policy, "decision", "allow");
-    json_set_text(policy, "rule", NULL);
-    json_set_text(policy, "approver", NULL);
+    json_set_text(policy, "decision", decision_names[run->permission.verdict.decision]);
+    json_set_text(policy, "rule", run->permission.verdict.rule);
+    json_set_text(policy, "approver", run->permission.approver);
     json_set(object, "connections", json_object_new_array());
 }
 

@@ -11,8 +11,10 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "jail/jail.h"
+#include "plan/gitconfig.h"
 #include "run/parts.h"
 #include "spec/config.h"
 
@@ -64,10 +66,11 @@ static int load_schema(struct run *run, struct error *error)
 int run_plan(struct run *run)
 {
     struct error *error = &run->result.error;
-    if (error->message[0] || load_schema(run, error) < 0 ||
-        plan_build(run->spec, &run->plan, error) < 0)
+    if (error->message[0] || load_schema(run, error) < 0 || load_command_rules(run, error) < 0 ||
+        plan_build(run->spec, &run->files_read, &run->plan, error) < 0)
         return -1;
     run->result.notices = run->plan.notices;
+    judge_first_command(run);
     return 0;
 }
 
@@ -239,6 +242,12 @@ static int begin_layer(struct run *run, struct error *error)
                                     .patience_ms = spec->timeout};
     FOR_EACH(entry, &spec->protect)
         APPEND(&request.protected, entry->value);
+    const char *hooks = run->plan.git_folder
+                            ? git_config_value(path_join(run->plan.git_folder, "config"),
+                                               "core.hooksPath", NULL, NULL)
+                            : NULL;
+    if (hooks && hooks[0] != '/')
+        APPEND(&request.protected, hooks + (starts_with(hooks, "./") ? 2 : 0));
     return layer_begin(&run->layer, request, error);
 }
 
@@ -254,7 +263,8 @@ static void end_layer(struct run *run)
 
 static int launch_and_watch(struct run *run, struct error *error)
 {
-    if (wait_for_slot(run, error) < 0 || begin_layer(run, error) < 0 ||
+    if (permit_first_command(run) < 0 || wait_for_slot(run, error) < 0 ||
+        begin_layer(run, error) < 0 ||
         (run->plan.audit_files.count && audit_before_clone(run, error) < 0))
         return -1;
     /* The row and the cgroup are made while init builds the root. */

@@ -5,6 +5,7 @@
 #include "jail/channel.h"
 #include "limits/limits.h"
 #include "plan/plan.h"
+#include "policy/rules.h"
 #include "run/input.h"
 #include "run/result.h"
 #include "run/stream.h"
@@ -12,7 +13,29 @@
 #include "stage/layer.h"
 
 /* Why the supervisor ended the command, if it did. */
-enum stop_reason { STOP_NONE, STOP_DEADLINE, STOP_IDLE, STOP_SIGNAL, STOP_LIMIT, STOP_NO_SLOT };
+enum stop_reason {
+    STOP_NONE,
+    STOP_DEADLINE,
+    STOP_IDLE,
+    STOP_SIGNAL,
+    STOP_LIMIT,
+    STOP_NO_SLOT,
+    STOP_REFUSED
+};
+
+/* What the command rules and the approver have said so far. */
+struct permission {
+    command_policies policies;
+    struct command first;   /* or what it wraps */
+    struct verdict verdict; /* the strictest */
+    const char *approver;
+    strings granted, refused;
+    const char **grant_in_use; /* for the call that is being answered */
+    int questions;
+    int64_t bytes_refused;
+    enum status refusal; /* of the first one; STATUS_RUNNING if there was none */
+    struct error why;
+};
 
 struct run {
     const struct spec *spec;
@@ -21,6 +44,8 @@ struct run {
     struct output_policy output_policy;
     struct schema *schema;
     struct error mismatch; /* of stdout with the schema */
+    struct permission permission;
+    strings files_read;
     struct layer layer;
     struct store store;
     struct result result;
@@ -36,6 +61,7 @@ struct run {
 
     /* Monotonic microseconds; NONE for never. */
     int64_t began, last_output, deadline, kill_at, give_up_at;
+    int64_t time_allowed; /* in milliseconds */
     enum stop_reason stop_reason;
     bool audit_tried, confined, names_denials, waited_for_input, ended;
     struct message failure, ending; /* the first has kind MESSAGE_READY if nothing failed */

@@ -141,7 +141,8 @@ static bool turn(struct run *run)
 void watch(struct run *run)
 {
     run->last_output = monotonic_us();
-    run->deadline = after(run->last_output, run->spec->timeout);
+    run->time_allowed = permitted_time(run, &run->permission.verdict);
+    run->deadline = after(run->last_output, run->time_allowed);
     while (turn(run))
         continue;
 }

@@ -13,6 +13,7 @@
 
 const struct config_kind profile_files = {"profile", "profiles", ".ini"};
 const struct config_kind output_rule_files = {"set of masking rules", "policies/output", ".ini"};
+const struct config_kind command_files = {"command policy", "policies/commands", ".ini"};
 const struct config_kind seccomp_files = {"syscall policy", "policies/seccomp", ".json"};
 
 const struct builtin_file *builtin_named(const char *name)

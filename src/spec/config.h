@@ -9,7 +9,7 @@ struct config_kind {
     const char *noun, *folder, *extension;
 };
 
-extern const struct config_kind profile_files, seccomp_files, output_rule_files;
+extern const struct config_kind profile_files, seccomp_files, command_files, output_rule_files;
 
 enum config_place { PLACE_USER, PLACE_SYSTEM, PLACE_BUILTIN, PLACE_NAMED };
 enum { CONFIG_MOST_BYTES = 4 << 20 };

@@ -33,7 +33,24 @@ def watchdog():
         print(f"  --memory {limit}M by {by}: over by {over[5]:.0f} MB, at worst {over[-1]:.0f} MB")
 
 
-SUITES = [launch, watchdog, output, gigabyte, false_hits, audit, work]
+def rules():
+    for name, count in (("one.ini", 0), ("thousand.ini", 999)):
+        with open(name, "w") as policy:
+            policy.write("[true]\nmatch = true\ndecision = allow\n")
+            for n in range(count):
+                policy.write(f"[rule-{n}]\nmatch = tool{n} get|list\ndecision = allow\n")
+    times = medians(
+        {
+            "no rules": jail(),
+            "one rule": jail("--policy", "one.ini"),
+            "1,000 rules": jail("--policy", "thousand.ini"),
+        },
+        200,
+    )
+    target("what 1,000 rules add", times["1,000 rules"] - times["no rules"], 1, unit="ms")
+
+
+SUITES = [rules, launch, watchdog, output, gigabyte, false_hits, audit, work]
 
 if __name__ == "__main__":
     names = [suite.__name__ for suite in SUITES]

@@ -1,0 +1,62 @@
+/* tsjail policy check */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "spec/flags.h"
+
+static bool as_json;
+
+static int print_verdict(const char *name, strings command)
+{
+    struct spec spec;
+    struct error error;
+    struct run run;
+    if (flags_parse(&spec,
+                    (const char *[]){"--policy=", "--policy", name, "--no-confirm-changes", NULL},
+                    &error) < 0)
+        return report(&error);
+    spec.argv = command;
+    run_init(&run, &spec);
+    int status = run_plan(&run) < 0 ? report(&run.result.error) : 0;
+    const struct verdict *verdict = &run.permission.verdict;
+    AUTO_JSON *object = json_object_new_object();
+    json_set_text(object, "decision", decision_names[verdict->decision]);
+    json_set_text(object, "rule", verdict->rule);
+    json_set_text(object, "reason", verdict->reason);
+    if (!status && as_json)
+        print_json(object);
+    else if (!status)
+        printf("%s, by %s%s%s\n", decision_names[verdict->decision],
+               verdict->rule ? escaped(arena_format("the rule [%s]", verdict->rule)) : "default",
+               verdict->reason ? ": " : "", escaped(verdict->reason ?: ""));
+    run_free(&run);
+    return status ?: verdict->decision == DECISION_DENY ? EXIT_FOUND_FAULT : 0;
+}
+
+static int check(const struct verb *verb, words arguments)
+{
+    const struct flag flags[] = {{"--json", NULL, "Print the verdict as JSON", .is_set = &as_json},
+                                 {0}};
+    strings operands = parse_arguments(verb, arguments, flags, 1, SIZE_MAX);
+    struct command_policy policy;
+    struct error error;
+    if (command_policy_load(operands.items[0], &policy, &error) < 0) {
+        report(&error);
+        return EXIT_FOUND_FAULT;
+    }
+    if (operands.count > 1)
+        return print_verdict(operands.items[0], (strings){operands.items + 1, operands.count - 1});
+    if (as_json)
+        printf("{\"rules\":%zu,\"examples\":%zu}\n", policy.rules.count, policy.examples);
+    else
+        printf("%s is fine: %zu rules, %zu examples\n", escaped(policy.label), policy.rules.count,
+               policy.examples);
+    return 0;
+}
+
+const struct verb policy_actions[] = {
+    {"check", "NAME|FILE [-- COMMAND]",
+     "Run a policy's examples, or judge one command; exits 1 if it is denied", .run = check},
+    {0},
+};

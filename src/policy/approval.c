@@ -1,0 +1,177 @@
+#include "policy/approval.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "base/spawn.h"
+#include "base/text.h"
+#include "base/units.h"
+
+struct asking {
+    const struct approval_request *request;
+    int64_t deadline_us;
+    int interrupt;
+    const char *why_none;
+};
+
+static int descriptor_of(const char *approver)
+{
+    int64_t fd;
+    return starts_with(approver, "fd:") && parse_count(approver + 3, &fd) && fd > 2 &&
+                   fd < INT32_MAX
+               ? (int)fd
+               : -1;
+}
+
+int approver_check(const struct spec *spec, const char **program, struct error *error)
+{
+    const char *who = spec->approver ?: "tty";
+    *program = strchr(who, '/') ? who : NULL;
+    if (*program)
+        return access(who, X_OK) == 0 ? 0 : fail_path(error, who);
+    if (equal(who, "allow-all") && !spec->accept_risk) {
+        error_set(error, "allow-all approves everything unseen");
+        return with_hint(error, "add --accept-risk if you mean that");
+    }
+    if (equal(who, "tty") || equal(who, "deny") || equal(who, "allow-all"))
+        return 0;
+    /* Close-on-exec also keeps --keep-fd from handing it to the command. */
+    if (descriptor_of(who) >= 0)
+        return fcntl(descriptor_of(who), F_SETFD, FD_CLOEXEC) == 0
+                   ? 0
+                   : fail(error, "%s is not open", who);
+    error_set(error, "\"%s\" is not an approver", who);
+    return with_hint(error, "use tty, deny, allow-all, fd:N, or a program's path with a / in it");
+}
+
+static bool wait_readable(struct asking *asking, int fd)
+{
+    struct pollfd events[] = {{fd, POLLIN, 0}, {asking->interrupt, POLLIN, 0}};
+    for (int64_t left; (left = asking->deadline_us - monotonic_us()) > 0 && !events[1].revents;)
+        if (poll(events, 2, (int)MIN(left / 1000 + 1, 60000)) > 0 && events[0].revents)
+            return true;
+    asking->why_none = "no answer came in time";
+    return false;
+}
+
+static enum answer read_answer(struct asking *asking, int fd)
+{
+    char line[16] = {0}, byte = 0;
+    for (size_t size = 0; wait_readable(asking, fd); size += size < sizeof line - 1) {
+        if (read(fd, &byte, 1) != 1) {
+            asking->why_none = "the approver gave no answer";
+            break;
+        }
+        if (byte == '\n' || byte == '\r')
+            return !strcasecmp(trim(line), "y") || !strcasecmp(trim(line), "yes") ? ANSWER_YES
+                                                                                  : ANSWER_NO;
+        line[size] = (char)(size < sizeof line - 1 ? byte : 0);
+    }
+    return ANSWER_NONE;
+}
+
+static enum answer ask_terminal(struct asking *asking)
+{
+    const struct approval_request *request = asking->request;
+    AUTO_BUFFER prompt = {0};
+    AUTO_CLOSE terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY);
+    asking->why_none = "there is no terminal to ask on";
+    if (terminal < 0 || tcgetpgrp(terminal) != getpgrp())
+        return ANSWER_NONE;
+    buffer_format(
+        &prompt,
+        "\033[0m\r\ntsjail: this needs your approval\r\n  command:  %s\r\n  folder:   %s\r\n",
+        shell_line(&request->argv), escaped(request->cwd));
+    if (request->reason)
+        buffer_format(&prompt, "  because:  %s\r\n", escaped(request->reason));
+    FOR_EACH(change, &request->changes)
+        buffer_format(&prompt, "  changes:  %s\r\n", escaped(*change));
+    buffer_add(&prompt, "Allow it, this once? [y/N] ");
+    tcflush(terminal, TCIFLUSH); /* what was typed before the question is no answer to it */
+    return write_all(terminal, prompt.data, prompt.size) < 0 ? ANSWER_NONE
+                                                             : read_answer(asking, terminal);
+}
+
+static int write_request(const struct approval_request *request, int fd)
+{
+    AUTO_JSON *object = json_object_new_object();
+    json_set_int(object, "version", 1);
+    json_set_text(object, "action", request->action);
+    json_set(object, "argv", json_texts(&request->argv));
+    json_set_text(object, "command", shell_line(&request->argv));
+    json_set_text(object, "cwd", request->cwd);
+    json_set_text(object, "rule", request->rule);
+    json_set_text(object, "reason", request->reason);
+    json_set(object, "changes", json_texts(&request->changes));
+    const char *line = arena_format("%s\n", json_line(object));
+    return write_all(fd, line, strlen(line));
+}
+
+static enum answer ask_program(struct asking *asking, const char *program)
+{
+    int status = 0;
+    AUTO_CLOSE input = memfd_create("request", MFD_CLOEXEC);
+    asking->why_none = "the approver could not be started";
+    pid_t pid = write_request(asking->request, input) < 0 || lseek(input, 0, SEEK_SET) < 0
+                    ? -1
+                    : spawn_on_host((const char *[]){program, NULL}, input, STDERR_FILENO);
+    if (pid < 0)
+        return ANSWER_NONE;
+    AUTO_CLOSE ended = (int)syscall(SYS_pidfd_open, pid, 0);
+    asking->why_none = "the approver crashed";
+    if (ended < 0 || !wait_readable(asking, ended))
+        kill(pid, SIGKILL);
+    /* 126 and up are how a shell script reports a missing program, or a child's crash. */
+    if (waitpid(pid, &status, 0) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) >= 126)
+        return ANSWER_NONE;
+    return WEXITSTATUS(status) ? ANSWER_NO : ANSWER_YES;
+}
+
+static enum answer ask(struct asking *asking, const char *who)
+{
+    static bool out_of_step; /* a late answer on the descriptor must not serve the next question */
+    int fd = descriptor_of(who);
+    if (equal(who, "allow-all") || equal(who, "deny"))
+        return equal(who, "deny") ? ANSWER_NO : ANSWER_YES;
+    if (fd < 0)
+        return equal(who, "tty") ? ask_terminal(asking) : ask_program(asking, who);
+    enum answer answer = out_of_step || write_request(asking->request, fd) < 0
+                             ? ANSWER_NONE
+                             : read_answer(asking, fd);
+    out_of_step = answer == ANSWER_NONE;
+    return answer;
+}
+
+enum answer ask_approver(const struct spec *spec, const struct approval_request *request,
+                         int interrupt, struct error *refusal)
+{
+    struct asking asking = {request, NONE, interrupt, "the approver is gone"};
+    if (spec->approval_timeout != NONE)
+        asking.deadline_us = monotonic_us() + spec->approval_timeout * 1000;
+    enum answer answer = ask(&asking, spec->approver ?: "tty");
+    const char *what = shell_line(&request->argv),
+               *why = request->reason ? arena_format(" (%s)", request->reason) : "";
+    if (answer == ANSWER_NO) {
+        error_set(refusal, "approval was refused for %.300s%s", what, why);
+        error_hint(refusal, "do not try it again: find another way, or ask the user");
+    } else if (answer == ANSWER_NONE) {
+        error_set(refusal, "%.300s needs approval%s, and %s", what, why, asking.why_none);
+        error_hint(refusal, "ask the user to run it from a terminal, or name an --approver");
+    }
+    return answer;
+}

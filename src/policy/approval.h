@@ -1,0 +1,20 @@
+/* Asks a person, or a program that stands for one. The jail can write to neither channel. */
+#pragma once
+
+#include "spec/spec.h"
+
+struct approval_request {
+    const char *action; /* "run" or "apply" */
+    strings argv;
+    const char *cwd, *rule, *reason;
+    strings changes; /* what it could change, in words */
+};
+
+enum answer { ANSWER_YES, ANSWER_NO, ANSWER_NONE };
+
+/* Checks --approver. Returns the path of its program through `program`, if it is one. */
+int approver_check(const struct spec *spec, const char **program, struct error *error);
+/* Gives up early if `interrupt` turns readable. Unless the answer is yes, `refusal` says what to
+ * do. */
+enum answer ask_approver(const struct spec *spec, const struct approval_request *request,
+                         int interrupt, struct error *refusal);

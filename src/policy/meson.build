@@ -1,0 +1,7 @@
+sources = files(
+  'approval.c',
+  'bounds.c',
+  'conduit.c',
+  'match.c',
+  'parse.c',
+)

@@ -1,0 +1,16 @@
+/* Reads what a jailed process is asking to start. */
+#pragma once
+
+#include "plan/plan.h"
+#include "policy/rules.h"
+
+/*
+ * Returns 0, or the errno to fail the call with. `interpreter` gets a path if the file is a script.
+ * A program that is only a descriptor, such as a memfd, comes back with no `real`.
+ */
+int read_exec_call(const struct plan *plan, const struct seccomp_notif *request,
+                   struct command *command, struct command *interpreter);
+
+/* The same for a command of the plan, as the host sees its files. */
+struct command command_from_host(const struct plan *plan, strings argv);
+const char *interpreter_of(int folder, const char *path); /* from its #! line, or NULL */

@@ -1,0 +1,92 @@
+/*
+ * Where the rules are an allowlist, Landlock backs them: a process that changes its arguments
+ * after they were judged still can't start what it has written, or an unlisted system program.
+ */
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "run/exec_call.h"
+#include "run/parts.h"
+
+/* Past this, looking each one up would cost more than the rest of the launch. */
+enum { MOST_NAMES = 128 };
+
+static bool is_program_folder(const char *path)
+{
+    const char *name = path_name(path), *parent = path_parent(path);
+    return (equal(name, "bin") || equal(name, "sbin")) &&
+           (equal(parent, "/") || equal(parent, "/usr"));
+}
+
+/* Everything read-only but the system's own program folders: libraries, helpers and toolchains. */
+static void allow_trees(struct plan *plan, bool program_folders_too)
+{
+    FOR_EACH(mount, &plan->mounts) {
+        strings names = {0};
+        if (mount->kind != MOUNT_BIND || mount->writable ||
+            plan_commands_write(plan, mount->path) || path_within(mount->path, "/etc"))
+            continue;
+        if (equal(mount->path, "/usr") && !program_folders_too)
+            list_folder(AT_FDCWD, "/usr", &names);
+        else if (program_folders_too || !is_program_folder(mount->path))
+            APPEND(&plan->executables, mount->path);
+        FOR_EACH(name, &names)
+            if (!is_program_folder(path_join("/usr", *name)))
+                APPEND(&plan->executables, path_join("/usr", *name));
+    }
+}
+
+static void allow_file(struct plan *plan, const char *path)
+{
+    const char *interpreter = interpreter_of(AT_FDCWD, path);
+    APPEND(&plan->executables, path);
+    if (interpreter)
+        APPEND(&plan->executables, interpreter);
+}
+
+/* For a pattern, the folder above its first wildcard. */
+static const char *fixed_part(const struct plan *plan, const char *pattern)
+{
+    const char *path = path_join(plan->workspace, pattern + (starts_with(pattern, "./") ? 2 : 0));
+    size_t fixed = strcspn(path, "*?[");
+    return path[fixed] ? path_parent(arena_copy_n(path, fixed)) : path;
+}
+
+static void allow_programs(struct plan *plan, const struct command_policy *policy)
+{
+    strings names = split(conduit_names, " ");
+    bool all_programs = false;
+    FOR_EACH(rule, &policy->rules) {
+        if (rule->decision == DECISION_DENY || (all_programs && !strpbrk(rule->match, "/*")))
+            continue;
+        strings words = split(arena_copy_n(rule->match, strcspn(rule->match, " \t")), "|");
+        FOR_EACH(word, &words) {
+            bool is_glob = strpbrk(*word, "*?[") != NULL;
+            if (strchr(*word, '/') || **word == '*')
+                APPEND(&plan->executables, **word == '*' ? "/" : fixed_part(plan, *word));
+            else
+                APPEND(&names, *word);
+            /* A script in the workspace may name any interpreter. */
+            all_programs |= is_glob || strchr(*word, '/') || names.count > MOST_NAMES;
+        }
+    }
+    allow_trees(plan, all_programs);
+    for (size_t i = 0; !all_programs && i < names.count; i++) {
+        strings places = plan_places_for(plan, names.items[i]);
+        APPEND(&places, path_join("/bin", names.items[i]));
+        FOR_EACH(place, &places)
+            if (**place == '/' && path_exists(*place) && !plan_commands_write(plan, *place))
+                allow_file(plan, *place);
+    }
+}
+
+void plan_executables(struct run *run)
+{
+    /* Every policy must agree to a program, so any one allowlist bounds them all. */
+    FOR_EACH(policy, &run->permission.policies)
+        if (policy->fallback == DECISION_DENY && !run->plan.executables.count)
+            allow_programs(&run->plan, policy);
+}
