@@ -209,7 +209,7 @@ approver() { printf '#!/bin/sh\n%s\n' "$1" >"$T/approver" && chmod +x "$T/approv
 	done
 	jail policy check p.ini
 	is "$status" 1
-	printf '\xef\xbb\xbfDefault = "Deny"\r\n[A]\r\n\tMatch = echo\r\nDecision = ALLOW\r\n' >p.ini
+	printf '\xef\xbb\xbfDefault = "Deny"\r\n[A]\r\n\tMatch = echo\xc2\xa0RAN\r\nDecision = ALLOW\r\n' >p.ini
 	is "$(tsjail --policy p.ini -- echo RAN)" RAN
 	tsjail policy check developer
 	is "$(tsjail --policy read-only -c 'ls | wc -l; touch /tmp/x 2>/dev/null || echo no' 2>/dev/null | xargs)" "1 no"

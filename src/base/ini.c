@@ -7,16 +7,18 @@
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-/* Also drops the no-break spaces that come with text pasted from a web page. */
-static char *trim_blanks(char *text)
+/* They come with text pasted from a web page, and look like spaces. */
+static char *without_no_break_spaces(const char *text)
 {
-    for (text = trim(text); starts_with(text, NO_BREAK_SPACE);)
-        text = trim(text + 2);
-    while (ends_with(text, NO_BREAK_SPACE)) {
-        text[strlen(text) - 2] = '\0';
-        text = trim(text);
+    char *copy = arena_copy(text), *out = strstr(copy, NO_BREAK_SPACE);
+    for (const char *in = out; out; in++, out++) {
+        bool no_break = starts_with(in, NO_BREAK_SPACE);
+        *out = (char)(no_break ? ' ' : *in);
+        in += no_break;
+        if (!*out)
+            break;
     }
-    return text;
+    return copy;
 }
 
 static char *without_comment(char *text)
@@ -26,7 +28,7 @@ static char *without_comment(char *text)
             *hash = '\0';
             break;
         }
-    return trim_blanks(text);
+    return trim(text);
 }
 
 /* Quotes count only around the whole value. Inside them, nothing is special. */
@@ -35,7 +37,7 @@ static char *parse_value(char *raw)
     static const char *const quotes[][2] = {
         {"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
     char *start = raw + strspn(raw, " \t");
-    for (size_t i = 0; i < COUNT(quotes); i++) {
+    for (size_t i = 0; !isalnum((unsigned char)*start) && i < COUNT(quotes); i++) {
         if (!starts_with(start, quotes[i][0]))
             continue;
         char *inside = start + strlen(quotes[i][0]);
@@ -53,7 +55,7 @@ static char *parse_value(char *raw)
 
 static char *parse_key(char *raw)
 {
-    char *key = trim_blanks(raw);
+    char *key = trim(raw);
     size_t size = strlen(key);
     if (size > 2 && strchr("\"'", key[0]) && key[size - 1] == key[0]) {
         key[size - 1] = '\0';
@@ -90,12 +92,12 @@ static int parse_line(char *line, struct ini_entry *entry, struct error *error)
 int ini_parse(const char *name, const char *text, ini_entries *entries, struct error *error)
 {
     struct ini_entry entry = {0};
-    for (char *next = arena_copy(text); *next;) {
+    for (char *next = without_no_break_spaces(text); *next;) {
         char *line = next, *end = line + strcspn(line, "\r\n");
         next = end + (starts_with(end, "\r\n") ? 2 : *end != '\0');
         *end = '\0';
         entry.line++;
-        line = trim_blanks(line);
+        line = trim(line);
         if (!*line || *line == '#' || *line == ';')
             continue;
         if (parse_line(line, &entry, error) < 0)

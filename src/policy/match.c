@@ -70,8 +70,9 @@ static struct identity identify(const struct command *command)
 
 static bool any_name_matches(const char *word, const strings *names)
 {
+    bool is_simple = !strchr("*?[\\", *word) && word[strcspn(word, "|" BLANKS)] != '|';
     FOR_EACH(name, names)
-        if (word_matches(word, *name))
+        if ((!is_simple || **name == *word) && word_matches(word, *name))
             return true;
     return false;
 }
