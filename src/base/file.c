@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -133,6 +135,18 @@ int read_text_file(const char *path, size_t limit, char **text, struct error *er
     if (decode_text(buffer_text(&bytes), bytes.size, text, error) < 0)
         return with_place(error, "%s", path);
     return 0;
+}
+
+int replace_file(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    char *draft = arena_format("%s.XXXXXX", path);
+    AUTO_CLOSE fd = mkostemp(draft, O_CLOEXEC);
+    if (fd >= 0 && write_all(fd, bytes, size) == 0 && rename(draft, path) == 0)
+        return 0;
+    error_set_errno(error, "cannot write %s", path);
+    if (fd >= 0)
+        unlink(draft);
+    return -1;
 }
 
 int make_folders(const char *path)

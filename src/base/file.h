@@ -26,5 +26,7 @@ ssize_t read_file_at(int folder, const char *path, char *text, size_t capacity);
 int read_text_file(const char *path, size_t limit, char **text, struct error *error);
 int decode_text(const char *bytes, size_t size, char **text, struct error *error);
 
+/* Whole or not at all. */
+int replace_file(const char *path, const void *bytes, size_t size, struct error *error);
 int make_folders(const char *path);                            /* and its parents, each mode 0700 */
 int list_folder(int folder, const char *path, strings *names); /* sorted */

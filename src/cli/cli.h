@@ -27,11 +27,14 @@ struct verb {
 extern const struct verb verbs[];
 extern const struct verb audit_actions[];
 extern const struct verb profile_actions[];
+extern const struct verb seccomp_actions[];
 extern const struct verb policy_actions[];
 extern const struct verb stage_actions[];
 
 int run_verb(words arguments);
 int doctor_verb(const struct verb *verb, words arguments);
+int learn_syscalls(const struct verb *verb, words arguments);
+int learn_profile(const struct verb *verb, words arguments);
 void print_run_help(void);
 int print_outcome(struct run *run); /* returns the exit status */
 void print_plan(const struct run *run);
@@ -56,3 +59,5 @@ void table_row(table *rows, size_t count, const char *const *cells);
 #define ROW(rows, ...)                                                                             \
     table_row(rows, COUNT(((const char *[]){__VA_ARGS__})), (const char *[]){__VA_ARGS__})
 void print_table(const table *rows); /* escapes every cell */
+/* The same, or a JSON array of objects whose keys are the first row in lower case. */
+void print_rows(const table *rows, bool as_json);

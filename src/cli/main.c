@@ -10,6 +10,8 @@ const struct verb verbs[] = {
     {"doctor", "[--json] [OPTIONS] | --apparmor-profile",
      "Start a jail, and report on each of its layers", .run = doctor_verb},
     {"policy", "ACTION", "Check command rules", .actions = policy_actions},
+    {"seccomp", "ACTION", "Check, explain, compare, export and learn syscall policies",
+     .actions = seccomp_actions},
     {"audit", "ACTION", "Read and keep the record of runs", .actions = audit_actions},
     {"stage", "ACTION", "Review, apply and discard staged writes", .actions = stage_actions},
     {"profile", "ACTION", "List, show and check files of options", .actions = profile_actions},

@@ -5,9 +5,11 @@ sources = files(
   'audit_upkeep.c',
   'doctor.c',
   'dry_run.c',
+  'learn.c',
   'policy.c',
   'print.c',
   'profile.c',
   'run.c',
+  'seccomp.c',
   'stage.c',
 )

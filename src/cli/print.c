@@ -70,3 +70,19 @@ void print_table(const table *rows)
         puts(buffer_text(&line));
     }
 }
+
+void print_rows(const table *rows, bool as_json)
+{
+    if (!as_json) {
+        print_table(rows);
+        return;
+    }
+    AUTO_JSON *array = json_object_new_array();
+    for (size_t i = 1; i < rows->count; i++) {
+        json *object = json_push(array, json_object_new_object());
+        for (size_t column = 0; column < rows->items[i].count; column++)
+            json_set_text(object, lower_case(rows->items[0].items[column]),
+                          rows->items[i].items[column]);
+    }
+    print_json(array);
+}

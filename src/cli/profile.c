@@ -104,5 +104,7 @@ const struct verb profile_actions[] = {
     {"list", "", "List the profiles that have names", .run = list},
     {"show", "NAME|FILE", "Show each value, and where it came from", .run = show},
     {"check", "NAME|FILE", "Exit 1 if a run under it would be refused", .run = check},
+    {"learn", "-o FILE [OPTIONS] -- COMMAND",
+     "Run a command, and write a profile from what it used", .run = learn_profile},
     {0},
 };

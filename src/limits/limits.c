@@ -152,6 +152,8 @@ void limits_collect(struct limits *limits)
     close_fd(&limits->site.segments);
     limits->of[LIMIT_MEMORY].hit |= cgroup_figure(group, "memory.events", "oom_kill") > 0;
     limits->of[LIMIT_PIDS].hit |= cgroup_figure(group, "pids.events", "max") > 0;
+    int64_t tasks = cgroup_figure(group, "pids.peak", NULL);
+    limits->most_tasks = MAX(limits->most_tasks, tasks);
     int64_t cpu = cgroup_figure(group, "cpu.stat", "usage_usec");
     int64_t peak = cgroup_figure(group, "memory.peak", NULL);
     limits->usage.cpu_us = MAX(limits->usage.cpu_us, cpu);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-#include "seccomp/filter.h"
+#include "seccomp/analyse.h"
 #include "spec/spec.h"
 
 enum mount_kind {
@@ -75,6 +75,8 @@ struct plan {
 /* `files_read` is configuration besides the profiles, which the command must not change either. */
 int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
                struct error *error);
+
+int load_analysis(const char *policy_name, struct analysis *analysis, struct error *error);
 
 /* The mount that a path of the jail falls under, or NULL for the bare root. */
 const struct mount *plan_mount_over(const mounts *list, const char *path);

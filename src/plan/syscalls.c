@@ -50,12 +50,12 @@ static void write_cached(const char *path, const char *key, const filter *compil
 {
     size_t size = compiled->count * sizeof *compiled->items;
     uint64_t sum = quick_hash(compiled->items, size);
-    char *draft = arena_format("%s.XXXXXX", path);
-    AUTO_CLOSE fd = make_folders(path_parent(path)) < 0 ? -1 : mkostemp(draft, O_CLOEXEC);
-    if (fd >= 0 &&
-        (write_all(fd, key, strlen(key) + 1) < 0 || write_all(fd, compiled->items, size) < 0 ||
-         write_all(fd, &sum, sizeof sum) < 0 || rename(draft, path) < 0))
-        unlink(draft);
+    AUTO_BUFFER entry = {0};
+    buffer_append(&entry, key, strlen(key) + 1);
+    buffer_append(&entry, compiled->items, size);
+    buffer_append(&entry, &sum, sizeof sum);
+    if (make_folders(path_parent(path)) == 0)
+        replace_file(path, entry.data, entry.size, &(struct error){0});
 }
 
 static int load_compiled(const char *name, filter *compiled, strings *files_read,
@@ -81,6 +81,14 @@ static int load_compiled(const char *name, filter *compiled, strings *files_read
         return -1;
     write_cached(path, key, compiled);
     return 0;
+}
+
+int load_analysis(const char *policy_name, struct analysis *analysis, struct error *error)
+{
+    struct config_file file;
+    if (config_load(&seccomp_files, policy_name, PLACE_USER, &file, error) < 0)
+        return -1;
+    return analysis_make(file.label, file.text, analysis, error);
 }
 
 int plan_syscalls(const struct spec *spec, struct plan *plan, struct error *error)

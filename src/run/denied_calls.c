@@ -10,9 +10,17 @@ void note_denied_calls(struct run *run)
     FOR_EACH(denial, &run->result.denials)
         if (equal(denial->kind, "syscall"))
             APPEND(&names, denial->what);
-    if (names.count && run->result.exit_status)
-        NOTICE(run, "the syscall policy denied %s", join(&names, ", "));
-    if (run->result.signal == SIGSYS)
+    if (!run->result.exit_status)
+        return;
+    strings missing = missing_for_start(&run->plan.filter);
+    if (missing.count)
         NOTICE(run,
-               "the syscall filter killed the command: 32-bit programs do not run in the jail");
+               "the syscall policy is too small to start a program: it lacks %s; tsjail seccomp "
+               "learn writes one that works",
+               join(&missing, ", "));
+    else if (names.count)
+        NOTICE(run, "the syscall policy denied %s: --seccomp chooses another", join(&names, ", "));
+    else if (run->result.exit_status == EXIT_SIGNAL_BASE + SIGSYS)
+        NOTICE(run, "the syscall filter killed the command: by a kill rule of the policy, or "
+                    "because it is a 32-bit program");
 }

@@ -10,7 +10,7 @@ static int decide(struct run *run, const struct seccomp_notif *request)
 {
     uint32_t action = filter_evaluate(&run->plan.filter, &request->data);
     bool starts_program = request->data.nr == SYS_execve || request->data.nr == SYS_execveat;
-    if (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG)
+    if (action_allows(action))
         return starts_program && run->permission.policies.count ? judge_exec(run, request)
                                                                 : LET_IT_RUN;
     result_add_denial(&run->result, "syscall", syscall_name(request->data.nr));

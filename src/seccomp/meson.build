@@ -1,8 +1,11 @@
-builtin_policies = ['default', 'strict']
+builtin_policies = ['default', 'strict', 'compute']
 
 sources = files(
+  'analyse.c',
+  'check.c',
   'compile.c',
   'evaluate.c',
   'floor.c',
+  'least.c',
   'policy.c',
 )

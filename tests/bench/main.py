@@ -50,7 +50,14 @@ def rules():
     target("what 1,000 rules add", times["1,000 rules"] - times["no rules"], 1, unit="ms")
 
 
-SUITES = [rules, launch, watchdog, output, gigabyte, false_hits, audit, work]
+def custom_policy():
+    custom = jail("--seccomp", "../project/policies/seccomp/default.json")
+    times = medians({"built in": jail(), "the same policy, from a file": custom}, 300)
+    added = times["the same policy, from a file"] - times["built in"]
+    target("what a custom syscall policy adds", added, 0.3, unit="ms")
+
+
+SUITES = [launch, custom_policy, rules, watchdog, output, gigabyte, false_hits, audit, work]
 
 if __name__ == "__main__":
     names = [suite.__name__ for suite in SUITES]

@@ -1,0 +1,150 @@
+/* tsjail seccomp learn, and tsjail profile learn: a real run, and a file made from what it used. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/ini.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "seccomp/analyse.h"
+#include "spec/options.h"
+
+struct lesson {
+    const filter *allowed;
+    bool used[SYSCALL_NUMBERS];
+};
+
+/* Takes -o FILE out, and parses the rest as the options of a run. */
+static const char *parse_learning(const struct verb *verb, words arguments, struct spec *spec)
+{
+    strings rest = {0};
+    const char *output = NULL;
+    struct error error;
+    for (bool literal = false; *arguments; arguments++) {
+        literal |= equal(*arguments, "--");
+        if (!literal && equal(*arguments, "-o") && arguments[1])
+            output = *++arguments;
+        else
+            APPEND(&rest, *arguments);
+    }
+    parse_run_options(verb, rest.items ?: arguments, spec, true);
+    if (!output || spec->dry_run) {
+        error_set(&error, output ? "--dry-run learns nothing" : "there is no file to write");
+        error_hint(&error, "write learn -o FILE -- COMMAND");
+        die(&error);
+    }
+    output = path_join(current_folder() ?: "/", output);
+    APPEND(&spec->config_paths, output);
+    return output;
+}
+
+static int save(struct run *run, const char *path, const char *text)
+{
+    struct error error;
+    int status = print_outcome(run);
+    if (!run->confined || run->failure.kind != MESSAGE_READY)
+        say("the command did not start, so %s was not written", path);
+    else if (replace_file(path, text, strlen(text), &error) < 0)
+        status = report(&error);
+    else if (status)
+        say("the command failed, so %s may lack what a good run needs", path);
+    run_free(run);
+    return status;
+}
+
+static void note_call(void *context, const struct seccomp_data *call)
+{
+    struct lesson *lesson = context;
+    if (call->nr >= 0 && call->nr < SYSCALL_NUMBERS &&
+        action_allows(filter_evaluate(lesson->allowed, call)))
+        lesson->used[call->nr] = true;
+}
+
+static strings learned_before(const char *path)
+{
+    struct analysis earlier;
+    struct error error;
+    strings names = {0};
+    if (!path_exists(path))
+        return names;
+    if (load_analysis(path, &earlier, &error) < 0)
+        die(&error);
+    FOR_EACH(rule, &earlier.policy.rules)
+        FOR_EACH(name, &rule->names)
+            if (rule->applies && action_allows(rule->action))
+                strings_add_once(&names, *name);
+    return names;
+}
+
+int learn_syscalls(const struct verb *verb, words arguments)
+{
+    static const struct sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 1);
+    struct spec spec;
+    struct run run;
+    struct analysis base;
+    struct error error;
+    const char *path = parse_learning(verb, arguments, &spec);
+    strings names = learned_before(path);
+    if (load_analysis(spec.seccomp ?: "default", &base, &error) < 0)
+        return report(&error);
+    struct lesson lesson = {&base.whole};
+    run_init(&run, &spec);
+    run_prepare(&run);
+    /* Every call comes to the supervisor, which lets through those that the policy allows. */
+    filter nothing = filter_from_bytes(&refuse, sizeof refuse);
+    run.plan.named_filter = filter_assemble(
+        &nothing, (struct filter_options){.launch_key = run.plan.launch_key, .notify = true});
+    run.plan.needs_listener = true;
+    run.observe_call = note_call;
+    run.observer = &lesson;
+    run_execute(&run);
+    for (int number = 0; number < SYSCALL_NUMBERS; number++)
+        if (lesson.used[number])
+            strings_add_once(&names, syscall_name(number));
+    return save(&run, path, least_policy(&base, names));
+}
+
+static int64_t with_room(int64_t used, int64_t factor, int64_t step)
+{
+    return (used * factor / step + 1) * step;
+}
+
+/* What was given as a flag stays, since the command may have needed it. */
+static void add_given_options(struct buffer *text, const struct spec *spec)
+{
+    strings left_out = split("timeout memory pids cpu-time json quiet session", " ");
+    for (const struct option *option = options; option->name; option++) {
+        entries values = option->traits & FLAG_ONLY ? (entries){0} : option_values(spec, option);
+        FOR_EACH(entry, &values)
+            if (entry->origin.place && entry->origin.place[0] == '-' &&
+                !strings_contain(&left_out, option->name))
+                buffer_format(text, "%s = %s\n", option->name, ini_quoted(escaped(entry->value)));
+    }
+}
+
+int learn_profile(const struct verb *verb, words arguments)
+{
+    struct spec spec;
+    struct run run;
+    struct buffer text = {0};
+    const char *path = parse_learning(verb, arguments, &spec);
+    run_init(&run, &spec);
+    run_prepare(&run);
+    run_execute(&run);
+    const struct usage *used = &run.limits.usage;
+    buffer_format(&text, "# Measured from one run, with room to spare.\nextends = %s\n",
+                  ini_quoted(strchr(spec.profile, '.') ? path_join(current_folder(), spec.profile)
+                                                       : spec.profile));
+    buffer_format(&text, "timeout = %s\n",
+                  format_duration(with_room(run.result.duration_us / 1000, 4, 5000)));
+    buffer_format(&text, "cpu-time = %s\n",
+                  format_duration(with_room(used->cpu_us / 1000, 4, 5000)));
+    buffer_format(&text, "memory = %s\n", format_size(with_room(used->peak_memory, 2, 64 * MIB)));
+    buffer_format(&text, "pids = %s\n", format_count(with_room(run.limits.most_tasks + 16, 2, 64)));
+    add_given_options(&text, &spec);
+    return save(&run, path, buffer_to_arena(&text));
+}
