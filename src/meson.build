@@ -41,8 +41,12 @@ layers = {
     'uses': ['base', 'plan'],
     'libraries': libraries['libcap'],
   },
+  'net': {
+    'uses': ['base', 'jail', 'spec'],
+    'libraries': [dependency('threads')],
+  },
   'run': {
-    'uses': ['audit', 'base', 'jail', 'limits', 'output', 'plan', 'policy', 'schema', 'spec', 'stage'],
+    'uses': ['audit', 'base', 'jail', 'limits', 'net', 'output', 'plan', 'policy', 'schema', 'spec', 'stage'],
   },
   'cli': {
     'uses': ['base', 'jail', 'run', 'spec'],

@@ -188,9 +188,8 @@ approver() { printf '#!/bin/sh\n%s\n' "$1" >"$T/approver" && chmod +x "$T/approv
 }
 
 @test "under the agent profile, only what changes the host needs a yes" {
-	export TSJAIL_PROFILE=agent
-	tsjail --approver deny -- touch staged
-	jail --approver deny --write -- touch direct
+	tsjail --profile agent --approver deny -- touch staged
+	jail --profile agent --approver deny --write -- touch direct
 	is "$status" 126
 	run setsid -w tsjail stage apply default
 	has "$status $output" "126 tsjail: tsjail stage apply default needs approval"
@@ -218,4 +217,22 @@ approver() { printf '#!/bin/sh\n%s\n' "$1" >"$T/approver" && chmod +x "$T/approv
 @test "rules are refused where a container holds the seccomp listener" {
 	run --separate-stderr probe hold-listener tsjail --policy developer -- echo RAN
 	refused listener
+}
+
+@test "argv[0], nested scripts and descriptor paths do not hide a program" {
+	rules allow
+	printf '#!/usr/bin/git push\n' >push && printf '#!%s\n' "$T/bin/wget" >inner && printf '#!./inner\n' >outer
+	chmod +x push inner outer && mkdir d && ln -s "$T/bin/wget" d/4
+	local line
+	for line in 'exec -a git-push git' ./push './outer RAN' 'exec 3<d 4</bin/true; /dev/fd/3/4 RAN'; do
+		result "${P[@]}" --approver deny -c "true; $line"
+		lacks "$(field .stdout.text)$(field .stderr.text)" "No configured push"
+		lacks "$(field .stdout.text)" RAN
+		[ "$status" != 0 ]
+	done
+	approver "cat >$T/request; exit 1"
+	jail "${P[@]}" --approver "$T/approver" -c 'exec -a ls git push'
+	is "$(jq -r .program "$T/request")" /usr/bin/git
+	jail "${P[@]}" --approver "$T/approver" --write --confirm-changes -- env A=1 git push
+	is "$(jq -r .command "$T/request")" "env A=1 git push"
 }

@@ -179,3 +179,11 @@ random_operations() {
 	XDG_STATE_HOME=$PWD/state jail --stage s -- echo RAN
 	refused XDG_STATE_HOME
 }
+
+@test "a git folder cannot be put together over two applies" {
+	tsjail --stage s -c 'mkdir x && touch x/config'
+	tsjail stage apply s
+	tsjail --stage s -c 'mkdir x/objects x/refs && touch x/HEAD'
+	tsjail stage apply s
+	[ ! -e x/HEAD ]
+}

@@ -69,6 +69,9 @@ static void fill_standard_descriptors(void)
 
 static int choose(words arguments)
 {
+    struct error error;
+    if (equal(*arguments, PROXY_ARGUMENT) && proxy_main(&error) < 0)
+        return report(&error);
     if (equal(*arguments, "--version")) {
         puts("tsjail " TSJAIL_VERSION);
         return 0;

@@ -34,7 +34,7 @@ static const struct flag apply_flags[] = {
     JSON_FLAG,
     {"--include-protected", NULL, "Also apply files that the host later runs",
      .is_set = &include_protected},
-    {"--profile", "NAME|FILE", "Ask first, if this profile has confirm-changes", .value = &profile},
+    {"--profile", "NAME|FILE", "Take the approver from this profile", .value = &profile},
     {"--approver", "WHO", "Who to ask", .value = &approver},
     {"--accept-risk", NULL, "Needed with --approver allow-all", .is_set = &accept_risk},
     {0}};
@@ -194,7 +194,7 @@ static int confirm(const struct stage *stage, const struct apply_plan *plan, str
         APPEND(&given, arena_format("--approver=%s", approver));
     if (flags_parse(&spec, given.items, error) < 0 || approver_check(&spec, &program, error) < 0)
         return -1;
-    if ((!spec.confirm_changes && !approver) || !plan->chosen.count)
+    if ((!spec.confirm_changes && !stage->confirm_changes && !approver) || !plan->chosen.count)
         return 0;
     struct approval_request request = {
         "apply", split(arena_format("tsjail stage apply %s", stage->name), " "), stage->workspace,

@@ -35,9 +35,12 @@ static void raise_loopback(const struct launch *launch)
 /* Here and not in the clone, which would keep the supervisor waiting for them. */
 void enter_namespaces(const struct launch *launch)
 {
-    must(unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS), launch, STEP_NAMESPACES);
+    bool own_network = !launch->plan->host_network;
+    must(unshare((own_network ? CLONE_NEWNET : 0) | CLONE_NEWIPC | CLONE_NEWUTS), launch,
+         STEP_NAMESPACES);
     must(sethostname(HOSTNAME, sizeof HOSTNAME - 1), launch, STEP_NAMESPACES);
-    raise_loopback(launch);
+    if (own_network)
+        raise_loopback(launch);
 }
 
 /* Skipping the low pids leaves exactly pid_max - FIRST_REUSED_PID of them. */

@@ -111,6 +111,7 @@ static _Noreturn void run_init(const struct launch *launch)
     int child_signals = start_session(launch);
     map_ids(launch);
     enter_namespaces(launch);
+    open_doors(launch);
     cap_pids(launch);
     int ruleset = landlock_begin(launch);
     enter_root(launch, ruleset);
@@ -132,6 +133,7 @@ pid_t jail_start(struct launch *launch)
 {
     APPEND(&launch->inherited, launch->channel);
     APPEND(&launch->inherited, launch->cgroup_parent);
+    APPEND(&launch->inherited, launch->proxy);
     FOR_EACH(fd, &launch->plan->kept_fds)
         APPEND(&launch->inherited, *fd);
     launch->no_capabilities = must_allocate(cap_init());

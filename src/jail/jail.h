@@ -27,8 +27,10 @@ struct launch {
     int cgroup_parent; /* or -1; init removes the run's group if the supervisor can't */
     const char *cgroup_name;
     const char *upper, *work; /* the overlay's folders; NULL to make them in memory */
-    const char *pid_max;      /* NULL unless that is what holds the process limit */
-    bool show_segments;       /* for the watchdog */
+    LIST(int) listen_ports;
+    int proxy;           /* or -1; it asks here for sockets */
+    const char *pid_max; /* NULL unless that is what holds the process limit */
+    bool show_segments;  /* for the watchdog */
 
     LIST(int) inherited; /* what init keeps open, besides the above */
 
@@ -38,6 +40,10 @@ struct launch {
 
 /* Returns init's pid, or -1 and errno. The jail is built at once, and then waits for START. */
 pid_t jail_start(struct launch *launch);
+
+int listen_on_loopback(int port);
+/* For tsjail's own helper process. Succeeds, doing nothing, where the kernel has no Landlock. */
+int landlock_only_read(const char *const *paths);
 
 /* main's own argv, which init blanks because /proc/1/cmdline shows it. */
 void jail_note_arguments(char **argv);

@@ -96,6 +96,20 @@ void landlock_allow_programs(const struct launch *launch, int ruleset)
     }
 }
 
+int landlock_only_read(const char *const *paths)
+{
+    int abi = usable_landlock_abi();
+    uint64_t handled = file_rights(abi);
+    AUTO_CLOSE ruleset =
+        abi ? (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0) : -1;
+    for (; ruleset >= 0 && *paths; paths++) {
+        AUTO_CLOSE fd = open(*paths, O_PATH | O_CLOEXEC);
+        if (fd >= 0)
+            add_rule(ruleset, fd, READ_FILE);
+    }
+    return abi && ruleset < 0 ? -1 : landlock_enforce(ruleset);
+}
+
 int landlock_enforce(int ruleset)
 {
     return ruleset < 0 ? 0 : (int)syscall(SYS_landlock_restrict_self, ruleset, 0);

@@ -1,6 +1,7 @@
 sources = files(
   'channel.c',
   'command.c',
+  'doors.c',
   'identity.c',
   'init.c',
   'landlock.c',

@@ -85,11 +85,15 @@ static void report(const struct launch *launch, const struct family *family, int
 void reap_until_done(const struct launch *launch, pid_t command, int child_signals)
 {
     struct family family = {.command = command};
+    int proxy = launch->proxy;
     while (!family.all_ended && (!family.command_ended || family.winding_down)) {
-        struct pollfd events[] = {{launch->channel, POLLIN, 0}, {child_signals, POLLIN, 0}};
+        struct pollfd events[] = {
+            {launch->channel, POLLIN, 0}, {child_signals, POLLIN, 0}, {proxy, POLLIN, 0}};
         struct signalfd_siginfo ignored;
-        if (poll(events, 2, -1) < 0 && errno != EINTR)
+        if (poll(events, COUNT(events), -1) < 0 && errno != EINTR)
             leave(launch);
+        if (events[2].revents && !lend_socket(proxy))
+            proxy = -1;
         if (events[0].revents)
             obey(launch, &family);
         if (events[1].revents && read(child_signals, &ignored, sizeof ignored) > 0)

@@ -17,6 +17,8 @@ static inline int must(int result, const struct launch *launch, enum step step)
 
 void map_ids(const struct launch *launch);
 void enter_namespaces(const struct launch *launch);
+void open_doors(const struct launch *launch);
+bool lend_socket(int proxy); /* false once the proxy is gone */
 void cap_pids(const struct launch *launch);
 void enter_root(const struct launch *launch, int ruleset);
 void forbid_new_privileges(const struct launch *launch);

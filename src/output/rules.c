@@ -131,6 +131,8 @@ static unsigned bucket_for(const struct rules *rules, const struct trigger *trig
 
 void rules_index(struct rules *rules)
 {
+    rules->sieve = (struct sieve){0};
+    memset(rules->first_with_initial, 0, sizeof rules->first_with_initial);
     if (rules->triggers.count)
         qsort(rules->triggers.items, rules->triggers.count, sizeof(struct trigger),
               compare_triggers);

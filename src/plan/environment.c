@@ -24,7 +24,7 @@ const char *plan_variable(const struct plan *plan, const char *name)
     return found ? *found + strlen(name) + 1 : NULL;
 }
 
-static void assign(struct plan *plan, const char *assignment)
+void plan_set_variable(struct plan *plan, const char *assignment)
 {
     const char **found = find_variable(&plan->env, assignment, strcspn(assignment, "="));
     if (found)
@@ -38,7 +38,7 @@ static void pass_from_caller(struct plan *plan, const char *pattern)
     for (char **variable = environ; *variable; variable++)
         if ((**variable == *pattern || strchr("*?[", *pattern)) && strchr(*variable, '=') &&
             !fnmatch(pattern, arena_copy_n(*variable, strcspn(*variable, "=")), 0))
-            assign(plan, *variable);
+            plan_set_variable(plan, *variable);
 }
 
 /* The caller's PATH, less the folders that are not there inside. */
@@ -52,16 +52,52 @@ static const char *visible_path(const struct plan *plan)
     return kept.count ? join(&kept, ":") : STANDARD_PATH;
 }
 
+static void set_both_cases(struct plan *plan, const char *name, const char *value)
+{
+    plan_set_variable(plan, arena_format("%s=%s", name, value));
+    plan_set_variable(plan, arena_format("%s=%s", lower_case(name), value));
+}
+
+/* localhost means the jail's own, unless the user has allowed the host's by that name. */
+static const char *without_proxy(const struct spec *spec)
+{
+    strings names = split("localhost 127.0.0.1 ::1", " "), kept = {0};
+    FOR_EACH(name, &names) {
+        bool allowed = false;
+        FOR_EACH(host, &spec->allow_hosts)
+            allowed |= starts_with(host->value + (host->value[0] == '['), *name);
+        if (!allowed)
+            APPEND(&kept, *name);
+    }
+    return join(&kept, ",");
+}
+
+static void point_at_proxy(const struct spec *spec, struct plan *plan)
+{
+    strings names = split("HTTP_PROXY HTTPS_PROXY ALL_PROXY", " ");
+    FOR_EACH(name, &names)
+        set_both_cases(plan, *name, arena_format("http://127.0.0.1:%d", PROXY_PORT));
+    set_both_cases(plan, "NO_PROXY", without_proxy(spec));
+    plan_set_variable(plan, "NODE_USE_ENV_PROXY=1");
+    plan_set_variable(plan, arena_format("TSJAIL_SOCKS_PROXY=socks5h://127.0.0.1:%d", PROXY_PORT));
+    plan_set_variable(
+        plan, arena_format("JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "
+                           "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d",
+                           PROXY_PORT, PROXY_PORT));
+}
+
 void plan_environment(const struct spec *spec, struct plan *plan)
 {
-    assign(plan, arena_format("PATH=%s", visible_path(plan)));
-    assign(plan, arena_format("HOME=%s", plan->home));
-    assign(plan, arena_format("USER=%s", caller_name()));
-    assign(plan, arena_format("LOGNAME=%s", caller_name()));
-    assign(plan, arena_format("PWD=%s", plan->cwd));
+    plan_set_variable(plan, arena_format("PATH=%s", visible_path(plan)));
+    plan_set_variable(plan, arena_format("HOME=%s", plan->home));
+    plan_set_variable(plan, arena_format("USER=%s", caller_name()));
+    plan_set_variable(plan, arena_format("LOGNAME=%s", caller_name()));
+    plan_set_variable(plan, arena_format("PWD=%s", plan->cwd));
+    if (spec->allow_hosts.count)
+        point_at_proxy(spec, plan);
     FOR_EACH(entry, &spec->env) {
         if (strchr(entry->value, '='))
-            assign(plan, entry->value);
+            plan_set_variable(plan, entry->value);
         else
             pass_from_caller(plan, entry->value);
     }

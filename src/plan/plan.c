@@ -79,12 +79,25 @@ static void plan_command(const struct spec *spec, struct plan *plan)
     }
 }
 
-static int usable_landlock_abi(void)
+int usable_landlock_abi(void)
 {
     enum { ASK_VERSION = 1 };
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_VERSION);
     /* The first version forbids every rename between folders, which breaks ordinary work. */
     return abi >= 2 ? (int)abi : 0;
+}
+
+static void plan_host_network(struct plan *plan)
+{
+    static const char *const files[] = {"/etc/resolv.conf", "/etc/hosts"};
+    struct resolved found;
+    for (size_t i = 0; plan->host_network && i < COUNT(files); i++)
+        if (path_resolve(files[i], &found) == 0)
+            plan_show(plan, &found, (struct mount){MOUNT_BIND, .rank = RANK_SYSTEM},
+                      &(struct error){0});
+    if (plan->host_network && plan->landlock_abi < 6)
+        APPEND(&plan->notices, "under --host-network the host's abstract sockets can be reached: "
+                               "only Linux 6.12 and later keep them out");
 }
 
 int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
@@ -95,6 +108,7 @@ int plan_build(const struct spec *spec, const strings *files_read, struct plan *
         .gid_map = arena_format("%u %u 1", getegid(), getegid()),
         .tmp_size = arena_format("%" PRId64, spec->tmp_size == NONE ? 0 : spec->tmp_size),
         .scratch = spec->workspace_mode == WORKSPACE_SCRATCH,
+        .host_network = spec->host_network,
         .landlock_abi = usable_landlock_abi(),
     };
     FOR_EACH(path, files_read)
@@ -107,6 +121,7 @@ int plan_build(const struct spec *spec, const strings *files_read, struct plan *
     plan_skeleton(plan);
     if (plan_shown_paths(spec, plan, error) < 0)
         return -1;
+    plan_host_network(plan);
     plan_toolchains(spec, plan);
     plan_git(spec, plan);
     plan_protected_paths(spec, plan);

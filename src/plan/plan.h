@@ -42,6 +42,8 @@ struct watched {
 
 bool watched_has_changed(const struct watched *watched);
 
+enum { PROXY_PORT = 61080 }; /* inside the jail; above the range that the kernel hands out */
+
 struct plan {
     strings argv, env;
     strings programs; /* where argv[0] may be, in PATH's order */
@@ -49,7 +51,7 @@ struct plan {
     const char *workspace;
     bool workspace_is_empty; /* because the current folder holds too much to show unasked */
 
-    bool scratch;
+    bool scratch, host_network;
     const char *git_folder; /* the workspace's repository, or NULL */
     LIST(struct watched) watched;
 
@@ -85,4 +87,6 @@ bool plan_shows(const struct plan *plan, const char *path);
 bool plan_is_writable(const struct plan *plan, const char *path);    /* so that the host sees it */
 bool plan_commands_write(const struct plan *plan, const char *path); /* in this run or another */
 strings plan_places_for(const struct plan *plan, const char *program); /* by the jail's PATH */
+int usable_landlock_abi(void);                                         /* 0 for none */
+void plan_set_variable(struct plan *plan, const char *assignment);
 const char *plan_variable(const struct plan *plan, const char *name);

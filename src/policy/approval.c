@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -59,9 +60,9 @@ int approver_check(const struct spec *spec, const char **program, struct error *
     return with_hint(error, "use tty, deny, allow-all, fd:N, or a program's path with a / in it");
 }
 
-static bool wait_readable(struct asking *asking, int fd)
+static bool wait_for(struct asking *asking, int fd, short event)
 {
-    struct pollfd events[] = {{fd, POLLIN, 0}, {asking->interrupt, POLLIN, 0}};
+    struct pollfd events[] = {{fd, event, 0}, {asking->interrupt, POLLIN, 0}};
     for (int64_t left; (left = asking->deadline_us - monotonic_us()) > 0 && !events[1].revents;)
         if (poll(events, 2, (int)MIN(left / 1000 + 1, 60000)) > 0 && events[0].revents)
             return true;
@@ -69,10 +70,23 @@ static bool wait_readable(struct asking *asking, int fd)
     return false;
 }
 
+/* An approver that does not read must not hold up the deadline. */
+static int send_text(struct asking *asking, int fd, const char *text)
+{
+    for (size_t left = strlen(text); left;) {
+        ssize_t sent = wait_for(asking, fd, POLLOUT) ? write(fd, text, MIN(left, PIPE_BUF)) : 0;
+        if (sent == 0 || (sent < 0 && errno != EAGAIN && errno != EINTR))
+            return -1;
+        text += MAX(sent, 0);
+        left -= (size_t)MAX(sent, 0);
+    }
+    return 0;
+}
+
 static enum answer read_answer(struct asking *asking, int fd)
 {
     char line[16] = {0}, byte = 0;
-    for (size_t size = 0; wait_readable(asking, fd); size += size < sizeof line - 1) {
+    for (size_t size = 0; wait_for(asking, fd, POLLIN); size += size < sizeof line - 1) {
         if (read(fd, &byte, 1) != 1) {
             asking->why_none = "the approver gave no answer";
             break;
@@ -89,7 +103,7 @@ static enum answer ask_terminal(struct asking *asking)
 {
     const struct approval_request *request = asking->request;
     AUTO_BUFFER prompt = {0};
-    AUTO_CLOSE terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY);
+    AUTO_CLOSE terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     asking->why_none = "there is no terminal to ask on";
     if (terminal < 0 || tcgetpgrp(terminal) != getpgrp())
         return ANSWER_NONE;
@@ -97,29 +111,32 @@ static enum answer ask_terminal(struct asking *asking)
         &prompt,
         "\033[0m\r\ntsjail: this needs your approval\r\n  command:  %s\r\n  folder:   %s\r\n",
         shell_line(&request->argv), escaped(request->cwd));
+    if (request->program)
+        buffer_format(&prompt, "  program:  %s\r\n", escaped(request->program));
     if (request->reason)
         buffer_format(&prompt, "  because:  %s\r\n", escaped(request->reason));
     FOR_EACH(change, &request->changes)
         buffer_format(&prompt, "  changes:  %s\r\n", escaped(*change));
     buffer_add(&prompt, "Allow it, this once? [y/N] ");
     tcflush(terminal, TCIFLUSH); /* what was typed before the question is no answer to it */
-    return write_all(terminal, prompt.data, prompt.size) < 0 ? ANSWER_NONE
-                                                             : read_answer(asking, terminal);
+    return send_text(asking, terminal, prompt.data) < 0 ? ANSWER_NONE
+                                                        : read_answer(asking, terminal);
 }
 
-static int write_request(const struct approval_request *request, int fd)
+static int write_request(struct asking *asking, int fd)
 {
+    const struct approval_request *request = asking->request;
     AUTO_JSON *object = json_object_new_object();
     json_set_int(object, "version", 1);
     json_set_text(object, "action", request->action);
     json_set(object, "argv", json_texts(&request->argv));
     json_set_text(object, "command", shell_line(&request->argv));
+    json_set_text(object, "program", request->program);
     json_set_text(object, "cwd", request->cwd);
     json_set_text(object, "rule", request->rule);
     json_set_text(object, "reason", request->reason);
     json_set(object, "changes", json_texts(&request->changes));
-    const char *line = arena_format("%s\n", json_line(object));
-    return write_all(fd, line, strlen(line));
+    return send_text(asking, fd, arena_format("%s\n", json_line(object)));
 }
 
 static enum answer ask_program(struct asking *asking, const char *program)
@@ -127,14 +144,14 @@ static enum answer ask_program(struct asking *asking, const char *program)
     int status = 0;
     AUTO_CLOSE input = memfd_create("request", MFD_CLOEXEC);
     asking->why_none = "the approver could not be started";
-    pid_t pid = write_request(asking->request, input) < 0 || lseek(input, 0, SEEK_SET) < 0
+    pid_t pid = write_request(asking, input) < 0 || lseek(input, 0, SEEK_SET) < 0
                     ? -1
                     : spawn_on_host((const char *[]){program, NULL}, input, STDERR_FILENO);
     if (pid < 0)
         return ANSWER_NONE;
     AUTO_CLOSE ended = (int)syscall(SYS_pidfd_open, pid, 0);
     asking->why_none = "the approver crashed";
-    if (ended < 0 || !wait_readable(asking, ended))
+    if (ended < 0 || !wait_for(asking, ended, POLLIN))
         kill(pid, SIGKILL);
     /* 126 and up are how a shell script reports a missing program, or a child's crash. */
     if (waitpid(pid, &status, 0) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) >= 126)
@@ -150,9 +167,8 @@ static enum answer ask(struct asking *asking, const char *who)
         return equal(who, "deny") ? ANSWER_NO : ANSWER_YES;
     if (fd < 0)
         return equal(who, "tty") ? ask_terminal(asking) : ask_program(asking, who);
-    enum answer answer = out_of_step || write_request(asking->request, fd) < 0
-                             ? ANSWER_NONE
-                             : read_answer(asking, fd);
+    enum answer answer =
+        out_of_step || write_request(asking, fd) < 0 ? ANSWER_NONE : read_answer(asking, fd);
     out_of_step = answer == ANSWER_NONE;
     return answer;
 }

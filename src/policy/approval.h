@@ -7,7 +7,8 @@ struct approval_request {
     const char *action; /* "run" or "apply" */
     strings argv;
     const char *cwd, *rule, *reason;
-    strings changes; /* what it could change, in words */
+    strings changes;     /* what it could change, in words */
+    const char *program; /* the file that would run, whatever argv[0] says */
 };
 
 enum answer { ANSWER_YES, ANSWER_NO, ANSWER_NONE };

@@ -33,8 +33,12 @@ strings unwrap_command(const struct command *command)
     strings valued = split(wrapper->options_with_values, " ");
     size_t at = 1;
     while (at < argv->count &&
-           (argv->items[at][0] == '-' || (wrapper == wrappers && strchr(argv->items[at], '='))))
+           (argv->items[at][0] == '-' || (wrapper == wrappers && strchr(argv->items[at], '=')))) {
+        if (wrapper == wrappers && (starts_with(argv->items[at], "--sp") ||
+                                    (argv->items[at][0] == '-' && strchr(argv->items[at], 'S'))))
+            return (strings){0}; /* env -S makes up its own words */
         at += 1 + strings_contain(&valued, argv->items[at]);
+    }
     at += wrapper->operands;
     return at < argv->count ? (strings){argv->items + at, argv->count - at} : (strings){0};
 }

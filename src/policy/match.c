@@ -62,7 +62,9 @@ static struct identity identify(const struct command *command)
     if (starts_with(called, "git-") && command->path && strstr(command->path, "/git-core/")) {
         strings_add_once(command->path_is_trusted ? &identity.certain : &identity.possible, "git");
         APPEND(&identity.arguments, called + strlen("git-"));
-    }
+    } else if (starts_with(path_name(command->argv.items[0]), "git-") && command->real &&
+               equal(path_name(command->real), "git"))
+        APPEND(&identity.arguments, path_name(command->argv.items[0]) + strlen("git-"));
     for (size_t i = 1; i < command->argv.count; i++)
         APPEND(&identity.arguments, command->argv.items[i]);
     return identity;

@@ -13,7 +13,7 @@
 #include "run/exec_call.h"
 #include "run/parts.h"
 
-enum { MOST_QUESTIONS = 16, MOST_WRAPPERS = 16, SHOWN_COMMAND = 200 };
+enum { MOST_QUESTIONS = 16, MOST_WRAPPERS = 16, SHOWN_COMMAND = 200, WOKE_ITSELF_US = 200000 };
 
 static strings what_it_could_change(const struct run *run)
 {
@@ -22,13 +22,18 @@ static strings what_it_could_change(const struct run *run)
         if (mount->kind == MOUNT_BIND && mount->writable &&
             !plan_is_writable(&run->plan, path_parent(mount->path)))
             APPEND(&changes, arena_format("files in %s", mount->path));
+    if (run->spec->host_network)
+        APPEND(&changes, "whatever the host's network reaches");
+    FOR_EACH(port, &run->spec->host_ports)
+        APPEND(&changes, arena_format("the host's service on port %s", port->value));
     return changes;
 }
 
 /* An approval is for these words in this folder. */
 static const char *request_key(const struct command *command)
 {
-    return arena_format("%s: %s", shell_quoted(command->cwd), shell_line(&command->argv));
+    return arena_format("%s %s %s", shell_quoted(command->cwd), shell_quoted(command->real ?: ""),
+                        shell_line(&command->argv));
 }
 
 static void refuse(struct permission *permission, enum status status, const struct error *why)
@@ -56,15 +61,18 @@ static bool ask(struct run *run, const struct command *command, const struct ver
 {
     struct permission *permission = &run->permission;
     struct approval_request request = {"run",         command->argv,   command->cwd,
-                                       verdict->rule, verdict->reason, what_it_could_change(run)};
+                                       verdict->rule, verdict->reason, what_it_could_change(run),
+                                       command->real};
     struct error why;
     if (!request.changes.count)
         APPEND(&request.changes, run->spec->workspace_mode == WORKSPACE_STAGE
                                      ? "only the stage"
                                      : "no file of the host");
-    int64_t began = monotonic_us();
+    int64_t began = monotonic_us(), cpu_before = take_census(run->limits.site, false).cpu_us;
     enum answer answer = ask_approver(run->spec, &request, run->signals, &why);
     int64_t waited = monotonic_us() - began;
+    if (take_census(run->limits.site, false).cpu_us - cpu_before > WOKE_ITSELF_US)
+        waited = 0; /* it used the wait to work, by sending itself SIGCONT */
     run->deadline += run->deadline == NONE ? 0 : waited;
     run->last_output += waited;
     permission->questions++;
@@ -88,6 +96,16 @@ static void note_denial(struct run *run, const struct command *command)
     result_add_denial(&run->result, "command", arena_format("%.*s", SHOWN_COMMAND, line));
 }
 
+static struct verdict with_interpreters(const command_policies *policies, struct verdict verdict,
+                                        commands interpreters)
+{
+    FOR_EACH(interpreter, &interpreters) {
+        struct verdict other = judge_by_rules_alone(policies, interpreter);
+        verdict = other.decision > verdict.decision ? other : verdict;
+    }
+    return verdict;
+}
+
 static struct verdict judge_planned_command(const struct run *run, struct command *innermost)
 {
     const command_policies *policies = &run->permission.policies;
@@ -97,13 +115,9 @@ static struct verdict judge_planned_command(const struct run *run, struct comman
          depth++) {
         *innermost = command_from_host(&run->plan, argv);
         verdict = policies->count ? judge_command(policies, innermost) : verdict;
-        const char *runner =
-            innermost->real && policies->count ? interpreter_of(AT_FDCWD, innermost->real) : NULL;
-        if (runner && *runner) {
-            struct command interpreter = command_from_host(&run->plan, split(runner, "\n"));
-            struct verdict second = judge_by_rules_alone(policies, &interpreter);
-            verdict = second.decision > verdict.decision ? second : verdict;
-        }
+        if (policies->count)
+            verdict =
+                with_interpreters(policies, verdict, interpreters_from_host(&run->plan, innermost));
         argv = policies->count ? unwrap_command(innermost) : (strings){0};
     }
     return verdict;
@@ -132,7 +146,7 @@ void judge_first_command(struct run *run)
     if (!run->plan.argv.count || (!permission->policies.count && !run->spec->confirm_changes))
         return;
     permission->verdict = judge_planned_command(run, &permission->first);
-    if (permission->verdict.decision == DECISION_ALLOW && run->spec->confirm_changes &&
+    if (permission->verdict.decision != DECISION_DENY && run->spec->confirm_changes &&
         what_it_could_change(run).count) {
         permission->verdict =
             (struct verdict){DECISION_ASK, "confirm-changes", .reason = "it can change the host",
@@ -207,14 +221,12 @@ int judge_exec(struct run *run, const struct seccomp_notif *request)
 {
     const command_policies *policies = &run->permission.policies;
     const void *mark = arena_mark();
-    struct command command, interpreter = {0};
+    struct command command;
+    commands interpreters = {0};
     struct verdict verdict = {DECISION_DENY, .reason = "it has no file that a rule could name"};
-    int cause = read_exec_call(&run->plan, request, &command, &interpreter);
+    int cause = read_exec_call(&run->plan, request, &command, &interpreters);
     if (!cause && command.real)
-        verdict = judge_command(policies, &command);
-    if (!cause && interpreter.real &&
-        judge_by_rules_alone(policies, &interpreter).decision > verdict.decision)
-        verdict = judge_by_rules_alone(policies, &interpreter);
+        verdict = with_interpreters(policies, judge_command(policies, &command), interpreters);
     if (cause || verdict.decision == DECISION_ALLOW) {
         extend_deadline(run, &verdict);
         arena_release(mark);

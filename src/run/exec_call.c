@@ -14,7 +14,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-enum { PAGE = 4096, MOST_ARGUMENT_BYTES = 4 << 20 };
+enum { PAGE = 4096, MOST_ARGUMENT_BYTES = 4 << 20, MOST_INTERPRETERS = 6 };
 
 static bool peek(pid_t pid, uint64_t address, void *bytes, size_t size)
 {
@@ -83,18 +83,37 @@ static bool is_trusted(const struct plan *plan, const char *path)
     return over && over->kind == MOUNT_BIND && !over->writable && !plan_commands_write(plan, path);
 }
 
-const char *interpreter_of(int folder, const char *path)
+/* The words of its #! line: an interpreter, and at most one argument. */
+static strings shebang_of(const char *path)
 {
-    char start[256];
-    if (read_file_at(folder, path, start, sizeof start) < 2 || !starts_with(start, "#!"))
-        return NULL;
-    const char *name = start + 2 + strspn(start + 2, " \t");
-    return arena_copy_n(name, strcspn(name, " \t\n"));
+    char start[256], *rest = start + 2;
+    strings words = {0};
+    if (read_file_at(AT_FDCWD, path, start, sizeof start) < 2 || !starts_with(start, "#!"))
+        return words;
+    rest = trim(strsep(&rest, "\n"));
+    APPEND(&words, arena_copy(strsep(&rest, " \t")));
+    if (rest)
+        APPEND(&words, arena_copy(trim(rest)));
+    return words;
 }
 
-/* Sets `*interpreter` if it is a script. */
+const char *interpreter_of(const char *path)
+{
+    strings words = shebang_of(path);
+    return words.count ? words.items[0] : NULL;
+}
+
+/* As the kernel builds it. */
+static strings interpreter_argv(strings shebang, const struct command *script)
+{
+    APPEND(&shebang, script->path);
+    for (size_t i = 1; i < script->argv.count; i++)
+        APPEND(&shebang, script->argv.items[i]);
+    return shebang;
+}
+
 static int locate(const struct plan *plan, int root, const char *path, struct command *command,
-                  const char **interpreter)
+                  strings *shebang)
 {
     struct stat status;
     AUTO_CLOSE file = open_in_jail(root, path);
@@ -107,7 +126,7 @@ static int locate(const struct plan *plan, int root, const char *path, struct co
     command->real = link_text(descriptor_path(file));
     command->path_is_trusted = is_trusted(plan, command->path);
     command->real_is_trusted = is_trusted(plan, command->real);
-    *interpreter = interpreter_of(AT_FDCWD, descriptor_path(file));
+    *shebang = shebang_of(descriptor_path(file));
     return 0;
 }
 
@@ -118,18 +137,20 @@ static const char *absolute_path(const char *process, int folder, const char *pa
         folder == AT_FDCWD ? path_join(process, "cwd") : arena_format("%s/fd/%d", process, folder);
     if (equal(path, "/proc/self/exe"))
         return link_text(path_join(process, "exe"));
-    if (starts_with(path, "/proc/self/fd/") || starts_with(path, "/dev/fd/"))
+    if (equal(path_parent(path), "/proc/self/fd") || equal(path_parent(path), "/dev/fd"))
         return link_text(arena_format("%s/fd/%s", process, path_name(path)));
+    if (path[0] != '/' && link_text(base)[0] != '/')
+        return "";
     return *path ? path_join(link_text(base), path) : link_text(base);
 }
 
 int read_exec_call(const struct plan *plan, const struct seccomp_notif *request,
-                   struct command *command, struct command *interpreter)
+                   struct command *command, commands *interpreters)
 {
     bool at = request->data.nr == SYS_execveat;
     pid_t pid = (pid_t)request->pid;
     int64_t budget = PATH_MAX;
-    const char *process = arena_format("/proc/%d", pid), *script_runner = NULL;
+    const char *process = arena_format("/proc/%d", pid);
     const char *path = peek_text(pid, request->data.args[at], &budget);
     *command =
         (struct command){.cwd = link_text(path_join(process, "cwd")), .workspace = plan->workspace};
@@ -137,15 +158,18 @@ int read_exec_call(const struct plan *plan, const struct seccomp_notif *request,
     if (cause)
         return cause;
     path = absolute_path(process, at ? (int)request->data.args[0] : AT_FDCWD, path);
-    if (ends_with(path, " (deleted)"))
+    if (!*path || ends_with(path, " (deleted)"))
         return 0;
     AUTO_CLOSE root = open(path_join(process, "root"), O_PATH | O_CLOEXEC);
-    if ((cause = locate(plan, root, path, command, &script_runner)) || !script_runner)
-        return cause;
-    *interpreter = (struct command){.cwd = command->cwd, .workspace = plan->workspace};
-    APPEND(&interpreter->argv, script_runner);
-    APPEND(&interpreter->argv, command->path);
-    return locate(plan, root, path_join(command->cwd, script_runner), interpreter, &script_runner);
+    strings shebang = {0};
+    cause = locate(plan, root, path, command, &shebang);
+    for (struct command next = *command;
+         !cause && shebang.count && interpreters->count < MOST_INTERPRETERS;) {
+        next.argv = interpreter_argv(shebang, &next);
+        cause = locate(plan, root, path_join(command->cwd, next.argv.items[0]), &next, &shebang);
+        APPEND(interpreters, next);
+    }
+    return cause;
 }
 
 struct command command_from_host(const struct plan *plan, strings argv)
@@ -166,4 +190,19 @@ struct command command_from_host(const struct plan *plan, strings argv)
         break;
     }
     return command;
+}
+
+commands interpreters_from_host(const struct plan *plan, const struct command *script)
+{
+    commands found = {0};
+    for (struct command next = *script;
+         next.real && plan_shows(plan, next.real) && found.count < MOST_INTERPRETERS;) {
+        strings shebang = shebang_of(next.real);
+        if (!shebang.count)
+            break;
+        shebang.items[0] = path_join(plan->cwd, shebang.items[0]);
+        next = command_from_host(plan, interpreter_argv(shebang, &next));
+        APPEND(&found, next);
+    }
+    return found;
 }

@@ -41,7 +41,7 @@ static void allow_trees(struct plan *plan, bool program_folders_too)
 
 static void allow_file(struct plan *plan, const char *path)
 {
-    const char *interpreter = interpreter_of(AT_FDCWD, path);
+    const char *interpreter = interpreter_of(path);
     APPEND(&plan->executables, path);
     if (interpreter)
         APPEND(&plan->executables, interpreter);

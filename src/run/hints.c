@@ -101,8 +101,11 @@ static const char *hint_overlay(const struct run *run)
 
 static const char *hint_offline(const struct run *run)
 {
-    if (!output_mentions(run, OFFLINE))
+    if (run->plan.host_network || !output_mentions(run, OFFLINE))
         return NULL;
+    if (run->spec->allow_hosts.count)
+        return "allowed hosts are reached only through the proxy: make the tool use $HTTPS_PROXY "
+               "or $TSJAIL_SOCKS_PROXY";
     return "the jail has no network: add --allow-host HOST for each host that the command needs";
 }
 

@@ -152,6 +152,7 @@ void judge(struct run *run)
     read_wait_status(&run->result, run->ended ? run->ending.value : SIGKILL);
     judge_limits(run);
     judge_stop(run);
+    judge_network(run);
     judge_refusals(run);
     judge_output(run);
     note_denied_calls(run);

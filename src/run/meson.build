@@ -9,6 +9,8 @@ sources = files(
   'hints.c',
   'input.c',
   'judge.c',
+  'mint.c',
+  'network.c',
   'notify.c',
   'output.c',
   'result.c',

@@ -91,6 +91,8 @@ void mask_messages(struct run *run)
         *notice = mask_text(rules, *notice);
     FOR_EACH(hint, &result->hints)
         *hint = mask_text(rules, *hint);
+    FOR_EACH(connection, &result->connections)
+        connection->host = mask_text(rules, connection->host);
     FOR_EACH(denial, &result->denials)
         denial->what = mask_text(rules, denial->what);
     error_set(&result->error, "%s", mask_text(rules, plain.message));

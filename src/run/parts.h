@@ -34,6 +34,9 @@ void judge(struct run *run);
 bool output_mentions(const struct run *run, const char *texts);
 void note_waiting_for_input(struct run *run); /* at the deadline, while the jail is alive */
 void note_denied_calls(struct run *run);
+void judge_network(struct run *run);
+int find_minting_programs(struct run *run, struct error *error);
+int mint_secrets(struct run *run, struct error *error);
 void add_hint(struct run *run);
 void word_launch_failure(const struct run *run, struct error *error);
 void word_clone_failure(struct error *error);

@@ -7,6 +7,8 @@
 #include "run/run.h"
 #include "spec/options.h"
 
+#define OTHERS "(others)"
+
 enum { RESULT_VERSION = 1, MOST_DENIALS = 64 };
 
 const char *const status_names[STATUS_KINDS] = {
@@ -15,19 +17,31 @@ const char *const status_names[STATUS_KINDS] = {
 };
 
 /* A command chooses what it is denied, so past a point the rest are only counted. */
-void result_add_denial(struct result *result, const char *kind, const char *what)
+struct denial *result_add_denial(struct result *result, const char *kind, const char *what)
 {
-    for (int pass = 0; pass < 2; pass++, what = "(others)") {
-        FOR_EACH(denial, &result->denials)
-            if (equal(denial->kind, kind) && equal(denial->what, what)) {
-                denial->count++;
-                return;
-            }
-        if (result->denials.count < MOST_DENIALS || pass) {
-            APPEND(&result->denials, (struct denial){kind, arena_copy(what), 1});
-            return;
+    FOR_EACH(denial, &result->denials)
+        if (equal(denial->kind, kind) &&
+            (equal(denial->what, what) || equal(denial->what, OTHERS))) {
+            denial->count++;
+            return denial;
         }
+    APPEND(
+        &result->denials,
+        (struct denial){kind, result->denials.count < MOST_DENIALS ? arena_copy(what) : OTHERS, 1});
+    return &result->denials.items[result->denials.count - 1];
+}
+
+static json *connections_json(const struct result *result)
+{
+    json *array = json_object_new_array();
+    FOR_EACH(connection, &result->connections) {
+        json *object = json_push(array, json_object_new_object());
+        json_set_text(object, "host", connection->host);
+        json_set_int(object, "port", connection->port);
+        json_set_int(object, "sent", connection->sent);
+        json_set_int(object, "received", connection->received);
     }
+    return array;
 }
 
 static json *stream_json(const struct stream *stream, enum result_form form)
@@ -87,9 +101,11 @@ static json *protections_json(const struct run *run)
 {
     strings names = {0};
     if (run->confined)
-        names = split("user-ns mount-ns pid-ns net-ns ipc-ns uts-ns cgroup-ns no-caps "
+        names = split("user-ns mount-ns pid-ns ipc-ns uts-ns cgroup-ns no-caps "
                       "no-new-privs seccomp",
                       " ");
+    if (run->confined && !run->plan.host_network)
+        APPEND(&names, "net-ns");
     if (run->confined && run->plan.landlock_abi)
         APPEND(&names, "landlock");
     return json_texts(&names);
@@ -207,7 +223,7 @@ static void add_confinement(json *object, const struct run *run)
     json_set_text(policy, "decision", decision_names[run->permission.verdict.decision]);
     json_set_text(policy, "rule", run->permission.verdict.rule);
     json_set_text(policy, "approver", run->permission.approver);
-    json_set(object, "connections", json_object_new_array());
+    json_set(object, "connections", connections_json(&run->result));
 }
 
 json *result_json(const struct run *run, enum result_form form)

@@ -35,6 +35,12 @@ struct denial {
     int64_t count;
 };
 
+struct connection {
+    const char *host;
+    int port;
+    int64_t sent, received;
+};
+
 struct result {
     const char *id;
     int64_t started_ms, duration_us;
@@ -43,6 +49,7 @@ struct result {
     int exit_status;       /* tsjail's own */
     const char *limit_hit;
     LIST(struct denial) denials;
+    LIST(struct connection) connections;
     strings notices, hints;
     strings changed_paths; /* protected or hidden ones */
     struct error error;
@@ -53,4 +60,4 @@ enum result_form { RESULT_SHOWN, RESULT_STORED };
 
 json *result_json(const struct run *run, enum result_form form);
 json *limits_json(const struct run *run);
-void result_add_denial(struct result *result, const char *kind, const char *what);
+struct denial *result_add_denial(struct result *result, const char *kind, const char *what);

@@ -40,6 +40,7 @@ void run_init(struct run *run, const struct spec *spec)
         .signals = -1,
         .listener = -1,
         .layer.lock = -1,
+        .proxy = {.doorbell = -1, .init_end = -1},
         .input = {.pipe = -1, .command_end = -1},
         .began = monotonic_us(),
         .deadline = NONE,
@@ -67,6 +68,7 @@ int run_plan(struct run *run)
 {
     struct error *error = &run->result.error;
     if (error->message[0] || load_schema(run, error) < 0 || load_command_rules(run, error) < 0 ||
+        find_minting_programs(run, error) < 0 || proxy_plan(&run->proxy, run->spec, error) < 0 ||
         plan_build(run->spec, &run->files_read, &run->plan, error) < 0)
         return -1;
     run->result.notices = run->plan.notices;
@@ -152,11 +154,15 @@ static int clone_jail(struct run *run, struct error *error)
     struct launch launch = {
         .plan = &run->plan,
         .channel = channel,
+        .proxy = run->proxy.init_end,
         .upper = run->layer.upper,
         .work = run->layer.work,
         .stdio = {run->input.command_end, output, errors < 0 ? output : errors},
     };
     APPEND(&launch.inherited, run->layer.lock);
+    for (size_t i = 0; run->proxy.orders && i < run->proxy.orders->door_count; i++)
+        if (run->proxy.orders->doors[i].kind != DOOR_PUBLISH)
+            APPEND(&launch.listen_ports, run->proxy.orders->doors[i].port);
     add_limits(&launch, &run->limits);
     pid_t init = jail_start(&launch);
     if (init < 0) {
@@ -164,6 +170,7 @@ static int clone_jail(struct run *run, struct error *error)
         return -1;
     }
     run->init = init;
+    close_fd(&run->proxy.init_end);
     move_to_another_core(init);
     return 0;
 }
@@ -239,6 +246,7 @@ static int begin_layer(struct run *run, struct error *error)
         (run->plan.scratch && kernel_at_least(6, 6)))
         return 0;
     struct layer_request request = {spec_stage_name(spec), run->plan.workspace,
+                                    .confirm_changes = spec->confirm_changes,
                                     .patience_ms = spec->timeout};
     FOR_EACH(entry, &spec->protect)
         APPEND(&request.protected, entry->value);
@@ -264,7 +272,8 @@ static void end_layer(struct run *run)
 static int launch_and_watch(struct run *run, struct error *error)
 {
     if (permit_first_command(run) < 0 || wait_for_slot(run, error) < 0 ||
-        begin_layer(run, error) < 0 ||
+        begin_layer(run, error) < 0 || mint_secrets(run, error) < 0 ||
+        proxy_open(&run->proxy, error) < 0 ||
         (run->plan.audit_files.count && audit_before_clone(run, error) < 0))
         return -1;
     /* The row and the cgroup are made while init builds the root. */
@@ -288,6 +297,7 @@ void run_execute(struct run *run)
     limits_collect(&run->limits);
     close_fd(&run->channel); /* init can tear down its namespaces while the row is written */
     end_layer(run);
+    proxy_stop(&run->proxy);
     input_finish(&run->input);
     finish_output(run);
     struct error second_failure;

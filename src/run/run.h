@@ -4,6 +4,7 @@
 #include "audit/store.h"
 #include "jail/channel.h"
 #include "limits/limits.h"
+#include "net/proxy.h"
 #include "plan/plan.h"
 #include "policy/rules.h"
 #include "run/input.h"
@@ -46,6 +47,7 @@ struct run {
     struct error mismatch; /* of stdout with the schema */
     struct permission permission;
     strings files_read;
+    struct proxy proxy;
     struct layer layer;
     struct store store;
     struct result result;

@@ -12,6 +12,7 @@ enum {
     CHANNEL,
     SIGNALS,
     LISTENER,
+    DOORBELL,
     STDOUT,
     STDERR = STDOUT + 2,
     STDIN = STDERR + 2,
@@ -83,6 +84,8 @@ static bool hear_jail(struct run *run)
     case MESSAGE_SEGMENTS:
         run->limits.site.segments = fd;
         return true;
+    case MESSAGE_DOOR:
+        return proxy_add_listener(&run->proxy, message.value, fd) == 0;
     case MESSAGE_CONFINED:
         run->confined = true;
         run->listener = fd;
@@ -116,8 +119,10 @@ static bool turn(struct run *run)
     int64_t now = monotonic_us(), next = keep_deadlines(run, now);
     if (now >= run->give_up_at)
         return false;
-    struct pollfd events[SLOTS] = {
-        {run->channel, POLLIN, 0}, {run->signals, POLLIN, 0}, {run->listener, POLLIN, 0}};
+    struct pollfd events[SLOTS] = {{run->channel, POLLIN, 0},
+                                   {run->signals, POLLIN, 0},
+                                   {run->listener, POLLIN, 0},
+                                   {run->confined ? run->proxy.doorbell : -1, POLLIN, 0}};
     stream_poll(&run->streams[0], events + STDOUT);
     stream_poll(&run->streams[1], events + STDERR);
     input_poll(&run->input, events + STDIN);
@@ -125,6 +130,8 @@ static bool turn(struct run *run)
         error_set_errno(&run->result.error, "cannot wait for the command");
         return false;
     }
+    if (events[DOORBELL].revents && proxy_start(&run->proxy, &run->result.error) < 0)
+        return false;
     if (events[SIGNALS].revents)
         handle_signal(run);
     if (events[LISTENER].revents & POLLIN)

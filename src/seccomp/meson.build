@@ -1,4 +1,4 @@
-builtin_policies = ['default', 'strict', 'compute']
+builtin_policies = ['default', 'strict', 'compute', 'proxy']
 
 sources = files(
   'analyse.c',

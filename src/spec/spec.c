@@ -18,8 +18,19 @@ bool spec_user_set(const struct spec *spec, const char *option)
 
 /* Pairs in which the first option leaves the second nothing to do. */
 static const char *const conflicts[][2] = {
-    {"raw", "json"},   {"raw", "max-output"}, {"raw", "max-lines"},     {"raw", "fence"},
-    {"raw", "schema"}, {"raw", "escape-ci"},  {"no-audit", "audit-db"},
+    {"raw", "json"},
+    {"raw", "max-output"},
+    {"raw", "max-lines"},
+    {"raw", "fence"},
+    {"raw", "schema"},
+    {"raw", "escape-ci"},
+    {"no-audit", "audit-db"},
+    {"host-network", "allow-host"},
+    {"host-network", "host-port"},
+    {"host-network", "publish"},
+    {"host-network", "max-upload"},
+    {"host-network", "max-download"},
+    {"host-network", "strip-cookies"},
 };
 
 static bool from_flag(const struct spec *spec, const char *option)
@@ -48,6 +59,13 @@ int spec_validate(const struct spec *spec, struct error *error)
     for (size_t i = 0; i < COUNT(conflicts); i++)
         if (check_conflict(spec, conflicts[i][0], conflicts[i][1], error) < 0)
             return -1;
+    static const char *const of_the_proxy[] = {"max-upload", "max-download", "strip-cookies"};
+    for (size_t i = 0; !spec->allow_hosts.count && i < COUNT(of_the_proxy); i++)
+        if (from_flag(spec, of_the_proxy[i]) &&
+            option_is_active(spec, option_named(of_the_proxy[i]))) {
+            error_set(error, "--%s does nothing without --allow-host", of_the_proxy[i]);
+            return with_hint(error, "add that, or drop it");
+        }
     if (spec->injection == INJECTION_WITHHOLD &&
         check_conflict(spec, "raw", "injection", error) < 0)
         return -1;

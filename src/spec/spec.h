@@ -36,7 +36,7 @@ struct spec {
     const char *stage;
     entries ro, rw, hide, protect, system_paths, toolchains;
 
-    entries env, secrets, keep_fds;
+    entries env, secrets, minted_secrets, keep_fds;
     bool no_stdin;
 
     int64_t timeout, kill_after, idle_timeout;
@@ -52,6 +52,10 @@ struct spec {
 
     const char *profile, *seccomp, *session, *audit_db;
     bool no_audit, dry_run;
+
+    entries allow_hosts, host_ports, published;
+    int64_t max_upload, max_download;
+    bool host_network, strip_cookies;
 
     entries policies;
     const char *approver;

@@ -23,6 +23,25 @@ static int check_name(const char *value, struct error *error)
     return with_hint(error, "export the secret, and give only its name");
 }
 
+static int check_minting(const char *value, struct error *error)
+{
+    const char *equals = strchr(value, '=');
+    if (equals && is_plain_name(arena_copy_n(value, (size_t)(equals - value))) &&
+        equals[1 + strspn(equals + 1, " \t")])
+        return 0;
+    error_set(error, "\"%s\" is not NAME=PROGRAM", value);
+    return with_hint(error, "write it as in 'TOKEN=gh auth token'");
+}
+
+static int check_port(const char *value, struct error *error)
+{
+    int64_t port;
+    if (parse_count(value, &port) && port > 0 && port < 65536)
+        return 0;
+    error_set(error, "\"%s\" is not a port", value);
+    return with_hint(error, "give a number from 1 to 65535");
+}
+
 static int check_stage(const char *value, struct error *error)
 {
     if (is_plain_name(value))
@@ -76,6 +95,8 @@ const struct option options[] = {
      .check = check_variable, .heading = "Environment and input"},
     {OPTION("secret", "NAME", LIST, secrets, "Pass the caller's variable, and mask its value in all that is printed or stored"),
      .check = check_name},
+    {OPTION("secret-from", "NAME=PROGRAM", LIST, minted_secrets, "The same, with a value that a host program prints for this run"),
+     .check = check_minting},
     {OPTION("no-stdin", NULL, SWITCH, no_stdin, "Give the command empty input")},
     {OPTION("keep-fd", "N", LIST, keep_fds, "Pass one more descriptor"), .check = check_descriptor},
 
@@ -114,6 +135,15 @@ const struct option options[] = {
     {OPTION("raw", NULL, SWITCH, raw, "Output byte for byte and at once")},
     {OPTION("json", NULL, SWITCH, json, "Print the result as one line of JSON, and nothing else")},
     {OPTION("quiet", NULL, SWITCH, quiet, "No notices or hints; errors still print")},
+
+    {OPTION("allow-host", "HOST[:PORT]", LIST, allow_hosts, "Reach this host, or *.DOMAIN, through a proxy; ports 80 and 443 if none is given"),
+     .heading = "Network"},
+    {OPTION("max-upload", "SIZE", SIZE, max_upload, "Bytes sent to allowed hosts, in all")},
+    {OPTION("max-download", "SIZE", SIZE, max_download, "Bytes received from allowed hosts, in all")},
+    {OPTION("strip-cookies", NULL, SWITCH, strip_cookies, "Drop Set-Cookie from plain HTTP replies")},
+    {OPTION("host-port", "PORT", LIST, host_ports, "Offer this port of the host's loopback on the jail's"), .check = check_port},
+    {OPTION("publish", "PORT", LIST, published, "Offer this port of the jail's loopback on the host's"), .check = check_port},
+    {OPTION("host-network", NULL, SWITCH, host_network, "Share the host's network")},
 
     {OPTION("profile", "NAME|FILE", TEXT, profile, "A file of these options"),
      .traits = FLAG_ONLY | IS_NAME_OR_FILE, .variable = "TSJAIL_PROFILE", .heading = "Policy and audit"},

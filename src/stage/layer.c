@@ -53,13 +53,15 @@ static int make_layer_folders(const struct stage *stage)
 }
 
 /* A path that any run protected stays protected. */
-static int describe(struct stage *stage, const strings *protected, struct error *error)
+static int describe(struct stage *stage, const struct layer_request *request, struct error *error)
 {
     bool is_new = faccessat(stage->lock, "stage.json", F_OK, 0) < 0;
     if (!is_new && read_description(stage->lock, stage, error) < 0)
         return -1;
     size_t known = stage->protected.count;
-    FOR_EACH(glob, protected)
+    is_new |= request->confirm_changes && !stage->confirm_changes;
+    stage->confirm_changes |= request->confirm_changes;
+    FOR_EACH(glob, &request->protected)
         strings_add_once(&stage->protected, *glob);
     if ((is_new || stage->protected.count > known) && write_description(stage->lock, stage) < 0)
         return fail_errno(error, "cannot write in %s", stage->folder);
@@ -68,7 +70,7 @@ static int describe(struct stage *stage, const strings *protected, struct error 
 
 static int prepare(struct layer *layer, struct stage *stage, struct error *error)
 {
-    if (stage->name && describe(stage, &layer->request.protected, error) < 0)
+    if (stage->name && describe(stage, &layer->request, error) < 0)
         return -1;
     if (make_layer_folders(stage) < 0)
         return fail_errno(error, "cannot make a layer in %s", stage->folder);

@@ -1,6 +1,7 @@
 /* The folders on disk that take a run's writes to an overlaid workspace. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -9,6 +10,7 @@ struct layer_request {
     const char *name;      /* of the stage; NULL for a scratch layer, which ends with the run */
     const char *workspace; /* absolute, and free of links */
     strings protected;     /* globs of paths that apply holds back, at any depth of the workspace */
+    bool confirm_changes;  /* applying the stage will need a yes */
     int64_t patience_ms;   /* for another run to let go of the stage; may be NONE */
 };
 

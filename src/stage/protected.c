@@ -52,6 +52,11 @@ static bool steers_git(const struct stage *stage, const struct change *change, c
                 return true;
             nested = true;
         }
+        /* The settings may have been applied earlier, while the folder did not look like git's. */
+        if (i + 1 == names->count && staged && !host && is_one_of(name, "/head/objects/") &&
+            !in_dot_git && !nested && looks_like_git_folder(stage, folder) &&
+            (holds(stage, folder, "config") || holds(stage, folder, "hooks")))
+            return true;
         in_dot_git = is_one_of(name, "/.git/");
         folder = arena_format("%s/%s", folder, name);
     }

@@ -110,6 +110,7 @@ int read_description(int folder, struct stage *stage, struct error *error)
     }
     stage->name = from_hex(json_get_text(object, "name"));
     stage->workspace = from_hex(json_get_text(object, "workspace"));
+    stage->confirm_changes = json_get_bool(object, "confirm_changes");
     strings globs = json_strings(json_get(object, "protected"));
     FOR_EACH(glob, &globs)
         APPEND(&stage->protected, from_hex(*glob));
@@ -122,6 +123,7 @@ int write_description(int folder, const struct stage *stage)
     json_set_int(object, "version", STORE_VERSION);
     json_set_text(object, "name", hex_encode(stage->name, strlen(stage->name)));
     json_set_text(object, "workspace", hex_encode(stage->workspace, strlen(stage->workspace)));
+    json_set_bool(object, "confirm_changes", stage->confirm_changes);
     json *globs = json_set(object, "protected", json_object_new_array());
     FOR_EACH(glob, &stage->protected)
         json_push(globs, json_text(hex_encode(*glob, strlen(*glob))));

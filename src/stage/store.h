@@ -19,6 +19,7 @@ enum side { STAGED, HOST };
 struct stage {
     const char *name, *workspace, *folder;
     strings protected;
+    bool confirm_changes;
     int lock;     /* the folder, under flock */
     int roots[2]; /* by side */
 };

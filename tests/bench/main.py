@@ -1,6 +1,8 @@
 """The benchmark suites. scripts/bench starts this in a scratch folder."""
 
 import json
+import os
+import subprocess
 import sys
 
 from audit import audit
@@ -57,7 +59,25 @@ def custom_policy():
     target("what a custom syscall policy adds", added, 0.3, unit="ms")
 
 
-SUITES = [launch, custom_policy, rules, watchdog, output, gigabyte, false_hits, audit, work]
+def proxy():
+    times = medians({"no network": jail(), "--allow-host": jail("--allow-host", "a.test")}, 200)
+    target("what the proxy adds to start-up", times["--allow-host"] - times["no network"], 1, None, "ms")
+    subprocess.run(["../project/tests/helpers/in-network", sys.executable, __file__, "download"])
+
+
+def download():
+    """Needs the servers of in-network, so proxy() starts it."""
+    if "SITE" not in os.environ:
+        return
+    os.truncate(os.open(f"{os.environ['SITE']}/big", os.O_CREAT | os.O_RDWR), 1 << 29)
+    for url in ("https://allowed.test/big", "http://allowed.test/big"):
+        curl = ["curl", "-ksf", url, "-o", "/dev/null"]
+        through = ["tsjail", "--allow-host", "allowed.test", "--", *curl]
+        times = medians({"direct": curl, "through the proxy": through}, 7)
+        target(f"speed of {url} / direct", times["direct"] / times["through the proxy"], None, 0.7)
+
+
+SUITES = [proxy, download, launch, custom_policy, rules, watchdog, output, gigabyte, false_hits, audit, work]
 
 if __name__ == "__main__":
     names = [suite.__name__ for suite in SUITES]

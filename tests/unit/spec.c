@@ -26,7 +26,8 @@ TEST(every_switch_has_an_inverse_that_undoes_it)
         const char *off = arena_format("--%s", option_inverse(option));
         flags_parse(&spec, (const char *[]){off, on, NULL}, &error);
         assert_true(option_is_active(&spec, option));
-        assert_int_equal(flags_parse(&spec, (const char *[]){on, off, NULL}, &error), 0);
+        assert_int_equal(
+            flags_parse(&spec, (const char *[]){"--allow-host=a", on, off, NULL}, &error), 0);
         assert_false(option_is_active(&spec, option));
     }
 }

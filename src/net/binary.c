@@ -1,0 +1,120 @@
+/* SOCKS5 (RFC 1928), and the server name of a TLS hello (RFC 8446 and 6066). */
+#include <stdint.h>
+#include <string.h>
+
+#include "net/wire.h"
+
+struct reader {
+    const uint8_t *at;
+    size_t left;
+    bool overrun;
+};
+
+static struct reader take(struct reader *from, size_t size)
+{
+    from->overrun |= size > from->left;
+    struct reader part = {from->at, from->overrun ? 0 : size, from->overrun};
+    from->at += part.left;
+    from->left -= part.left;
+    return part;
+}
+
+static size_t take_number(struct reader *from, size_t size)
+{
+    struct reader digits = take(from, size);
+    size_t number = 0;
+    for (size_t i = 0; i < digits.left; i++)
+        number = number << 8 | digits.at[i];
+    return number;
+}
+
+static struct reader take_counted(struct reader *from, size_t count_size)
+{
+    return take(from, take_number(from, count_size));
+}
+
+int socks_parse_greeting(const char *bytes, size_t size)
+{
+    enum { NO_AUTHENTICATION = 0 };
+    struct reader in = {(const uint8_t *)bytes, size, false};
+    take(&in, 1);
+    struct reader methods = take_counted(&in, 1);
+    if (in.overrun)
+        return WIRE_INCOMPLETE;
+    return memchr(methods.at, NO_AUTHENTICATION, methods.left) ? (int)(size - in.left)
+                                                               : WIRE_INVALID;
+}
+
+int socks_parse_request(const char *bytes, size_t size, struct destination *destination)
+{
+    enum { VERSION_AND_CONNECT = 0x050100, IPV4 = 1, NAME = 3, IPV6 = 4 };
+    struct reader in = {(const uint8_t *)bytes, size, false};
+    size_t command = take_number(&in, 3), type = take_number(&in, 1);
+    if (!in.overrun &&
+        (command != VERSION_AND_CONNECT || (type != IPV4 && type != NAME && type != IPV6)))
+        return WIRE_INVALID;
+    struct reader host = type == NAME ? take_counted(&in, 1) : take(&in, type == IPV4 ? 4 : 16);
+    int port = (int)take_number(&in, 2);
+    if (in.overrun)
+        return WIRE_INCOMPLETE;
+    *destination = (struct destination){0};
+    if (type == NAME &&
+        (!destination_parse((const char *)host.at, host.left, destination) || destination->port))
+        return WIRE_INVALID;
+    struct in6_addr address = type == IPV4 ? address_from_ipv4(host.at) : in6addr_any;
+    if (type == IPV6)
+        memcpy(&address, host.at, sizeof address);
+    if (type != NAME)
+        destination_set_address(destination, address);
+    destination->port = port;
+    return port ? (int)(size - in.left) : WIRE_INVALID;
+}
+
+/* A second name could be the one that the server reads, so it is refused. */
+static bool read_server_name(struct reader hello, struct destination *server)
+{
+    enum { VERSION_AND_RANDOM = 34, SERVER_NAME = 0 };
+    take(&hello, VERSION_AND_RANDOM);
+    take_counted(&hello, 1); /* session */
+    take_counted(&hello, 2); /* ciphers */
+    take_counted(&hello, 1); /* compression */
+    struct reader extensions = hello.left ? take_counted(&hello, 2) : hello;
+    while (extensions.left && !extensions.overrun) {
+        size_t type = take_number(&extensions, 2);
+        struct reader body = take_counted(&extensions, 2);
+        if (type != SERVER_NAME)
+            continue;
+        struct reader names = take_counted(&body, 2);
+        take(&names, 1);
+        struct reader name = take_counted(&names, 2);
+        if (server->name[0] || name.overrun || names.left ||
+            !destination_parse((const char *)name.at, name.left, server) || server->port)
+            return false;
+    }
+    return !extensions.overrun;
+}
+
+/* A hello may be split over several records, also in order to hide its name. */
+int tls_parse_hello(const char *bytes, size_t size, struct destination *server)
+{
+    enum { HANDSHAKE = 22, CLIENT_HELLO = 1 };
+    uint8_t joined[MOST_HELLO_BYTES];
+    struct reader in = {(const uint8_t *)bytes, size < sizeof joined ? size : sizeof joined, false};
+    *server = (struct destination){0};
+    for (size_t have = 0;;) {
+        size_t type = take_number(&in, 3) >> 16;
+        struct reader record = take_counted(&in, 2);
+        if (in.overrun)
+            return size >= sizeof joined ? WIRE_INVALID : WIRE_INCOMPLETE;
+        if (type != HANDSHAKE)
+            return WIRE_INVALID;
+        memcpy(joined + have, record.at, record.left);
+        struct reader message = {joined, have += record.left, false};
+        size_t kind = take_number(&message, 1);
+        struct reader hello = take_counted(&message, 3);
+        if (!message.overrun)
+            return kind == CLIENT_HELLO && read_server_name(hello, server)
+                       ? (int)(in.at - (const uint8_t *)bytes)
+                       : WIRE_INVALID;
+    }
+}

@@ -1,0 +1,44 @@
+/* One connection through the proxy. Each has its own threads, so a slow one stalls no other. */
+#pragma once
+
+#include <pthread.h>
+
+#include "net/shared.h"
+#include "net/wire.h"
+
+enum { HEAD_PATIENCE_MS = 10000 };
+
+struct inbox {
+    int fd;
+    size_t size;
+    char bytes[MOST_HELLO_BYTES + 1]; /* read, but not yet passed on */
+};
+
+struct link {
+    struct proxy_shared *shared;
+    struct door door;
+    struct inbox from[2]; /* by direction: the client's bytes go UP */
+    struct destination to;
+    struct tally *tally;
+    int64_t body_left; /* of a plain request; -1 if its head does not say */
+    bool is_tunnel, is_plain_http;
+    const struct upstream *upstream; /* if it goes through one */
+};
+
+/* False at the end, when the inbox is full, or past the deadline (which may be NONE). */
+bool inbox_fill(struct inbox *inbox, int64_t deadline_us);
+void inbox_drop(struct inbox *inbox, size_t size);
+int inbox_read_head(struct inbox *inbox, int64_t deadline_us); /* its size, or -1 */
+
+struct tally *tally_for(struct proxy_shared *shared, const struct destination *to,
+                        enum outcome outcome);
+
+enum dial_result { DIALLED, DIAL_NOT_PUBLIC, DIAL_FAILED };
+/* These set from[DOWN].fd. */
+enum dial_result dial_allowed(struct link *link);
+enum dial_result dial_loopback(struct link *link);
+
+bool pass_counted(struct link *link, enum direction direction, const char *bytes, size_t size);
+void relay(struct link *link);
+void serve(struct link *link);
+bool start_thread(void *(*run)(void *), void *argument, pthread_t *joinable);

@@ -1,0 +1,121 @@
+/* The proxy process: confines itself, and then gives each connection a thread. */
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "jail/jail.h"
+#include "net/link.h"
+#include "net/proxy.h"
+#include "spec/builtin.h"
+
+enum { MOST_LINKS = 1024, STACK_BYTES = 256 << 10 };
+
+static _Atomic int open_links;
+
+bool start_thread(void *(*run)(void *), void *argument, pthread_t *joinable)
+{
+    pthread_attr_t attributes;
+    pthread_t detached;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes,
+                                joinable ? PTHREAD_CREATE_JOINABLE : PTHREAD_CREATE_DETACHED);
+    bool started = pthread_create(joinable ?: &detached, &attributes, run, argument) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+static void end_link(struct link *link)
+{
+    close_fd(&link->from[UP].fd);
+    close_fd(&link->from[DOWN].fd);
+    free(link);
+    open_links--;
+}
+
+static void *run_link(void *link)
+{
+    serve(link);
+    end_link(link);
+    return NULL;
+}
+
+static void admit(struct proxy_shared *shared, struct door door)
+{
+    int fd = accept(door.fd, NULL, NULL);
+    if (fd < 0) {
+        usleep(errno == EMFILE ? 10000 : 0);
+        return;
+    }
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    struct link *link = must_allocate(calloc(1, sizeof *link));
+    link->shared = shared;
+    link->door = door;
+    link->from[UP].fd = fd;
+    link->from[DOWN].fd = -1;
+    if (++open_links > MOST_LINKS || !start_thread(run_link, link, NULL))
+        end_link(link);
+}
+
+/* No privileges, no way to start a program, and only the files that a name lookup reads. */
+static int confine(void)
+{
+    static const char *const readable[] = {"/usr",
+                                           "/lib",
+                                           "/lib64",
+                                           "/nix/store",
+                                           "/etc/hosts",
+                                           "/etc/resolv.conf",
+                                           "/etc/nsswitch.conf",
+                                           "/etc/host.conf",
+                                           "/etc/gai.conf",
+                                           "/etc/ld.so.cache",
+                                           "/run/systemd/resolve",
+                                           NULL};
+    const struct builtin_file *policy = builtin_named("proxy.bpf");
+    filter compiled = filter_from_bytes(policy->bytes, policy->size),
+           program = filter_assemble(&compiled, (struct filter_options){0});
+    struct sock_fprog code = {(unsigned short)program.count, program.items};
+    cap_t none = must_allocate(cap_init());
+    int status = cap_set_proc(none);
+    cap_free(none);
+    if (status < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
+        landlock_only_read(readable) < 0)
+        return -1;
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &code);
+}
+
+int proxy_main(struct error *error)
+{
+    struct proxy_shared *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
+    struct rlimit descriptors;
+    if (shared == MAP_FAILED || getrlimit(RLIMIT_NOFILE, &descriptors) < 0)
+        return fail(error, PROXY_ARGUMENT " is for tsjail's own use");
+    const struct proxy_orders *orders = &shared->orders;
+    /* Init holds the other end of the first, so it hangs up when the jail is gone. */
+    struct pollfd events[MOST_DOORS + 1] = {{.fd = orders->jail_sockets}};
+    int kept[MOST_DOORS + 1] = {orders->jail_sockets};
+    for (size_t i = 0; i < orders->door_count; i++)
+        events[i + 1] = (struct pollfd){kept[i + 1] = orders->doors[i].fd, POLLIN, 0};
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+    signal(SIGPIPE, SIG_IGN);
+    if (setsid() < 0 || close_all_except(kept, orders->door_count + 1) < 0 || confine() < 0)
+        return fail_errno(error, "the proxy cannot confine itself");
+    dup2(STDIN_FILENO, STDOUT_FILENO); /* lets go of the caller's own */
+    dup2(STDIN_FILENO, STDERR_FILENO);
+    while (poll(events, orders->door_count + 1, -1) < 0 || !events[0].revents)
+        for (size_t i = 0; i < orders->door_count; i++)
+            if (events[i + 1].revents)
+                admit(shared, orders->doors[i]);
+    _exit(0);
+}

@@ -1,0 +1,31 @@
+/*
+ * The run's proxy, as the supervisor holds it. The process starts with the first connection, as a
+ * fresh image of this program, so it costs an idle run nothing and holds none of the run's secrets.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "net/shared.h"
+#include "spec/spec.h"
+
+#define PROXY_ARGUMENT "--run-as-proxy"
+
+struct proxy {
+    struct proxy_shared *shared; /* NULL if the run has no doors */
+    struct proxy_orders *orders; /* the supervisor's own copy */
+    int doorbell; /* readable once a connection waits, until the process has started */
+    int init_end; /* of `jail_sockets` */
+    pid_t pid;
+};
+
+/* Checks the options, and opens nothing. */
+int proxy_plan(struct proxy *proxy, const struct spec *spec, struct error *error);
+int proxy_open(struct proxy *proxy, struct error *error);
+/* Takes over a socket on which init listens. */
+int proxy_add_listener(struct proxy *proxy, int port, int fd);
+int proxy_start(struct proxy *proxy, struct error *error);
+void proxy_stop(struct proxy *proxy);
+
+/* The proxy's own main. Returns only on failure. */
+int proxy_main(struct error *error);

@@ -1,0 +1,178 @@
+/* Moves bytes both ways, counting them against the caps. */
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/units.h"
+#include "net/link.h"
+
+enum { WORTH_SPLICING = 256 << 10, SPLICE_STEP = 1 << 20, TLS_HANDSHAKE = 22 };
+
+bool inbox_fill(struct inbox *inbox, int64_t deadline_us)
+{
+    struct pollfd event = {inbox->fd, POLLIN, 0};
+    if (deadline_us != NONE &&
+        poll(&event, 1, (int)MAX((deadline_us - monotonic_us()) / 1000, 0)) <= 0)
+        return false;
+    ssize_t size =
+        read(inbox->fd, inbox->bytes + inbox->size, sizeof inbox->bytes - 1 - inbox->size);
+    inbox->size += (size_t)MAX(size, 0);
+    inbox->bytes[inbox->size] = '\0';
+    return size > 0;
+}
+
+void inbox_drop(struct inbox *inbox, size_t size)
+{
+    memmove(inbox->bytes, inbox->bytes + size, (inbox->size -= size) + 1);
+}
+
+int inbox_read_head(struct inbox *inbox, int64_t deadline_us)
+{
+    int size;
+    while ((size = http_head_size(inbox->bytes, inbox->size)) == WIRE_INCOMPLETE)
+        if (!inbox_fill(inbox, deadline_us))
+            return -1;
+    return size;
+}
+
+/* Returns how many of the bytes may pass. The caps are on what goes through --allow-host. */
+static size_t charge(struct link *link, enum direction direction, size_t size)
+{
+    static _Atomic int64_t totals[2];
+    int64_t allowed = (int64_t)size;
+    if (link->door.kind == DOOR_PROXY) {
+        int64_t before = atomic_fetch_add(&totals[direction], allowed);
+        allowed = MAX(MIN(allowed, link->shared->orders.most_bytes[direction] - before), 0);
+    }
+    link->tally->bytes[direction] += allowed;
+    if ((size_t)allowed < size) {
+        link->shared->over_cap[direction] = true;
+        tally_for(link->shared, &link->to, OVER_CAP);
+    }
+    return (size_t)allowed;
+}
+
+bool pass_counted(struct link *link, enum direction direction, const char *bytes, size_t size)
+{
+    size_t allowed = charge(link, direction, size);
+    return write_all(link->from[!direction].fd, bytes, allowed) == 0 && allowed == size;
+}
+
+static bool splice_rest(struct link *link, enum direction direction, const int ends[2])
+{
+    fcntl(ends[1], F_SETPIPE_SZ, SPLICE_STEP);
+    for (ssize_t size;
+         (size = splice(link->from[direction].fd, NULL, ends[1], NULL, SPLICE_STEP, 0)) != 0;) {
+        size_t allowed = size < 0 ? 0 : charge(link, direction, (size_t)size);
+        for (ssize_t left = (ssize_t)allowed, moved; left; left -= moved)
+            if ((moved = splice(ends[0], NULL, link->from[!direction].fd, NULL, (size_t)left, 0)) <=
+                0)
+                return false;
+        if ((ssize_t)allowed != size)
+            return false;
+    }
+    return true;
+}
+
+/* Returns whether it came to an orderly end. */
+static bool pump(struct link *link, enum direction direction)
+{
+    struct inbox *inbox = &link->from[direction];
+    int ends[2];
+    for (size_t passed = 0; passed < WORTH_SPLICING || pipe(ends) < 0; inbox->size = 0) {
+        if (!inbox->size && !inbox_fill(inbox, NONE))
+            return true;
+        if (!pass_counted(link, direction, inbox->bytes, inbox->size))
+            return false;
+        passed += inbox->size;
+    }
+    bool orderly = splice_rest(link, direction, ends);
+    close(ends[0]);
+    close(ends[1]);
+    return orderly;
+}
+
+/* With another name in its hello, a client could reach any site on an allowed server or CDN. */
+static bool server_name_agrees(struct link *link)
+{
+    struct inbox *inbox = &link->from[UP];
+    struct destination named;
+    int size;
+    if ((!inbox->size && !inbox_fill(inbox, NONE)) || inbox->bytes[0] != TLS_HANDSHAKE)
+        return true;
+    int64_t deadline = monotonic_us() + HEAD_PATIENCE_MS * INT64_C(1000);
+    while ((size = tls_parse_hello(inbox->bytes, inbox->size, &named)) == WIRE_INCOMPLETE &&
+           inbox_fill(inbox, deadline))
+        continue;
+    if (size > 0 && (!named.name[0] || !strcmp(named.name, link->to.name)))
+        return true;
+    named.port = link->to.port;
+    tally_for(link->shared, size > 0 ? &named : &link->to, WRONG_SERVER_NAME);
+    return false;
+}
+
+static bool pass_reply_head(struct link *link)
+{
+    struct inbox *inbox = &link->from[DOWN];
+    char head[MOST_HEAD_BYTES + REWRITE_ROOM];
+    for (bool interim = true; interim;) {
+        int size = inbox_read_head(inbox, NONE);
+        if (size < (int)sizeof "HTTP/1.1 200" ||
+            !pass_counted(link, DOWN, head,
+                          http_rewrite_reply(inbox->bytes, (size_t)size,
+                                             link->shared->orders.strip_cookies, head)))
+            return false;
+        const char *code = inbox->bytes + sizeof "HTTP/1.1";
+        interim = code[0] == '1' && strncmp(code, "101", 3) != 0;
+        inbox_drop(inbox, (size_t)size);
+    }
+    return true;
+}
+
+static void end_direction(struct link *link, enum direction direction, bool orderly)
+{
+    shutdown(link->from[!direction].fd, orderly ? SHUT_WR : SHUT_RDWR);
+    if (!orderly)
+        shutdown(link->from[direction].fd, SHUT_RDWR);
+}
+
+static void *relay_down(void *context)
+{
+    struct link *link = context;
+    end_direction(link, DOWN, (!link->is_plain_http || pass_reply_head(link)) && pump(link, DOWN));
+    return NULL;
+}
+
+/* Only the body that the request declared: more could be a second request, to another host. */
+static bool pass_body(struct link *link)
+{
+    struct inbox *inbox = &link->from[UP];
+    for (size_t step; link->body_left && (inbox->size || inbox_fill(inbox, NONE));
+         link->body_left -= (int64_t)step) {
+        step = (size_t)MIN(link->body_left, (int64_t)inbox->size);
+        if (!pass_counted(link, UP, inbox->bytes, step))
+            return false;
+        inbox_drop(inbox, step);
+    }
+    do
+        inbox->size = 0;
+    while (inbox_fill(inbox, NONE));
+    return true;
+}
+
+void relay(struct link *link)
+{
+    pthread_t down;
+    if (!start_thread(relay_down, link, &down))
+        return;
+    if (link->is_plain_http && link->body_left >= 0)
+        end_direction(link, UP, pass_body(link));
+    else
+        end_direction(link, UP, (!link->is_tunnel || server_name_agrees(link)) && pump(link, UP));
+    pthread_join(down, NULL);
+}

@@ -1,0 +1,68 @@
+/* What the proxy did, for the result. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "run/parts.h"
+
+static const char *refusal_hint(enum outcome outcome, const char *host, int port)
+{
+    const char *rule =
+        shell_quoted(port == 80 || port == 443
+                         ? host
+                         : arena_format(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, port));
+    switch (outcome) {
+    case NOT_ALLOWED:
+        return arena_format("%s is not an allowed host: add --allow-host %s", host, rule);
+    case NOT_PUBLIC:
+        return arena_format(
+            "%s has a private or loopback address: allow that too, with --allow-host ADDRESS:%d",
+            host, port);
+    case WRONG_SERVER_NAME:
+        return arena_format("a TLS connection named %s, which was not the host that it had asked "
+                            "the proxy for: connect by that name, with --allow-host %s",
+                            host, rule);
+    default:
+        return NULL;
+    }
+}
+
+static void note_tally(struct run *run, const struct tally *tally, const struct tally *before)
+{
+    const char *host = escaped(arena_copy_n(tally->host, strnlen(tally->host, sizeof tally->host)));
+    int64_t count = tally->count - before->count;
+    struct connection connection = {host, tally->port, tally->bytes[UP] - before->bytes[UP],
+                                    tally->bytes[DOWN] - before->bytes[DOWN]};
+    if (tally->outcome == CONNECTED && (count || connection.sent || connection.received))
+        APPEND(&run->result.connections, connection);
+    if (tally->outcome == CONNECTED || !count)
+        return;
+    result_add_denial(&run->result, "network", arena_format("%s:%d", host, tally->port))->count +=
+        count - 1;
+    const char *hint = refusal_hint(tally->outcome, host, tally->port);
+    if (hint && run->result.exit_status && !run->result.hints.count)
+        APPEND(&run->result.hints, hint);
+}
+
+void judge_network(struct run *run)
+{
+    static struct tally
+        reported[MOST_TALLIES + OUTCOMES]; /* to earlier commands of a lasting shell */
+    struct proxy_shared *shared = run->proxy.shared;
+    if (!shared)
+        return;
+    size_t count = shared->tally_count;
+    for (size_t i = 0; i < MIN(count, COUNT(reported)); i++) {
+        note_tally(run, &shared->tallies[i], &reported[i]);
+        memcpy(&reported[i], &shared->tallies[i], sizeof reported[i]);
+    }
+    for (enum direction direction = UP; direction <= DOWN; direction++) {
+        if (!atomic_exchange(&shared->over_cap[direction], false))
+            continue;
+        run->result.limit_hit = direction == UP ? "max-upload" : "max-download";
+        NOTICE(run, "the command reached its limit of --%s: raise it if the work needs more",
+               run->result.limit_hit);
+        if (run->result.status == STATUS_EXITED && run->result.exit_status)
+            run->result.status = STATUS_LIMIT;
+    }
+}

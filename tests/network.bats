@@ -1,0 +1,176 @@
+# Real clients against nginx, in a network that each test makes for itself.
+load helpers/common
+
+# Runs the shell text on stdin in that network. `j` is tsjail with allowed.test allowed.
+network() {
+	run --separate-stderr "$ROOT/tests/helpers/in-network" bash -ec 'j() { tsjail --quiet --allow-host allowed.test --ro "$SITE/cert.pem" "$@"; }
+'"$(cat)" 3>&-
+	is "$status" 0
+}
+
+@test "only allowed hosts and ports are reached" {
+	network <<-'END'
+		get() { "$@" -sm 20 -o /dev/null -w '%{http_code}%{http_connect} ' || true; }
+		for url in other.test allowed.test:8080 wild.test; do get curl $url; done; echo
+		for url in allowed.test a.wild.test https://allowed.test other.test allowed.test:8080 wild.test https://other.test; do
+			get j --allow-host '*.wild.test' -- curl --cacert "$SITE/cert.pem" $url
+		done; echo
+		get tsjail --quiet -- curl 203.0.113.1; get j -- curl --noproxy '*' 203.0.113.1
+	END
+	is "${lines[0]}" "200000 200000 200000 "
+	is "${lines[1]}" "200000 200000 200200 403000 403000 403000 000403 "
+	is "${lines[2]}" "000000 000000 "
+}
+
+@test "a refusal names the flag, and the row lists destinations with their bytes" {
+	network <<<'j --json -c "curl -s allowed.test other.test; curl -sf other.test"'
+	has "$(field .stdout.text)" "add --allow-host other.test:80"
+	is "$(field .denials)" '[{"kind":"network","what":"other.test:80","count":2}]'
+	is "$(field '.hints[]')" "other.test is not an allowed host: add --allow-host other.test"
+	is "$(row '[.connections[] | .host, .port, .sent > 50, .received > 100]')" '["allowed.test",80,true,true]'
+}
+
+@test "a name with a private address is refused, unless that address is allowed" {
+	network <<-'END'
+		j --allow-host inner.test -- curl -s inner.test
+		j --allow-host inner.test --allow-host 0x7f.1 -- curl -s inner.test
+	END
+	has "${lines[0]}" "has a private address"
+	is "${lines[1]}" hello
+}
+
+@test "a name that is not allowed is never looked up, and a slow lookup stalls nothing" {
+	network <<-'END'
+		python3 -uc 'import socket; s = socket.socket(type=2); s.bind(("127.0.0.1", 53)); print("up")
+		while True: print(s.recv(512))' >queries &
+		until [ -s queries ]; do sleep 0.05; done
+		j --allow-host slow.test -c 'curl -s secret.test >/dev/null; curl -s slow.test & until grep -q slow queries; do sleep 0.05; done; curl -sm 20 allowed.test'
+	END
+	is "$output" hello
+	lacks "$(cat queries)" secret
+}
+
+@test "another site cannot be reached through an allowed one" {
+	network <<-'END'
+		front=(curl -ks --connect-to other.test:443:allowed.test:443 https://other.test)
+		"${front[@]}"
+		j --json -- "${front[@]}" | jq -c '[.stdout.text, .denials[0].what]'
+		: >"$SITE/log"; j -- curl -s -H 'Host: other.test' allowed.test; until [ -s "$SITE/log" ]; do sleep 0.05; done; cat "$SITE/log"
+	END
+	is "${lines[*]}" 'hello ["","other.test:443"] hello allowed.test'
+}
+
+@test "SOCKS5 follows the same list" {
+	network <<<'j -c "for h in allowed other; do curl -ksx \$TSJAIL_SOCKS_PROXY https://\$h.test || echo refused; done"'
+	is "${lines[*]}" "hello refused"
+}
+
+@test "git, pip, npm and java work through the proxy" {
+	make_repo
+	network <<-'END'
+		git clone -q --bare . "$SITE/r.git" && git -C "$SITE/r.git" update-server-info
+		j --env "GIT_SSL_CAINFO=$SITE/cert.pem" -c 'git clone -q https://allowed.test/r.git /tmp/r && cat /tmp/r/file'
+		mkdir -p w/p-1.dist-info package "$SITE/simple/p" && echo 'print("pip")' >w/p.py
+		printf 'Metadata-Version: 2.1\nName: p\nVersion: 1\n' >w/p-1.dist-info/METADATA
+		printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n' >w/p-1.dist-info/WHEEL && touch w/p-1.dist-info/RECORD
+		(cd w && python3 -m zipfile -c "$SITE/simple/p/p-1-py3-none-any.whl" ./*)
+		echo '<a href="p-1-py3-none-any.whl">p</a>' >"$SITE/simple/p/index.html"
+		j -c "/usr/bin/python3 -m pip -q install --cert $SITE/cert.pem -i https://allowed.test/simple -t /tmp/t p && python3 /tmp/t/p.py"
+		echo '{"name":"n","version":"1.0.0"}' >package/package.json && echo 'console.log("npm")' >package/index.js && tar czf "$SITE/n.tgz" package
+		echo '{"name":"n","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"n","version":"1.0.0","dist":{"tarball":"https://allowed.test/n.tgz"}}}}' >"$SITE/n"
+		j -c "cd /tmp && npm install -s --no-audit --cafile $SITE/cert.pem --registry https://allowed.test n && node -e 'require(\"n\")'"
+		echo 'class G { public static void main(String[] a) throws Exception { new java.net.URL(a[0]).openStream().transferTo(System.out); } }' >G.java
+		j -- java G.java http://allowed.test/
+		j -c 'echo $NODE_USE_ENV_PROXY'
+	END
+	is "${lines[*]}" "one pip npm hello 1"
+}
+
+@test "bytes are capped, and cookies stripped" {
+	network <<-'END'
+		head -c 3M /dev/zero | tee big >"$SITE/big"
+		j -c 'curl -s allowed.test/big | wc -c; curl -sI allowed.test | grep -c Set-Cookie'
+		j --strip-cookies -c 'curl -sI allowed.test | grep -cE "Set-Cookie|200 OK"'
+		j --json --max-download 1M -- curl -so /dev/null allowed.test/big | jq -c '[.status, .limit_hit, .connections[0].received]'
+		j --json --max-upload 100 -- curl -ks https://allowed.test | jq -c '[.limit_hit, .connections[0].sent]'
+	END
+	is "${lines[*]}" '3145728 1 1 ["limit","max_download",1048576] ["max_upload",100]'
+}
+
+@test "a company's proxy is honoured, with its login" {
+	network <<-'END'
+		python3 -uc 'import socket; s = socket.create_server(("127.0.0.1", 3128)); print("up")
+		while True:
+		    c = s.accept()[0]; print(c.recv(9999)); c.sendall(b"HTTP/1.1 200 OK\r\n\r\nupstream\n"); c.close()' >seen &
+		until [ -s seen ]; do sleep 0.05; done
+		export http_proxy=http://me:p%40ss@127.0.0.1:3128 https_proxy=127.0.0.1:3128
+		j -c 'curl -s allowed.test other.test; curl -ks https://allowed.test; env | grep -c 3128 || true'
+		no_proxy=.test j -- curl -s allowed.test
+	END
+	is "${lines[0]} ${lines[2]} ${lines[3]}" "upstream 0 hello"
+	has "$(cat seen)" "GET http://allowed.test/ HTTP/1.1\\r\\nHost: allowed.test\\r\\nProxy-Authorization: Basic $(printf me:p@ss | base64)"
+	has "$(cat seen)" "CONNECT allowed.test:443"
+	lacks "$(cat seen)" other.test
+}
+
+@test "bad and stalled requests are refused, while 500 connections work at once" {
+	cat >client.py <<-'END'
+		import socket
+		def ask(data):
+		    s = socket.create_connection(("127.0.0.1", 61080)); s.sendall(data); return s
+		stalled = ask(b"GET http://allo")
+		for bad in b"\0\1\2", b"GET / HTTP/1.1\r\n\r\n", b"GET http://a@allowed.test/ HTTP/1.1\r\n\r\n", b"A" * 20000:
+		    print(ask(bad).recv(12).decode())
+		tunnels = [ask(b"CONNECT allowed.test:80 HTTP/1.1\r\n\r\n") for _ in range(500)]
+		print(sum(b"200" in s.recv(99) for s in tunnels))
+		for s in tunnels: s.sendall(b"GET / HTTP/1.0\r\n\r\n")
+		print(sum(s.makefile("rb").read().endswith(b"hello\n") for s in tunnels), stalled.recv(12).decode())
+	END
+	network <<<'j -- python3 client.py'
+	is "$(xargs <<<"${output//HTTP\/1.1/}")" "400 400 400 400 500 500 400"
+}
+
+@test "the proxy is confined, holds no secret, and ends with a killed run" {
+	network <<-'END'
+		FAKE=canary tsjail --write --secret FAKE --allow-host allowed.test -c 'curl -s allowed.test >got; sleep 99' &
+		until [ -s got ]; do sleep 0.05; done
+		proxy=$(pgrep -P $! -f run-as-proxy)
+		grep -E '^(CapEff|NoNewPrivs|Seccomp):' /proc/$proxy/status | cut -f2; grep -c canary /proc/$proxy/environ || true
+		kill -KILL $!; while grep -qs 'State:.[RS]' /proc/$proxy/status; do sleep 0.05; done
+	END
+	has "${lines[*]}" "0000000000000000 1 2"
+	lacks "${lines[*]:3}" 1
+}
+
+@test "--host-port, --publish and --host-network open what they name" {
+	network <<-'END'
+		tsjail --host-port 8080 -c 'curl -s localhost:8080; curl -s localhost:80 || echo closed'
+		tsjail --host-network -- curl -s other.test
+		echo inside >page; tsjail --publish 9000 -- python3 -m http.server -b 127.0.0.1 9000 >/dev/null 2>&1 &
+		until curl -sf localhost:9000/page; do sleep 0.05; done; curl -s 203.0.113.1:9000 || echo closed
+		tsjail --publish 8080 -- echo RAN 2>&1 || true
+	END
+	is "${lines[*]:0:5}" "hello closed hello inside closed"
+	has "${lines[5]}" "Address already in use"
+}
+
+@test "--host-network keeps abstract sockets out" {
+	[ "$(landlock_abi)" -ge 6 ] || skip "this kernel's Landlock is older than ABI 6"
+	network <<-'END'
+		probe socket listen @canary >/dev/null &
+		until probe socket connect @canary >/dev/null; do sleep 0.05; done
+		tsjail --host-network -- probe socket connect @canary || true
+	END
+	is "$output" EPERM
+}
+
+@test "--secret-from mints a token that is passed and masked" {
+	echo minted-value >"$T/token"
+	jail --secret-from "TOKEN2=cat $T/token" -c 'echo ${#TOKEN2} $TOKEN2'
+	is "$output" "12 [REDACTED:TOKEN2]"
+	not grep -rqa minted-value ~/.local
+	jail --secret-from TOKEN2=false -- echo RAN
+	refused "gave no secret"
+	jail --allow-host https://a.test/x -- echo RAN
+	refused "no scheme or path"
+}
