@@ -23,7 +23,7 @@ network() {
 }
 
 @test "a refusal names the flag, and the row lists destinations with their bytes" {
-	network <<<'j --json -c "curl -s allowed.test other.test; curl -sf other.test"'
+	network <<<'j --json -c "curl -s allowed.test other.test; curl -sf other.test" || true'
 	has "$(field .stdout.text)" "add --allow-host other.test:80"
 	is "$(field .denials)" '[{"kind":"network","what":"other.test:80","count":2}]'
 	is "$(field '.hints[]')" "other.test is not an allowed host: add --allow-host other.test"

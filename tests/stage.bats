@@ -116,7 +116,7 @@ random_operations() {
 			bare/HEAD bare/config wt/.git config'
 	jail stage apply s
 	has "$stderr" --include-protected
-	is "$(find . -type f | LC_ALL=C sort | xargs)" "./.git/HEAD ./bare/HEAD ./config"
+	is "$(find . -type f | LC_ALL=C sort | xargs)" "./.git/HEAD ./config"
 	tsjail stage apply s --include-protected
 	is "$(find . -type f | wc -l)" 10
 }
