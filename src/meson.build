@@ -48,8 +48,14 @@ layers = {
   'run': {
     'uses': ['audit', 'base', 'jail', 'limits', 'net', 'output', 'plan', 'policy', 'schema', 'spec', 'stage'],
   },
+  'shell': {
+    'uses': ['base', 'run', 'spec'],
+  },
+  'mcp': {
+    'uses': ['base', 'output', 'schema', 'spec'],
+  },
   'cli': {
-    'uses': ['base', 'jail', 'run', 'spec'],
+    'uses': ['base', 'jail', 'mcp', 'run', 'shell', 'spec'],
   },
 }
 
@@ -80,3 +86,6 @@ foreach name, parts : layers
 endforeach
 
 tsjail = executable('tsjail', 'cli/main.c', dependencies: layer['cli'], install: true)
+custom_target(output: 'tsjail-sh', command: ['ln', '-sf', 'tsjail', '@OUTPUT@'], depends: tsjail,
+  build_by_default: true)
+install_symlink('tsjail-sh', pointing_to: 'tsjail', install_dir: get_option('bindir'))

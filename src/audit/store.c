@@ -165,11 +165,14 @@ int store_record_start(struct store *store, json *result, struct error *error)
 
 int store_record_finish(struct store *store, json *result, struct error *error)
 {
+    struct flock unlock = liveness_lock(json_get_text(result, "id"), F_UNLCK);
     /* Before the write, because only a write by the same connection starts the log afresh. */
     if (store->wal_frames > CHECKPOINT_FRAMES) {
         prune_to_cap(store);
         sqlite3_exec(store->db, "PRAGMA journal_size_limit = 2097152", NULL, NULL, NULL);
         sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
     }
-    return record(store, result, error);
+    int status = record(store, result, error);
+    fcntl(store->wal, F_OFD_SETLK, &unlock);
+    return status;
 }

@@ -27,6 +27,7 @@ struct verb {
 extern const struct verb verbs[];
 extern const struct verb audit_actions[];
 extern const struct verb profile_actions[];
+extern const struct verb shell_actions[];
 extern const struct verb seccomp_actions[];
 extern const struct verb policy_actions[];
 extern const struct verb stage_actions[];
@@ -35,6 +36,9 @@ int run_verb(words arguments);
 int doctor_verb(const struct verb *verb, words arguments);
 int learn_syscalls(const struct verb *verb, words arguments);
 int learn_profile(const struct verb *verb, words arguments);
+int mcp_verb(const struct verb *verb, words arguments);
+int stand_in_for_shell(words arguments);
+int report_as_result(const struct error *error); /* where --json promises one */
 void print_run_help(void);
 int print_outcome(struct run *run); /* returns the exit status */
 void print_plan(const struct run *run);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "jail/jail.h"
@@ -12,6 +13,9 @@ const struct verb verbs[] = {
     {"policy", "ACTION", "Check command rules", .actions = policy_actions},
     {"seccomp", "ACTION", "Check, explain, compare, export and learn syscall policies",
      .actions = seccomp_actions},
+    {"shell", "ACTION", "Keep one jail for many commands", .actions = shell_actions},
+    {"mcp", "[OPTIONS]", "Serve the Model Context Protocol on stdio; the options are a ceiling",
+     .run = mcp_verb},
     {"audit", "ACTION", "Read and keep the record of runs", .actions = audit_actions},
     {"stage", "ACTION", "Review, apply and discard staged writes", .actions = stage_actions},
     {"profile", "ACTION", "List, show and check files of options", .actions = profile_actions},
@@ -90,7 +94,8 @@ int main(int argc, char **argv)
     if (!copies.items)
         return EXIT_OWN_FAILURE;
     jail_note_arguments(argv);
-    int status = choose(copies.items + 1);
+    int status = (equal(path_name(copies.items[0]), "tsjail-sh") ? stand_in_for_shell
+                                                                 : choose)(copies.items + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         say("cannot write to stdout");
         return status ? status : EXIT_OWN_FAILURE;

@@ -6,10 +6,13 @@ sources = files(
   'doctor.c',
   'dry_run.c',
   'learn.c',
+  'mcp.c',
   'policy.c',
   'print.c',
   'profile.c',
   'run.c',
   'seccomp.c',
+  'shell.c',
   'stage.c',
+  'stand_in.c',
 )

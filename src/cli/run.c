@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/cli.h"
 #include "spec/flags.h"
 #include "spec/options.h"
@@ -60,27 +61,36 @@ static void end_open_line(const struct run *run)
 int print_outcome(struct run *run)
 {
     const struct result *result = &run->result;
-    bool talks = !run->spec->quiet && (result->notices.count || result->hints.count);
+    strings lines = result_lines(result, run->spec->quiet);
     run_deliver(run);
-    if (run->spec->json) {
-        AUTO_JSON *object = result_json(run, RESULT_SHOWN);
-        print_json(object);
+    if (run->spec->json || run->spec->result_fd != NONE) {
+        AUTO_JSON *object = result_json(run, run->spec->json ? RESULT_SHOWN : RESULT_STORED);
+        if (run->spec->json)
+            print_json(object);
+        if (run->spec->result_fd != NONE)
+            dprintf((int)run->spec->result_fd, "%s\n", json_line(object));
     }
-    if (talks || result->error.message[0])
+    if (lines.count)
         end_open_line(run);
-    if (talks) {
-        FOR_EACH(notice, &result->notices)
-            say("%s", *notice);
-        FOR_EACH(hint, &result->hints)
-            say("hint: %s", *hint);
-    }
-    if (result->error.message[0])
-        report(&result->error);
+    FOR_EACH(line, &lines)
+        say("%s", *line);
     int lost = run->streams[0].sink_error;
     if (!lost || lost == EPIPE)
         return result->exit_status;
     say("cannot write the command's output: %s", strerror(lost));
     return result->exit_status ? result->exit_status : EXIT_OWN_FAILURE;
+}
+
+int report_as_result(const struct error *error)
+{
+    struct spec spec;
+    struct run run;
+    profile_defaults(&spec);
+    spec.json = spec.no_audit = true;
+    run_init(&run, &spec);
+    run.result.error = *error;
+    run_execute(&run);
+    return print_outcome(&run);
 }
 
 int run_verb(words arguments)

@@ -12,6 +12,7 @@ enum message_kind {
     MESSAGE_READY,    /* with a descriptor of the jail's root */
     MESSAGE_SEGMENTS, /* with /proc/sysvipc/shm, which shows the namespace of whoever opened it */
     MESSAGE_DOOR,     /* value = port; with a socket that listens on it */
+    MESSAGE_TERMINAL, /* with the master of the jail's pseudo-terminal */
     MESSAGE_CONFINED, /* exec is next; with the seccomp listener, if one was to be had */
     MESSAGE_EXEC_FAILED, /* value = errno, detail = which of the plan's programs */
     MESSAGE_ENDED,       /* value = wait status, detail = processes left behind; all are gone */

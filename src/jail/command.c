@@ -49,6 +49,8 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
     sigset_t none;
     sigemptyset(&none);
     must(sigprocmask(SIG_SETMASK, &none, NULL), launch, STEP_SESSION);
+    if (launch->stdio[1] == ON_TERMINAL)
+        take_terminal(launch);
     /* Only now, so that the run's own group is the root of what the command sees. */
     must(unshare(CLONE_NEWCGROUP), launch, STEP_NAMESPACES);
     FOR_EACH(limit, &launch->rlimits)

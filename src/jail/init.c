@@ -116,8 +116,10 @@ static _Noreturn void run_init(const struct launch *launch)
     int ruleset = landlock_begin(launch);
     enter_root(launch, ruleset);
     landlock_allow_programs(launch, ruleset);
-    if (launch->stdio[0] < 0)
+    if (launch->stdio[0] == -1)
         use_null_input(launch);
+    if (launch->stdio[1] == ON_TERMINAL)
+        make_terminal(launch);
     forbid_new_privileges(launch);
     int cgroup = wait_for_start(launch);
     pid_t command = spawn_command(launch, ruleset, cgroup);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sys/capability.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -12,6 +13,8 @@
 #include "plan/plan.h"
 
 enum { FIRST_REUSED_PID = 300 }; /* the kernel hands out lower ones only once */
+
+enum { ON_TERMINAL = -2 }; /* in place of a descriptor */
 
 struct resource_limit {
     int resource;
@@ -23,6 +26,7 @@ struct launch {
     const struct plan *plan;
     int channel;
     int stdio[3]; /* -1 for input means the jail's /dev/null */
+    struct winsize window;
     LIST(struct resource_limit) rlimits;
     int cgroup_parent; /* or -1; init removes the run's group if the supervisor can't */
     const char *cgroup_name;

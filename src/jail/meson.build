@@ -8,4 +8,5 @@ sources = files(
   'overlay.c',
   'reaper.c',
   'root.c',
+  'terminal.c',
 )

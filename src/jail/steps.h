@@ -19,6 +19,8 @@ void map_ids(const struct launch *launch);
 void enter_namespaces(const struct launch *launch);
 void open_doors(const struct launch *launch);
 bool lend_socket(int proxy); /* false once the proxy is gone */
+void make_terminal(const struct launch *launch);
+void take_terminal(const struct launch *launch);
 void cap_pids(const struct launch *launch);
 void enter_root(const struct launch *launch, int ruleset);
 void forbid_new_privileges(const struct launch *launch);

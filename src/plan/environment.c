@@ -101,6 +101,8 @@ void plan_environment(const struct spec *spec, struct plan *plan)
         else
             pass_from_caller(plan, entry->value);
     }
+    if (spec->tty)
+        pass_from_caller(plan, "TERM");
     FOR_EACH(name, &spec->secrets)
         pass_from_caller(plan, name->value);
 }

@@ -33,6 +33,8 @@ static int check_kept_fd(int fd, struct error *error)
 
 static int plan_descriptors(const struct spec *spec, struct plan *plan, struct error *error)
 {
+    if (spec->result_fd != NONE && fcntl((int)spec->result_fd, F_SETFD, FD_CLOEXEC) < 0)
+        return fail(error, "--result-fd: descriptor %d is not open", (int)spec->result_fd);
     FOR_EACH(entry, &spec->keep_fds) {
         int64_t fd = -1;
         parse_count(entry->value, &fd);

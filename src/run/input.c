@@ -60,6 +60,13 @@ static void take_lent(struct input *input, size_t size)
     input->lending = false;
 }
 
+static void end_input(struct input *input)
+{
+    if (input->to_terminal)
+        brief_write(input->pipe, "\4", 1); /* a terminal has no end but Ctrl-D */
+    close_fd(&input->pipe);
+}
+
 static void fetch(struct input *input)
 {
     ssize_t size =
@@ -69,7 +76,7 @@ static void fetch(struct input *input)
     else if (size > 0)
         buffer_resize(&input->pending, (size_t)size);
     else if (size == 0 || (errno != EINTR && errno != EAGAIN))
-        close_fd(&input->pipe);
+        end_input(input);
 }
 
 static void pass_on(struct input *input)
@@ -82,6 +89,8 @@ static void pass_on(struct input *input)
     ssize_t size = write(input->pipe, input->pending.data, input->pending.size);
     if (size > 0)
         buffer_drop_front(&input->pending, (size_t)size);
+    else if (errno != EAGAIN && errno != EINTR)
+        close_fd(&input->pipe);
 }
 
 void input_pump(struct input *input, const struct pollfd events[2])

@@ -19,7 +19,7 @@ struct input {
      * read them. So a command that reads nothing uses up nothing, as in `while read x; do tsjail
      * ...`.
      */
-    bool lending;
+    bool lending, to_terminal;
     size_t lent;
     struct buffer pending;
 };

@@ -2,12 +2,23 @@
 #pragma once
 
 #include "run/run.h"
+#include <sys/ioctl.h>
+
+const char *new_id(void);
+int clone_jail(struct run *run, struct error *error);
+int audit_start(struct run *run, struct error *error);
+int audit_before_clone(struct run *run, struct error *error);
+void audit_finish(struct run *run);
+void start_clock(struct run *run);
+
+struct winsize window_size(void);
+void relay_terminal(struct run *run);
+void resize_terminal(const struct run *run);
+void restore_terminal(void);
 
 int watch_signals(struct run *run);
 void unwatch_signals(struct run *run);
 void handle_signal(struct run *run);
-/* Asks all in the jail to end, with this signal and then with SIGKILL. */
-void stop_jail(struct run *run, enum stop_reason reason, int signal);
 void signal_jail(const struct run *run, enum message_kind whom, int signal);
 /* The poll loop. Returns when the jail has ended, or is lost. */
 void watch(struct run *run);

@@ -31,6 +31,20 @@ struct denial *result_add_denial(struct result *result, const char *kind, const 
     return &result->denials.items[result->denials.count - 1];
 }
 
+strings result_lines(const struct result *result, bool quiet)
+{
+    strings lines = {0};
+    const struct error *error = &result->error;
+    for (size_t i = 0; !quiet && i < result->notices.count; i++)
+        APPEND(&lines, result->notices.items[i]);
+    for (size_t i = 0; !quiet && i < result->hints.count; i++)
+        APPEND(&lines, arena_format("hint: %s", result->hints.items[i]));
+    if (error->message[0])
+        APPEND(&lines,
+               arena_format("%s%s%s", error->message, error->hint[0] ? "; " : "", error->hint));
+    return lines;
+}
+
 static json *connections_json(const struct result *result)
 {
     json *array = json_object_new_array();
@@ -158,7 +172,7 @@ static json *error_json(const struct error *error)
 
 static strings requested_argv(const struct run *run)
 {
-    strings argv = run->plan.argv.count ? run->plan.argv : run->spec->argv;
+    strings argv = run->plan.argv.count && !run->in_part ? run->plan.argv : run->spec->argv;
     if (!argv.count && run->spec->script) {
         argv = split("bash -c", " ");
         APPEND(&argv, run->spec->script);

@@ -1,10 +1,6 @@
 #include "run/run.h"
 
-#include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
-#include <sys/param.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,13 +9,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "jail/jail.h"
 #include "plan/gitconfig.h"
 #include "run/parts.h"
 #include "spec/config.h"
 
 /* Sorts by time: 52 bits of microseconds, then 48 random ones, in Crockford's base 32. */
-static const char *new_id(void)
+const char *new_id(void)
 {
     enum { TIME_DIGITS = 11, DIGITS = 20 };
     static const char alphabet[] = "0123456789abcdefghjkmnpqrstvwxyz";
@@ -39,6 +34,7 @@ void run_init(struct run *run, const struct spec *spec)
         .channel = -1,
         .signals = -1,
         .listener = -1,
+        .terminal = -1,
         .layer.lock = -1,
         .proxy = {.doorbell = -1, .init_end = -1},
         .input = {.pipe = -1, .command_end = -1},
@@ -81,137 +77,6 @@ int run_prepare(struct run *run)
     if (run_plan(run) < 0)
         return -1;
     return limits_choose(&run->limits, run->spec, &run->result.notices, &run->result.error);
-}
-
-static int open_pipe(struct stream *stream, int *command_end)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return -1;
-    stream->source = ends[0];
-    *command_end = ends[1];
-    return fcntl(stream->source, F_SETFL, O_NONBLOCK);
-}
-
-static int open_channel(struct run *run, int *jail_end)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return -1;
-    run->channel = ends[0];
-    *jail_end = ends[1];
-    return 0;
-}
-
-static void add_rlimit(struct launch *launch, int resource, int64_t value)
-{
-    struct rlimit inherited = {0};
-    getrlimit(resource, &inherited);
-    APPEND(&launch->rlimits,
-           (struct resource_limit){resource, MIN((rlim_t)value, inherited.rlim_max)});
-}
-
-static void add_limits(struct launch *launch, const struct limits *limits)
-{
-    const struct limit *pids = &limits->of[LIMIT_PIDS], *file_size = &limits->of[LIMIT_FILE_SIZE];
-    launch->cgroup_parent = limits->cgroup.parent;
-    launch->cgroup_name = limits->cgroup.name;
-    launch->show_segments = limits->of[LIMIT_MEMORY].by == BY_WATCHDOG;
-    add_rlimit(launch, RLIMIT_CORE, 0);
-    if (file_size->by == BY_RLIMIT)
-        add_rlimit(launch, RLIMIT_FSIZE, file_size->value);
-    if (pids->by == BY_RLIMIT)
-        add_rlimit(launch, RLIMIT_NPROC, pids->value + 1); /* init counts too */
-    if (pids->by == BY_KERNEL)
-        launch->pid_max = format_count(FIRST_REUSED_PID + pids->value);
-}
-
-/* Some schedulers queue a child behind its parent, and the two would then take turns. */
-static void move_to_another_core(pid_t pid)
-{
-    cpu_set_t allowed, others;
-    int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
-        return;
-    others = allowed;
-    CPU_CLR(here, &others);
-    if (sched_setaffinity(pid, sizeof others, &others) == 0)
-        sched_setaffinity(pid, sizeof allowed, &allowed);
-}
-
-static int clone_jail(struct run *run, struct error *error)
-{
-    AUTO_CLOSE output = -1;
-    AUTO_CLOSE errors = -1;
-    AUTO_CLOSE channel = -1;
-    if (watch_signals(run) < 0 || open_channel(run, &channel) < 0 ||
-        open_pipe(&run->streams[0], &output) < 0 ||
-        (!run->spec->merge_stderr && open_pipe(&run->streams[1], &errors) < 0) ||
-        (!run->spec->no_stdin && input_open(&run->input) < 0)) {
-        error_set_errno(error, "cannot make the command's pipes");
-        return with_hint(error, "check ulimit -n");
-    }
-    struct launch launch = {
-        .plan = &run->plan,
-        .channel = channel,
-        .proxy = run->proxy.init_end,
-        .upper = run->layer.upper,
-        .work = run->layer.work,
-        .stdio = {run->input.command_end, output, errors < 0 ? output : errors},
-    };
-    APPEND(&launch.inherited, run->layer.lock);
-    for (size_t i = 0; run->proxy.orders && i < run->proxy.orders->door_count; i++)
-        if (run->proxy.orders->doors[i].kind != DOOR_PUBLISH)
-            APPEND(&launch.listen_ports, run->proxy.orders->doors[i].port);
-    add_limits(&launch, &run->limits);
-    pid_t init = jail_start(&launch);
-    if (init < 0) {
-        word_clone_failure(error);
-        return -1;
-    }
-    run->init = init;
-    close_fd(&run->proxy.init_end);
-    move_to_another_core(init);
-    return 0;
-}
-
-static int audit_start(struct run *run, struct error *error)
-{
-    if (run->spec->no_audit || run->audit_tried)
-        return 0;
-    run->audit_tried = true;
-    AUTO_JSON *record = result_json(run, RESULT_STORED);
-    if (store_open(&run->store, spec_audit_path(run->spec), STORE_CREATE, error) == 0 &&
-        store_record_start(&run->store, record, error) == 0)
-        return 0;
-    store_close(&run->store);
-    return with_hint(error, "%s; or run without a record, with --no-audit",
-                     arena_copy(error->hint));
-}
-
-static void audit_finish(struct run *run)
-{
-    struct error error;
-    if (!run->store.db)
-        return;
-    AUTO_JSON *record = result_json(run, RESULT_STORED);
-    if (store_record_finish(&run->store, record, &error) < 0) {
-        error_prefix(&error, "this run's end was not recorded, so it will show as lost");
-        if (!run->result.error.message[0])
-            run->result.error = error;
-    }
-    store_close(&run->store);
-}
-
-/* The store's files must exist before the clone if they are to be hidden. */
-static int audit_before_clone(struct run *run, struct error *error)
-{
-    if (audit_start(run, error) < 0)
-        return -1;
-    FOR_EACH(file, &run->plan.audit_files) {
-        mknod(*file, S_IFREG | 0600, 0);
-    }
-    return 0;
 }
 
 static int wait_for_slot(struct run *run, struct error *error)
@@ -295,6 +160,8 @@ void run_execute(struct run *run)
     if (!run->ended)
         end_jail(run);
     limits_collect(&run->limits);
+    if (run->tenant)
+        run->tenant->on_end(run);
     close_fd(&run->channel); /* init can tear down its namespaces while the row is written */
     end_layer(run);
     proxy_stop(&run->proxy);
@@ -306,6 +173,7 @@ void run_execute(struct run *run)
     judge(run);
     mask_messages(run);
     audit_finish(run);
+    store_close(&run->store);
     end_jail(run);
     limits_release(&run->limits);
     unwatch_signals(run);
@@ -315,11 +183,13 @@ void run_deliver(struct run *run)
 {
     stream_deliver(&run->streams[0]);
     stream_deliver(&run->streams[1]);
+    restore_terminal();
 }
 
 void run_free(struct run *run)
 {
     close_fd(&run->listener);
+    close_fd(&run->terminal);
     limits_release(&run->limits);
     stream_free(&run->streams[0]);
     stream_free(&run->streams[1]);

@@ -38,6 +38,18 @@ struct permission {
     struct error why;
 };
 
+struct run;
+
+/* A lasting shell's keeper, which lives in the supervisor's loop. */
+struct tenant {
+    int fd, input; /* to be polled; the command's stdin */
+    int64_t due;   /* when to attend even without an event */
+    void (*attend)(struct run *run);
+    bool (*on_deadline)(struct run *run, enum stop_reason reason); /* true if it dealt with it */
+    void (*on_terminal)(struct run *run);
+    void (*on_end)(struct run *run);
+};
+
 struct run {
     const struct spec *spec;
     struct plan plan;
@@ -56,8 +68,12 @@ struct run {
     void (*observe_call)(void *observer, const struct seccomp_data *call);
     void *observer;
 
+    struct tenant *tenant;
+    bool in_part, deadlines_suspended;
+    int64_t part_began;
+
     pid_t init; /* 0 before the clone */
-    int channel, signals, listener;
+    int channel, signals, listener, terminal;
     struct stream streams[2];
     struct input input;
 
@@ -78,3 +94,9 @@ void run_execute(struct run *run);
 /* Hands the caller what is left of the output, however long that takes. */
 void run_deliver(struct run *run);
 void run_free(struct run *run);
+
+/* Asks all in the jail to end, with this signal and then with SIGKILL. */
+void stop_jail(struct run *run, enum stop_reason reason, int signal);
+int run_begin_part(struct run *run, const struct spec *spec, struct error *error);
+void run_end_part(struct run *run, int wait_status, enum stop_reason reason);
+void run_leave_part(struct run *run, const struct spec *spec, const struct result *result);

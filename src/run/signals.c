@@ -54,7 +54,9 @@ void handle_signal(struct run *run)
     if (read(run->signals, &received, sizeof received) <= 0)
         return;
     int number = (int)received.ssi_signo;
-    if (number == SIGTSTP)
+    if (number == SIGWINCH && run->spec->tty)
+        resize_terminal(run);
+    else if (number == SIGTSTP)
         suspend(run);
     else if (number == SIGUSR1 || number == SIGUSR2 || number == SIGWINCH)
         signal_jail(run, MESSAGE_SIGNAL_COMMAND, number);

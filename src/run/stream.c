@@ -150,7 +150,7 @@ bool stream_pump(struct stream *stream, const struct pollfd events[2])
 void stream_drain(struct stream *stream)
 {
     /* Bounded, in case the command passed its pipe to something outside that still writes. */
-    for (int reads = 0; reads <= BUSY_PIPE_SIZE / READ_SIZE && read_once(stream);)
+    for (int reads = 0; reads <= BUSY_PIPE_SIZE / 4096 && read_once(stream);)
         reads++;
     close_fd(&stream->source);
     pipeline_finish_text(&stream->pipeline);

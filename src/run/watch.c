@@ -13,6 +13,7 @@ enum {
     SIGNALS,
     LISTENER,
     DOORBELL,
+    TENANT,
     STDOUT,
     STDERR = STDOUT + 2,
     STDIN = STDERR + 2,
@@ -53,17 +54,19 @@ void stop_jail(struct run *run, enum stop_reason reason, int signal)
 static int64_t keep_deadlines(struct run *run, int64_t now)
 {
     int64_t idle_at = after(run->last_output, run->spec->idle_timeout);
-    if (run->stop_reason == STOP_NONE && now >= MIN(run->deadline, idle_at)) {
+    int64_t end_at = run->deadlines_suspended ? NONE : MIN(run->deadline, idle_at);
+    if (run->stop_reason == STOP_NONE && now >= end_at) {
+        enum stop_reason reason = now >= run->deadline ? STOP_DEADLINE : STOP_IDLE;
         note_waiting_for_input(run);
-        stop_jail(run, now >= run->deadline ? STOP_DEADLINE : STOP_IDLE,
-                  run->spec->kill_after ? SIGTERM : SIGKILL);
+        if (!run->tenant || !run->tenant->on_deadline(run, reason))
+            stop_jail(run, reason, run->spec->kill_after ? SIGTERM : SIGKILL);
     }
     if (now >= run->limits.next_look && watchdog_look(&run->limits))
         stop_jail(run, STOP_LIMIT, SIGKILL);
     if (now >= run->kill_at)
         stop_jail(run, run->stop_reason, SIGKILL);
-    int64_t next = run->stop_reason == STOP_NONE ? MIN(run->deadline, idle_at)
-                                                 : MIN(run->kill_at, run->give_up_at);
+    int64_t next = run->stop_reason == STOP_NONE ? end_at : MIN(run->kill_at, run->give_up_at);
+    next = MIN(next, run->tenant ? run->tenant->due : NONE);
     next = MIN(next, MIN(run->streams[0].display.due, run->streams[1].display.due));
     return MIN(next, run->limits.next_look);
 }
@@ -86,6 +89,10 @@ static bool hear_jail(struct run *run)
         return true;
     case MESSAGE_DOOR:
         return proxy_add_listener(&run->proxy, message.value, fd) == 0;
+    case MESSAGE_TERMINAL:
+        run->terminal = fd;
+        (run->tenant ? run->tenant->on_terminal : relay_terminal)(run);
+        return true;
     case MESSAGE_CONFINED:
         run->confined = true;
         run->listener = fd;
@@ -122,7 +129,8 @@ static bool turn(struct run *run)
     struct pollfd events[SLOTS] = {{run->channel, POLLIN, 0},
                                    {run->signals, POLLIN, 0},
                                    {run->listener, POLLIN, 0},
-                                   {run->confined ? run->proxy.doorbell : -1, POLLIN, 0}};
+                                   {run->confined ? run->proxy.doorbell : -1, POLLIN, 0},
+                                   {run->tenant ? run->tenant->fd : -1, POLLIN, 0}};
     stream_poll(&run->streams[0], events + STDOUT);
     stream_poll(&run->streams[1], events + STDERR);
     input_poll(&run->input, events + STDIN);
@@ -142,14 +150,23 @@ static bool turn(struct run *run)
         stream_pump(&run->streams[1], events + STDERR))
         run->last_output = monotonic_us();
     input_pump(&run->input, events + STDIN);
-    return !events[CHANNEL].revents || hear_jail(run);
+    if (events[CHANNEL].revents)
+        return hear_jail(run);
+    if (run->tenant && run->confined)
+        run->tenant->attend(run);
+    return true;
 }
 
-void watch(struct run *run)
+void start_clock(struct run *run)
 {
     run->last_output = monotonic_us();
     run->time_allowed = permitted_time(run, &run->permission.verdict);
     run->deadline = after(run->last_output, run->time_allowed);
+}
+
+void watch(struct run *run)
+{
+    start_clock(run);
     while (turn(run))
         continue;
 }

@@ -251,8 +251,7 @@ const char *syscall_name(int number)
         return "unknown";
     if (!names[number]) {
         char *found = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
-        names[number] = found ? arena_copy(found) : arena_format("syscall %d", number);
-        free(found);
+        names[number] = found ?: "unknown";
     }
     return names[number];
 }

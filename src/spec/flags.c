@@ -4,6 +4,7 @@
 
 #include "base/host.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "spec/options.h"
 #include "spec/profile.h"
 
@@ -102,5 +103,8 @@ int flags_parse(struct spec *spec, const char *const *words, struct error *error
             error_prefix(slot, "%s", setting->origin.place);
     }
     spec->profile = profile;
+    spec->raw |= spec->tty;
+    if (spec->tty && !spec_user_set(spec, "timeout"))
+        spec->timeout = NONE;
     return error->message[0] ? -1 : spec_validate(spec, error);
 }

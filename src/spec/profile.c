@@ -5,6 +5,7 @@
 #include "base/ini.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "spec/options.h"
 
 enum { MOST_ANCESTORS = 16 };
@@ -106,7 +107,7 @@ void profile_defaults(struct spec *spec)
 {
     struct config_file file;
     struct error error;
-    *spec = (struct spec){0};
+    *spec = (struct spec){.result_fd = NONE};
     if (config_load(&profile_files, "default", PLACE_BUILTIN, &file, &error) < 0 ||
         apply_file(spec, &file, 0, &error) < 0)
         abort();

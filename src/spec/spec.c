@@ -18,6 +18,7 @@ bool spec_user_set(const struct spec *spec, const char *option)
 
 /* Pairs in which the first option leaves the second nothing to do. */
 static const char *const conflicts[][2] = {
+    {"tty", "json"},
     {"raw", "json"},
     {"raw", "max-output"},
     {"raw", "max-lines"},

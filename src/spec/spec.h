@@ -37,14 +37,14 @@ struct spec {
     entries ro, rw, hide, protect, system_paths, toolchains;
 
     entries env, secrets, minted_secrets, keep_fds;
-    bool no_stdin;
+    bool no_stdin, tty;
 
     int64_t timeout, kill_after, idle_timeout;
     int64_t memory, cpus /* in thousandths */, pids, tmp_size, cpu_time, file_size, max_concurrent;
     int limits_mode;
     const char *cgroup;
 
-    int64_t max_output, max_lines;
+    int64_t max_output, max_lines, result_fd;
     bool merge_stderr, keep_ansi, no_redact, escape_ci, fence, raw, json, quiet;
     entries redact, redact_sets;
     int injection, archive;

@@ -98,6 +98,7 @@ const struct option options[] = {
     {OPTION("secret-from", "NAME=PROGRAM", LIST, minted_secrets, "The same, with a value that a host program prints for this run"),
      .check = check_minting},
     {OPTION("no-stdin", NULL, SWITCH, no_stdin, "Give the command empty input")},
+    {OPTION("tty", NULL, SWITCH, tty, "A terminal of its own, relayed to yours; implies --raw, and no default deadline")},
     {OPTION("keep-fd", "N", LIST, keep_fds, "Pass one more descriptor"), .check = check_descriptor},
 
     {OPTION("timeout", "DURATION", DURATION, timeout, "Wall-clock deadline: SIGTERM, then SIGKILL"),
@@ -134,6 +135,8 @@ const struct option options[] = {
     {OPTION("archive", "masked|raw|none", CHOICE, archive, "What is kept of output that was cut")},
     {OPTION("raw", NULL, SWITCH, raw, "Output byte for byte and at once")},
     {OPTION("json", NULL, SWITCH, json, "Print the result as one line of JSON, and nothing else")},
+    {OPTION("result-fd", "N", COUNT, result_fd, "Write the result to this descriptor, so that output can stream"),
+     .traits = FLAG_ONLY, .least = 3, .most = 1 << 20},
     {OPTION("quiet", NULL, SWITCH, quiet, "No notices or hints; errors still print")},
 
     {OPTION("allow-host", "HOST[:PORT]", LIST, allow_hosts, "Reach this host, or *.DOMAIN, through a proxy; ports 80 and 443 if none is given"),

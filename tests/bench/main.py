@@ -77,7 +77,17 @@ def download():
         target(f"speed of {url} / direct", times["direct"] / times["through the proxy"], None, 0.7)
 
 
-SUITES = [proxy, download, launch, custom_policy, rules, watchdog, output, gigabyte, false_hits, audit, work]
+def shell():
+    subprocess.run("tsjail shell start bench".split(), check=True)
+    try:
+        in_shell = "tsjail shell exec bench -c /bin/true".split()
+        times = medians({"bare": ["/bin/true"], "shell exec": in_shell}, 300)
+    finally:
+        subprocess.run("tsjail shell stop bench".split())
+    target("what shell exec adds", times["shell exec"] - times["bare"], 2.1, unit="ms")
+
+
+SUITES = [shell, proxy, download, launch, custom_policy, rules, watchdog, output, gigabyte, false_hits, audit, work]
 
 if __name__ == "__main__":
     names = [suite.__name__ for suite in SUITES]

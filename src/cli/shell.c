@@ -1,0 +1,211 @@
+/* tsjail shell ... */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "shell/protocol.h"
+
+static int started = -1; /* the keeper's pipe to `shell start` */
+
+static int64_t duration_or_die(const char *flag, const char *text)
+{
+    int64_t milliseconds = NONE;
+    struct error error;
+    if (equal(text, "none") || parse_duration(text, &milliseconds))
+        return milliseconds;
+    error_set(&error, "%s: \"%s\" is not a duration, such as 30s or 5m", flag, text);
+    die(&error);
+}
+
+static void let_caller_go(const struct run *run)
+{
+    AUTO_CLOSE null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    strings lines = result_lines(&run->result, run->spec->quiet);
+    FOR_EACH(line, &lines)
+        say("%s", *line);
+    if (starts_with(run->spec->approver ?: "", "fd:"))
+        dup3(null, (int)strtol(run->spec->approver + 3, NULL, 10), O_CLOEXEC);
+    for (int fd = 0; fd < 3; fd++)
+        dup2(null, fd);
+    setsid();
+    write_all(started, "", 1);
+    close_fd(&started);
+}
+
+static int keep(struct spec *spec, const char *name, int64_t idle_ms)
+{
+    struct run run;
+    LIST(int) kept = {0};
+    APPEND(&kept, started);
+    APPEND(&kept, starts_with(spec->approver ?: "", "fd:")
+                      ? (int)strtol(spec->approver + 3, NULL, 10)
+                      : -1);
+    FOR_EACH(fd, &spec->keep_fds)
+        APPEND(&kept, (int)strtol(fd->value, NULL, 10));
+    close_all_except(kept.items,
+                     kept.count); /* or a caller's pipe would stay open for as long as the shell */
+    if (shell_keep(&run, spec, name, idle_ms, let_caller_go) == 0)
+        return 0;
+    return print_outcome(&run) ?: EXIT_OWN_FAILURE;
+}
+
+static int start(const struct verb *verb, words arguments)
+{
+    struct spec spec;
+    struct error error;
+    strings rest = {0};
+    const char *name = *arguments && **arguments != '-' ? *arguments++ : NULL, *idle = "30m";
+    for (; *arguments; arguments++) {
+        if (equal(*arguments, "--expire") && arguments[1])
+            idle = *++arguments;
+        else
+            APPEND(&rest, *arguments);
+    }
+    parse_run_options(verb, rest.items ?: arguments, &spec, false);
+    int ends[2], status = 0;
+    int64_t idle_ms = duration_or_die("--expire", idle);
+    if (!name || spec.tty || spec.dry_run || spec.schema || spec.result_fd != NONE ||
+        pipe2(ends, O_CLOEXEC) < 0) {
+        error_set(&error, name
+                              ? "a lasting shell takes no --tty, --dry-run, --schema or --result-fd"
+                              : "the shell needs a name, before its options");
+        return report(&error);
+    }
+    started = ends[1];
+    pid_t keeper = fork();
+    if (keeper == 0) {
+        status = keep(&spec, name, idle_ms);
+        fflush(stdout);
+        _exit(status);
+    }
+    close(ends[1]);
+    if (read(ends[0], &status, 1) == 1)
+        return 0;
+    return keeper > 0 && waitpid(keeper, &status, 0) > 0 && WIFEXITED(status) ? WEXITSTATUS(status)
+                                                                              : EXIT_OWN_FAILURE;
+}
+
+/* Returns the exit status, and adds to `printed` how much output there was. */
+static int relay(const char *name, const strings *request, size_t *printed)
+{
+    struct shell_reply reply;
+    struct error error;
+    if (shell_request(name, request, &reply, &error) < 0)
+        return strings_contain(request, "json=true") ? report_as_result(&error) : report(&error);
+    for (int i = 0; i < 2; i++) {
+        *printed += reply.text[i].size;
+        write_all(i + 1, reply.text[i].data, reply.text[i].size);
+        buffer_free(&reply.text[i]);
+    }
+    FOR_EACH(line, &reply.lines)
+        say("%s", *line);
+    return reply.exit_status;
+}
+
+static strings request_for(const char *action, const char *text)
+{
+    strings request = {0};
+    APPEND(&request, action);
+    APPEND(&request, text);
+    return request;
+}
+
+static int exec(const struct verb *verb, words arguments)
+{
+    const char *text = NULL, *values[4] = {0};
+    bool as_json = false, quiet = false;
+    const struct flag flags[] = {
+        {"--timeout", "DURATION", "This command's deadline", .value = &values[0]},
+        {"--idle-timeout", "DURATION", "Its deadline from the last output", .value = &values[1]},
+        {"--max-output", "SIZE", "Bytes shown of each stream", .value = &values[2]},
+        {"--max-lines", "N", "Lines shown of each stream", .value = &values[3]},
+        {"-c", "TEXT", "The command", .value = &text},
+        {"--json", NULL, "Print the result", .is_set = &as_json},
+        {"--quiet", NULL, "No notices or hints", .is_set = &quiet},
+        {0}};
+    strings operands = parse_arguments(verb, arguments, flags, 1, 1),
+            request = request_for("exec", text);
+    if (!text)
+        return report(
+            &(struct error){"there is no command to run", "write tsjail shell exec NAME -c TEXT"});
+    for (size_t i = 0; i < COUNT(values); i++)
+        if (values[i])
+            APPEND(&request, arena_format("%s=%s", flags[i].name + 2, values[i]));
+    APPEND(&request, as_json ? "json=true" : "json=false");
+    if (quiet)
+        APPEND(&request, "quiet=true");
+    return relay(operands.items[0], &request, &(size_t){0});
+}
+
+static int send_text(const struct verb *verb, words arguments)
+{
+    bool keys = false;
+    const struct flag flags[] = {
+        {"--keys", NULL, "Add no newline, as for Ctrl-C: $'\\x03'", .is_set = &keys}, {0}};
+    strings operands = parse_arguments(verb, arguments, flags, 2, 2),
+            request = request_for(keys ? "keys" : "send", operands.items[1]);
+    return relay(operands.items[0], &request, &(size_t){0});
+}
+
+/* Until something has come and then paused, or the wait is over. */
+static int read_text(const struct verb *verb, words arguments)
+{
+    enum { PAUSE_US = 100000 };
+    const char *wait = "1s";
+    const struct flag flags[] = {
+        {"--wait", "DURATION", "How long to wait for output [1s]", .value = &wait}, {0}};
+    strings operands = parse_arguments(verb, arguments, flags, 1, 1),
+            request = request_for("read", "");
+    int64_t began = monotonic_us(), patience = duration_or_die("--wait", wait ?: "0");
+    for (size_t printed = 0, before = 0;; before = printed, usleep(PAUSE_US)) {
+        int status = relay(operands.items[0], &request, &printed);
+        if (status || (printed && printed == before) || (monotonic_us() - began) / 1000 >= patience)
+            return status;
+    }
+}
+
+static int stop(const struct verb *verb, words arguments)
+{
+    strings request = request_for("stop", "");
+    return relay(parse_arguments(verb, arguments, (const struct flag[]){{0}}, 1, 1).items[0],
+                 &request, &(size_t){0});
+}
+
+static int list(const struct verb *verb, words arguments)
+{
+    bool as_json = false;
+    parse_arguments(verb, arguments,
+                    (const struct flag[]){{"--json", NULL, "Print JSON", .is_set = &as_json}, {0}},
+                    0, 0);
+    strings names = shell_names(), request = request_for("describe", "");
+    table rows = {0};
+    ROW(&rows, "NAME", "STATE", "WORKSPACE");
+    FOR_EACH(name, &names) {
+        struct shell_reply reply;
+        if (shell_request(*name, &request, &reply, &(struct error){0}) == 0 &&
+            reply.lines.count == 2)
+            ROW(&rows, *name, reply.lines.items[0], reply.lines.items[1]);
+    }
+    print_rows(&rows, as_json);
+    return 0;
+}
+
+const struct verb shell_actions[] = {
+    {"start", "NAME [--expire DURATION] [OPTIONS]",
+     "Start a jail that lasts until it has been idle that long [30m]", .run = start},
+    {"exec", "NAME -c TEXT", "Run a command in it", .run = exec},
+    {"send", "NAME TEXT", "Type a line on its terminal: a command, or input for one",
+     .run = send_text},
+    {"read", "NAME", "Print what its terminal has shown since the last read", .run = read_text},
+    {"stop", "NAME", "End it, and all that runs in it", .run = stop},
+    {"list", "", "List the running shells", .run = list},
+    {0},
+};

@@ -1,0 +1,5 @@
+sources = files(
+  'call.c',
+  'server.c',
+  'tools.c',
+)

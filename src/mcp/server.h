@@ -1,0 +1,46 @@
+/* An MCP server on stdio. Each tool call is one child tsjail, so calls run side by side. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/json.h"
+#include "output/policy.h"
+
+enum { MOST_CALLS = 32, APPROVER_FD = 3 };
+
+/* `options` are the operator's words, and `spec` what they come to. Returns when input ends. */
+int mcp_serve(const struct spec *spec, const char *const *options, struct error *error);
+
+struct call {
+    json *request;          /* NULL for a free slot */
+    bool cancelled, parked; /* parked: it has returned input_required, and awaits the retry */
+    pid_t pid;
+    int ended, output, errors, approver;
+    char question[33]; /* the random name of the open question, or empty */
+    int64_t began_us, progress_due;
+};
+
+struct server {
+    const struct spec *spec;
+    const char *const *options;
+    struct output_policy output_policy;
+    json *tools;
+    json *own_runs, *own_shells; /* as keys */
+    char label[17];              /* keeps this client's shells apart from others' */
+    bool can_elicit;
+    struct call calls[MOST_CALLS];
+};
+
+/* The child's arguments for a call, or an error that the model can correct. */
+int tool_command(struct server *server, json *params, strings *argv, struct error *error);
+json *tool_result(struct server *server, json *params, int exit_status, const struct buffer *output,
+                  const struct buffer *errors);
+json *find_tool(const struct server *server, const char *name);
+json *tool_text(const char *text, bool is_error);
+
+void mcp_take_message(struct server *server, const char *text, size_t size);
+
+int call_start(struct call *call, const strings *argv, const char *input, struct error *error);
+json *call_finish(struct server *server, struct call *call);
+void call_free(struct call *call);

@@ -1,0 +1,5 @@
+sources = files(
+  'job.c',
+  'keeper.c',
+  'protocol.c',
+)
