@@ -102,7 +102,8 @@ contained() {
 @test "every capability set is empty, no_new_privs is set, and setgroups is denied" {
 	is "$(unshare -Ur grep -cE '^Cap(Prm|Eff|Bnd):\s0*$' /proc/self/status)" 0
 	for file in /proc/self/status /proc/1/status; do
-		is "$(tsjail -- grep -cE '^(Cap...:\s0*|NoNewPrivs:\s1)$' $file)" 6
+		# Init drops its own just after it has started the command.
+		tsjail --timeout 30 -c "until [ \$(grep -cE '^(Cap...:\s0*|NoNewPrivs:\s1)$' $file) = 6 ]; do :; done"
 	done
 	is "$(tsjail -c 'cat /proc/self/setgroups; grep Seccomp: /proc/self/status' | xargs)" "deny Seccomp: 2"
 }

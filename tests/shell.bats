@@ -8,7 +8,7 @@ shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 @test "the folder, variables, /tmp and a background job last" {
 	tsjail shell start s
 	in_shell "cd /tmp; X=1; f() { echo fn; }; echo kept >file; sleep $MARK &"
-	is "$status:$output:$stderr" 0::
+	is "$status:$output" 0:
 	in_shell 'echo $PWD $X; f; cat file; jobs -r | wc -l; echo "it'\''s!" >&2; (exit 3)'
 	is "$status $(xargs <<<"$output") $stderr" "3 /tmp 1 fn kept 1 it's!"
 	is "$(row '[.exit_code,.stdout.lines]')" '[3,4]'

@@ -12,7 +12,7 @@
 #include "jail/channel.h"
 #include "net/link.h"
 
-enum { MOST_ADDRESSES = 8, CONNECT_PATIENCE_S = 10 };
+enum { MOST_ADDRESSES = 64, CONNECT_PATIENCE_S = 10 };
 
 struct addresses {
     size_t count;
@@ -132,7 +132,8 @@ enum dial_result dial_allowed(struct link *link)
     if (upstream->at.name[0] && !skips_upstream(orders->no_proxy, &link->to))
         link->upstream = upstream;
     /* An upstream proxy looks the name up again, and could pick any of its addresses. */
-    if (admitted.count < found.count && (!admitted.count || link->upstream))
+    if ((admitted.count < found.count && (!admitted.count || link->upstream)) ||
+        (link->upstream && found.count == MOST_ADDRESSES))
         return DIAL_NOT_PUBLIC;
     return link->upstream ? dial_upstream(link) : dial_any(link, &admitted, link->to.port, -1);
 }

@@ -62,6 +62,16 @@ static bool is_one_of(const char *line, const char *names)
     return false;
 }
 
+/* -1 for any form that another parser might read differently. */
+static int64_t plain_length(const char *line)
+{
+    const char *colon = line + strlen("content-length"),
+               *digits = colon + 1 + strspn(colon + 1, " ");
+    size_t count = strspn(digits, "0123456789");
+    return *colon == ':' && count && count < 18 && digits[count] == '\r' ? strtoll(digits, NULL, 10)
+                                                                         : -1;
+}
+
 int64_t http_body_size(const char *head, size_t size)
 {
     int64_t length = 0;
@@ -71,10 +81,11 @@ int64_t http_body_size(const char *head, size_t size)
         lengths += is_one_of(line, "content-length");
         if (is_one_of(line, "transfer-encoding upgrade") || lengths > 1)
             return -1;
-        if (is_one_of(line, "content-length"))
-            length = strtoll(line + strcspn(line, "0123456789\r"), NULL, 10);
+        if (*line == ' ' || *line == '\t' ||
+            (is_one_of(line, "content-length") && (length = plain_length(line)) < 0))
+            return -1;
     }
-    return length < 0 ? 0 : length;
+    return length;
 }
 
 /* Each connection carries one exchange, so that every request is checked. */

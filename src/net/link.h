@@ -11,6 +11,7 @@ enum { HEAD_PATIENCE_MS = 10000 };
 struct inbox {
     int fd;
     size_t size;
+    bool broken;                      /* by an error, not by an orderly end */
     char bytes[MOST_HELLO_BYTES + 1]; /* read, but not yet passed on */
 };
 

@@ -11,7 +11,12 @@
 #include "base/units.h"
 #include "net/link.h"
 
-enum { WORTH_SPLICING = 256 << 10, SPLICE_STEP = 1 << 20, TLS_HANDSHAKE = 22 };
+enum {
+    WORTH_SPLICING = 256 << 10,
+    SPLICE_STEP = 1 << 20,
+    FIRST_TLS_RECORD = 20,
+    LAST_TLS_RECORD = 24
+};
 
 bool inbox_fill(struct inbox *inbox, int64_t deadline_us)
 {
@@ -21,6 +26,7 @@ bool inbox_fill(struct inbox *inbox, int64_t deadline_us)
         return false;
     ssize_t size =
         read(inbox->fd, inbox->bytes + inbox->size, sizeof inbox->bytes - 1 - inbox->size);
+    inbox->broken = size < 0;
     inbox->size += (size_t)MAX(size, 0);
     inbox->bytes[inbox->size] = '\0';
     return size > 0;
@@ -86,7 +92,7 @@ static bool pump(struct link *link, enum direction direction)
     int ends[2];
     for (size_t passed = 0; passed < WORTH_SPLICING || pipe(ends) < 0; inbox->size = 0) {
         if (!inbox->size && !inbox_fill(inbox, NONE))
-            return true;
+            return !inbox->broken;
         if (!pass_counted(link, direction, inbox->bytes, inbox->size))
             return false;
         passed += inbox->size;
@@ -103,7 +109,8 @@ static bool server_name_agrees(struct link *link)
     struct inbox *inbox = &link->from[UP];
     struct destination named;
     int size;
-    if ((!inbox->size && !inbox_fill(inbox, NONE)) || inbox->bytes[0] != TLS_HANDSHAKE)
+    if ((!inbox->size && !inbox_fill(inbox, NONE)) || inbox->bytes[0] < FIRST_TLS_RECORD ||
+        inbox->bytes[0] > LAST_TLS_RECORD)
         return true;
     int64_t deadline = monotonic_us() + HEAD_PATIENCE_MS * INT64_C(1000);
     while ((size = tls_parse_hello(inbox->bytes, inbox->size, &named)) == WIRE_INCOMPLETE &&
@@ -162,7 +169,7 @@ static bool pass_body(struct link *link)
     do
         inbox->size = 0;
     while (inbox_fill(inbox, NONE));
-    return true;
+    return !inbox->broken;
 }
 
 void relay(struct link *link)

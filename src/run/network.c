@@ -53,8 +53,9 @@ void judge_network(struct run *run)
         return;
     size_t count = shared->tally_count;
     for (size_t i = 0; i < MIN(count, COUNT(reported)); i++) {
-        note_tally(run, &shared->tallies[i], &reported[i]);
-        memcpy(&reported[i], &shared->tallies[i], sizeof reported[i]);
+        struct tally now = shared->tallies[i];
+        note_tally(run, &now, &reported[i]);
+        reported[i] = now;
     }
     for (enum direction direction = UP; direction <= DOWN; direction++) {
         if (!atomic_exchange(&shared->over_cap[direction], false))

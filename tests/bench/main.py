@@ -61,7 +61,8 @@ def custom_policy():
 
 def proxy():
     times = medians({"no network": jail(), "--allow-host": jail("--allow-host", "a.test")}, 200)
-    target("what the proxy adds to start-up", times["--allow-host"] - times["no network"], 1, None, "ms")
+    added = times["--allow-host"] - times["no network"]
+    target("what the proxy adds to start-up", added, 1, unit="ms")
     subprocess.run(["../project/tests/helpers/in-network", sys.executable, __file__, "download"])
 
 

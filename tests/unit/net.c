@@ -68,6 +68,8 @@ TEST(a_request_goes_on_with_the_host_that_was_checked)
     http_rewrite_request(head, strlen(head), &request, NULL, out);
     assert_string_equal(
         out, "GET /?q HTTP/1.1\r\nHost: a.org:81\r\nAccept: *\r\nConnection: close\r\n\r\n");
+    head = "PUT / HTTP/1.1\r\nContent-Length: -60\r\n\r\n";
+    assert_int_equal(http_body_size(head, strlen(head)), -1);
     assert_int_equal(http_head_size("GET / HTTP/1.1\nHost: x", 22), WIRE_INVALID);
 }
 
