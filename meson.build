@@ -50,6 +50,6 @@ foreach name : ['secrets', 'injection', 'private-ip', 'ci-commands']
 endforeach
 
 subdir('src')
-if get_option('tests')
+if get_option('tests') or get_option('fuzz')
   subdir('tests')
 endif

@@ -1,3 +1,9 @@
+fuzz_targets = static_library('fuzz', 'fuzz/targets.c', dependencies: layer['cli'])
+if get_option('fuzz')
+  executable('fuzz', link_whole: fuzz_targets, link_args: '-fsanitize=fuzzer', dependencies: layer['cli'])
+  subdir_done()
+endif
+
 executable('probe', 'helpers/probe.c', dependencies: dependency('libseccomp'),
   override_options: ['b_sanitize=none'])
 executable('floor', 'bench/floor.c', link_args: '-static',

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import asyncio
 import codecs
-import contextlib
 import enum
 import json
 import os
@@ -164,9 +163,8 @@ class _Run:
                 self.process.terminate()
 
     def complete(self, line: list[str], words: list[str], data: bytes | None) -> ExecutionResult:
-        with contextlib.ExitStack() as stack:
-            ours, theirs = map(stack.enter_context, socket.socketpair())
-            source, record = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+        ours, theirs = socket.socketpair()
+        with ours, theirs, tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as record:
             source.write(data or b"")
             source.seek(0)
             line += [f"--result-fd={record.fileno()}" if self.on_output else "--json", "--quiet"]

@@ -88,7 +88,10 @@ def shell():
     target("what shell exec adds", times["shell exec"] - times["bare"], 2.1, unit="ms")
 
 
-SUITES = [shell, proxy, download, launch, custom_policy, rules, watchdog, output, gigabyte, false_hits, audit, work]
+SUITES = [
+    launch, work, audit, watchdog, output, gigabyte, false_hits, custom_policy, rules, proxy,
+    download, shell,
+]
 
 if __name__ == "__main__":
     names = [suite.__name__ for suite in SUITES]

@@ -37,12 +37,13 @@ class Module(unittest.TestCase):
 
     def test_approval(self):
         shield = ToolShield(approver=lambda request: request["argv"] == ["true"])
-        statuses = [shield.execute(c, write=True, confirm_changes=True).status for c in ("true", "id")]
+        options = {"write": True, "confirm_changes": True}
+        statuses = [shield.execute(command, **options).status for command in ("true", "id")]
         self.assertEqual(statuses, [ExecutionStatus.SUCCESS, ExecutionStatus.DENIED])
 
     def test_streaming(self):
         line = "echo ready; until [ -e go ]; do sleep 0.05; done"
-        result = ToolShield().execute(line, shell=True, on_output=lambda *_: open("go", "w").close())
+        result = ToolShield().execute(line, shell=True, on_output=lambda *_: os.mknod("go"))
         self.assertEqual((result.ok, result.stdout), (True, "ready\n"))
 
     def test_cancelling_kills_the_jail(self):

@@ -1,0 +1,159 @@
+/* A libFuzzer target for each parser. $FUZZ_TARGET chooses one. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "audit/upkeep.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "mcp/server.h"
+#include "net/wire.h"
+#include "output/pipeline.h"
+#include "policy/rules.h"
+#include "schema/schema.h"
+#include "seccomp/analyse.h"
+#include "spec/builtin.h"
+#include "spec/profile.h"
+
+static struct spec defaults;
+static struct server server;
+static struct error error;
+
+static void require(bool truth)
+{
+    if (!truth)
+        abort();
+}
+
+static const char *filtered(const char *bytes, size_t size, size_t step)
+{
+    struct pipeline pipeline;
+    pipeline_init(&pipeline, (struct pipeline_options){512, 20, &server.output_policy.stored,
+                                                       .keep_colours = size % 2});
+    for (size_t at = 0; at < size; at += step)
+        pipeline_feed(&pipeline, bytes + at, size - at < step ? size - at : step);
+    pipeline_finish_text(&pipeline);
+    pipeline_finish(&pipeline, NULL);
+    const char *text = arena_copy_n(pipeline.shown.data, pipeline.shown.size);
+    require(strlen(text) == pipeline.shown.size);
+    pipeline_free(&pipeline);
+    return text;
+}
+
+static void output(const char *bytes, size_t size)
+{
+    AUTO_BUFFER valid = {0};
+    const char *whole = filtered(bytes, size, size);
+    utf8_append_valid(&valid, whole, strlen(whole));
+    require(equal(whole, filtered(bytes, size, 3)) && equal(whole, buffer_text(&valid)) &&
+            valid.size <= 512);
+}
+
+static void profile(const char *text, size_t size)
+{
+    struct spec spec;
+    profile_defaults(&spec);
+    if (size && !strcasestr(text, "extends") &&
+        profile_apply(&spec, &(struct config_file){"f", "/f", text, PLACE_NAMED}, &error) == 0)
+        spec_validate(&spec, &error);
+}
+
+static void commands(const char *text, size_t size)
+{
+    struct command_policy policy;
+    if (size && command_policy_parse("f", text, &policy, &error) == 0)
+        judge_command(&(command_policies){&policy, 1},
+                      &(struct command){split("git -C x push", " "), "/bin/git", "/bin/git", true,
+                                        true, "/w", "/w"});
+}
+
+static void syscalls(const char *text, size_t size)
+{
+    struct analysis analysis;
+    if (size && analysis_make("f", text, &analysis, &error) == 0)
+        explain_call(&analysis, &(struct seccomp_data){0});
+}
+
+static void proxy(const char *bytes, size_t size)
+{
+    struct destination destination;
+    struct http_request request;
+    char *out = arena_alloc(size + REWRITE_ROOM);
+    int head = http_head_size(bytes, size);
+    if (head > 0 && http_parse_request(bytes, (size_t)head, &request)) {
+        http_body_size(bytes, (size_t)head);
+        http_rewrite_request(bytes, (size_t)head, &request, "", out);
+    }
+    if (head > 0)
+        http_rewrite_reply(bytes, (size_t)head, true, out);
+    socks_parse_greeting(bytes, size);
+    socks_parse_request(bytes, size, &destination);
+    tls_parse_hello(bytes, size, &destination);
+}
+
+/* Every slot is taken, so that no message starts a process. */
+static void mcp(const char *text, size_t size)
+{
+    AUTO_JSON *message = NULL;
+    mcp_take_message(&server, text, size);
+    json_parse(text, size, &message, &error);
+    json *params = json_get(message, "params");
+    if (find_tool(&server, json_get_text(params, "name")))
+        tool_command(&server, params, &(strings){0}, &error);
+}
+
+/* The first line is the schema, and the rest the value. */
+static void schema(const char *text, size_t size)
+{
+    struct schema *parsed;
+    size_t first = strcspn(text, "\n");
+    if (schema_parse("f", arena_copy_n(text, first), &parsed, &error) < 0)
+        return;
+    schema_check(parsed, text + first, size - first, &error);
+    schema_free(parsed);
+}
+
+static void import(const char *bytes, size_t size)
+{
+    static struct store store;
+    FILE *file = size ? fmemopen((void *)bytes, size, "r") : NULL;
+    require(store.db || store_open(&store, "fuzz.db", STORE_CREATE, &error) == 0);
+    if (file) {
+        store_import(&store, file, "f", &(struct import_counts){0}, &error);
+        fclose(file);
+    }
+}
+
+static void set_up(void)
+{
+    profile_defaults(&defaults);
+    server = (struct server){
+        &defaults, (const char **)arena_alloc(8),
+        .tools = json_tokener_parse(builtin_named("src/mcp/tools.json")->bytes),
+        .own_runs = json_object_new_object(), .own_shells = json_object_new_object()};
+    output_policy_load(&server.output_policy, &defaults, &error);
+    for (size_t i = 0; i < MOST_CALLS; i++)
+        json_set(server.calls[i].request = json_object_new_object(), "id",
+                 json_object_new_double(NAN));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    static const struct {
+        const char *name;
+        void (*run)(const char *, size_t);
+    } targets[] = {{"output", output},     {"profile", profile}, {"commands", commands},
+                   {"syscalls", syscalls}, {"proxy", proxy},     {"mcp", mcp},
+                   {"schema", schema},     {"import", import}};
+    size_t chosen = 0;
+    if (!server.spec)
+        set_up();
+    while (!equal(targets[chosen].name, getenv("FUZZ_TARGET")))
+        require(++chosen < COUNT(targets));
+    const void *mark = arena_mark();
+    targets[chosen].run(arena_copy_n((const char *)bytes, size), size);
+    arena_release(mark);
+    return 0;
+}
