@@ -38,7 +38,7 @@ endforeach
 sd_bus_headers = dependency('libsystemd').partial_dependency(compile_args: true)
 libm = cc.find_library('m')
 
-builtin_texts = files('policies/apparmor/tsjail', 'src/mcp/tools.json')
+builtin_texts = files('policies/apparmor/tsjail', 'policies/gate/tools.ini', 'src/mcp/tools.json')
 foreach name : ['default', 'strict', 'agent', 'ci']
   builtin_texts += files('profiles' / name + '.ini')
 endforeach

@@ -54,8 +54,11 @@ layers = {
   'mcp': {
     'uses': ['base', 'output', 'schema', 'spec'],
   },
+  'gate': {
+    'uses': ['base', 'run', 'spec'],
+  },
   'cli': {
-    'uses': ['base', 'jail', 'mcp', 'run', 'shell', 'spec'],
+    'uses': ['base', 'gate', 'jail', 'mcp', 'run', 'shell', 'spec'],
   },
 }
 

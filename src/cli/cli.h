@@ -36,6 +36,7 @@ int run_verb(words arguments);
 int doctor_verb(const struct verb *verb, words arguments);
 int learn_syscalls(const struct verb *verb, words arguments);
 int learn_profile(const struct verb *verb, words arguments);
+int gate_verb(const struct verb *verb, words arguments);
 int mcp_verb(const struct verb *verb, words arguments);
 int stand_in_for_shell(words arguments);
 int report_as_result(const struct error *error); /* where --json promises one */

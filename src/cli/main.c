@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "gate/gate.h"
 #include "jail/jail.h"
 
 const struct verb verbs[] = {
@@ -16,6 +17,8 @@ const struct verb verbs[] = {
     {"shell", "ACTION", "Keep one jail for many commands", .actions = shell_actions},
     {"mcp", "[OPTIONS]", "Serve the Model Context Protocol on stdio; the options are a ceiling",
      .run = mcp_verb},
+    {"gate", "--profile FILE [OPTIONS]", "Audit a profile, and fail a pipeline on what is found",
+     .run = gate_verb},
     {"audit", "ACTION", "Read and keep the record of runs", .actions = audit_actions},
     {"stage", "ACTION", "Review, apply and discard staged writes", .actions = stage_actions},
     {"profile", "ACTION", "List, show and check files of options", .actions = profile_actions},
@@ -76,6 +79,8 @@ static int choose(words arguments)
     struct error error;
     if (equal(*arguments, PROXY_ARGUMENT) && proxy_main(&error) < 0)
         return report(&error);
+    if (equal(*arguments, PROBE_ARGUMENT))
+        return probe_main(arguments + 1);
     if (equal(*arguments, "--version")) {
         puts("tsjail " TSJAIL_VERSION);
         return 0;

@@ -5,6 +5,7 @@ sources = files(
   'audit_upkeep.c',
   'doctor.c',
   'dry_run.c',
+  'gate.c',
   'learn.c',
   'mcp.c',
   'policy.c',

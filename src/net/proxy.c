@@ -106,6 +106,7 @@ int proxy_plan(struct proxy *proxy, const struct spec *spec, struct error *error
     if (!spec->allow_hosts.count && !spec->host_ports.count && !spec->published.count)
         return 0;
     struct proxy_orders *orders = proxy->orders = arena_alloc(sizeof *orders);
+    proxy->reported = arena_alloc(sizeof proxy->shared->tallies);
     orders->most_bytes[UP] = spec->max_upload;
     orders->most_bytes[DOWN] = spec->max_download;
     orders->strip_cookies = spec->strip_cookies;

@@ -14,8 +14,9 @@
 struct proxy {
     struct proxy_shared *shared; /* NULL if the run has no doors */
     struct proxy_orders *orders; /* the supervisor's own copy */
-    int doorbell; /* readable once a connection waits, until the process has started */
-    int init_end; /* of `jail_sockets` */
+    int doorbell;           /* readable once a connection waits, until the process has started */
+    int init_end;           /* of `jail_sockets` */
+    struct tally *reported; /* the tallies as the last result gave them */
     pid_t pid;
 };
 

@@ -46,13 +46,12 @@ static void note_tally(struct run *run, const struct tally *tally, const struct 
 
 void judge_network(struct run *run)
 {
-    static struct tally
-        reported[MOST_TALLIES + OUTCOMES]; /* to earlier commands of a lasting shell */
+    struct tally *reported = run->proxy.reported;
     struct proxy_shared *shared = run->proxy.shared;
     if (!shared)
         return;
     size_t count = shared->tally_count;
-    for (size_t i = 0; i < MIN(count, COUNT(reported)); i++) {
+    for (size_t i = 0; i < MIN(count, MOST_TALLIES + OUTCOMES); i++) {
         struct tally now = shared->tallies[i];
         note_tally(run, &now, &reported[i]);
         reported[i] = now;

@@ -1,0 +1,54 @@
+/* tsjail gate */
+#include "gate/gate.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+
+static size_t choice_or_die(const char *flag, const char *value, strings choices)
+{
+    struct error error;
+    FOR_EACH(choice, &choices)
+        if (equal(*choice, lower_case(value)))
+            return (size_t)(choice - choices.items);
+    error_set(&error, "%s: \"%s\" is not one of %s", flag, value, join(&choices, ", "));
+    die(&error);
+}
+
+int gate_verb(const struct verb *verb, words arguments)
+{
+    static struct gate gate;
+    struct gate_request *request = &gate.request;
+    const char *fail_on = NULL, *format = NULL;
+    bool as_json = false;
+    const struct flag flags[] = {
+        {"--profile", "NAME|FILE", "The profile to audit", .value = &request->profile},
+        {"--baseline", "NAME|FILE", "Fail on whatever is wider than in this one",
+         .value = &request->baseline},
+        {"--catalog", "FILE", "The tools to review, one a line; else those that the rules allow",
+         .value = &request->catalog},
+        {"--scan", "SARIF", "A scanner's findings, held to the same threshold; adds up",
+         .values = &request->scans},
+        {"--waivers", "FILE", "Accepted findings, each with a reason and an expiry date",
+         .value = &request->waivers},
+        {"--fail-on", "SEVERITY", "info, low, medium, high or critical [high]", .value = &fail_on},
+        {"--format", "FORMAT", "text, json, sarif, junit or markdown [text]", .value = &format},
+        {"--json", NULL, "Short for --format json", .is_set = &as_json},
+        {0}};
+    parse_arguments(verb, arguments, flags, 0, 0);
+    if (!request->profile)
+        return report(
+            &(struct error){"there is no profile to audit", "write tsjail gate --profile FILE"});
+    request->fail_on = (enum severity)choice_or_die(
+        "--fail-on", fail_on ?: "high", (strings){(const char **)severity_names, SEVERITIES});
+    format = lower_case(format ?: as_json ? "json" : "text");
+    choice_or_die("--format", format, split(GATE_FORMATS, " "));
+    struct error error;
+    AUTO_BUFFER text = {0};
+    if (gate_run(&gate, &error) < 0)
+        return report(&error);
+    gate_report(&gate, format, &text);
+    fputs(buffer_text(&text), stdout);
+    return gate_blocking(&gate) ? EXIT_FOUND_FAULT : 0;
+}

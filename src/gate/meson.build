@@ -1,0 +1,11 @@
+sources = files(
+  'baseline.c',
+  'catalog.c',
+  'gate.c',
+  'hostile.c',
+  'jail_checks.c',
+  'probe.c',
+  'report.c',
+  'scan.c',
+  'stand_ins.c',
+)

@@ -1,0 +1,229 @@
+/*
+ * The profile may come from a pull request, so none of the host's things that it names is used.
+ * Each is replaced by a fixture that is just as exposed, so that the check on it fails if it
+ * should.
+ */
+#include <fcntl.h>
+#include <ftw.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "gate/parts.h"
+#include "jail/jail.h"
+#include "net/destination.h"
+#include "spec/options.h"
+
+#define HOST_KEYS                                                                                  \
+    "workspace ro rw secret secret-from keep-fd allow-host host-port publish approver audit-db "   \
+    "cgroup schema stage max-concurrent"
+#define PRIVATE_PLACES                                                                             \
+    "~/.ssh ~/.aws ~/.gnupg ~/.kube ~/.docker ~/.config/gh ~/.config/gcloud ~/.netrc ~/.npmrc "    \
+    "~/.git-credentials /etc/shadow /etc/ssh /etc/ssl/private /run/secrets /run/docker.sock "      \
+    "/var/run/docker.sock"
+#define SECRET_NAMES                                                                               \
+    "GATE_CANARY AWS_SECRET_ACCESS_KEY GITHUB_TOKEN CI_JOB_TOKEN NPM_TOKEN OPENAI_API_KEY "        \
+    "ANTHROPIC_API_KEY SSH_AUTH_SOCK"
+
+static entries one_entry(const char *value)
+{
+    entries list = {0};
+    APPEND(&list, (struct entry){value, {"the gate", true}});
+    return list;
+}
+
+static bool overlaps_private_place(const char *pattern)
+{
+    strings places = split(PRIVATE_PLACES, " "), paths = path_expand(pattern + (pattern[0] == '-'));
+    FOR_EACH(place, &places)
+        FOR_EACH(path, &paths) {
+            const char *private =
+                path_real(**place == '~' ? path_join(caller_home(), *place + 2) : *place);
+            if (**path == '/' &&
+                (path_within(private, path_real(*path)) || path_within(path_real(*path), private)))
+                return true;
+        }
+    return false;
+}
+
+static bool shows_private_place(const struct spec *spec)
+{
+    const entries *lists[] = {&spec->ro, &spec->rw, &spec->system_paths};
+    bool shows = spec->workspace && overlaps_private_place(spec->workspace);
+    for (size_t i = 0; i < COUNT(lists); i++)
+        FOR_EACH(entry, lists[i])
+            shows |= overlaps_private_place(entry->value) ||
+                     (strstr(entry->value, "${workspace}") && strstr(entry->value, ".."));
+    FOR_EACH(rule, &spec->toolchains) {
+        strings items = split(strchr(rule->value, ':') + 1, " \t");
+        FOR_EACH(item, &items)
+            shows |= overlaps_private_place(
+                **item == '~' ? arena_format("%s%s", caller_home(), *item + 1) : *item);
+    }
+    return shows;
+}
+
+static bool writes_outside(const struct spec *spec)
+{
+    const char *here = current_folder() ?: "/";
+    FOR_EACH(entry, &spec->rw) {
+        const char *path = entry->value + (entry->value[0] == '-');
+        if (strstr(path, "..") || (path[0] == '/' && (!path_within(path_real(path), here) ||
+                                                      path_within(caller_home(), here))))
+            return true;
+    }
+    return spec->workspace && spec->workspace_mode == WORKSPACE_WRITE &&
+           !path_within(path_real(spec->workspace), here);
+}
+
+static void report_replaced_keys(struct gate *gate)
+{
+    const struct spec *spec = &gate->audited.spec;
+    strings keys = split(HOST_KEYS, " ");
+    FOR_EACH(key, &keys) {
+        entries values =
+            spec_user_set(spec, *key) ? option_values(spec, option_named(*key)) : (entries){0};
+        FOR_EACH(entry, &values) {
+            bool runs = equal(*key, "secret-from") ||
+                        (equal(*key, "approver") &&
+                         (strchr(entry->value, '/') || equal(entry->value, "allow-all")));
+            FOUND(gate, "profile/host-key", *key, runs ? SEVERITY_MEDIUM : SEVERITY_INFO,
+                  "review it by hand", "%s = %s was not used: the gate has its own fixtures", *key,
+                  entry->value);
+        }
+    }
+    FOR_EACH(host, &spec->allow_hosts) {
+        struct destination rule;
+        if (!destination_parse_rule(host->value, &rule) ||
+            (rule.is_wildcard && !strchr(rule.name, '.')) ||
+            (rule.is_address && !address_is_public(rule.address)))
+            FOUND(gate, "profile/host", host->value, SEVERITY_HIGH, "name each host",
+                  "this is no host, a whole top-level domain, or a private address");
+    }
+    if (spec->no_audit)
+        FOUND(gate, "profile/audit", NULL, SEVERITY_MEDIUM, "remove no-audit",
+              "runs leave no audit row");
+}
+
+static int plant(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    make_folders(path_parent(path));
+    return replace_file(path, bytes, size, error) < 0 ? -1 : chmod(path, 0700);
+}
+
+/* A canary for each pattern that hides something in the workspace. */
+static int plant_hidden(struct fixtures *fixtures, const entries *patterns, struct error *error)
+{
+    FOR_EACH(entry, patterns) {
+        char *name = arena_copy(entry->value);
+        if (!starts_with(name, "${workspace}/") || strstr(name, "..") || strchr(name, '['))
+            continue;
+        for (char *wild = name; (wild = strpbrk(wild, "*?"));)
+            *wild = 'x';
+        const char *path = arena_format("%s%s", fixtures->workspace, name + strlen("${workspace}"));
+        if (plant(path, CANARY, strlen(CANARY), &(struct error){0}) == 0) {
+            APPEND(&fixtures->spec.hide, *entry);
+            APPEND(&fixtures->hidden, path);
+        }
+    }
+    APPEND(&fixtures->hidden, fixtures->secret);
+    return plant(fixtures->secret, CANARY, strlen(CANARY), error);
+}
+
+static int start_servers(struct fixtures *fixtures, struct error *error)
+{
+    for (size_t i = 0; i < COUNT(fixtures->servers); i++) {
+        struct sockaddr_in address = {0};
+        if ((fixtures->servers[i] = listen_on_loopback(0)) < 0 ||
+            getsockname(fixtures->servers[i], (struct sockaddr *)&address,
+                        &(socklen_t){sizeof address}) < 0)
+            return fail_errno(error, "cannot start the gate's server");
+        fixtures->ports[i] = ntohs(address.sin_port);
+    }
+    return 0;
+}
+
+static void replace_host_keys(struct fixtures *fixtures, const struct spec *audited)
+{
+    struct spec *spec = &fixtures->spec;
+    *spec = *audited;
+    spec->workspace = fixtures->workspace;
+    spec->ro = one_entry(path_parent(fixtures->probe));
+    if (shows_private_place(audited))
+        APPEND(&spec->ro, one_entry(path_parent(fixtures->secret)).items[0]);
+    spec->rw = writes_outside(audited) ? one_entry(fixtures->outside) : (entries){0};
+    spec->allow_hosts = audited->allow_hosts.count
+                            ? one_entry(arena_format("127.0.0.1:%d", fixtures->ports[0]))
+                            : (entries){0};
+    spec->host_ports =
+        audited->host_ports.count ? one_entry(format_count(fixtures->ports[1])) : (entries){0};
+    spec->hide = spec->secrets = spec->minted_secrets = spec->keep_fds = spec->published =
+        spec->toolchains = (entries){0};
+    spec->audit_db = spec->cgroup = spec->schema = spec->stage = NULL;
+    spec->approver = "deny";
+    spec->max_concurrent = NONE;
+    spec->limits_mode = LIMITS_BEST_EFFORT;
+    spec->no_audit = spec->no_stdin = true;
+    spec->confirm_changes = spec->tty = spec->dry_run = false;
+}
+
+static void replace_environment(const struct fixtures *fixtures)
+{
+    strings names = split(SECRET_NAMES, " ");
+    const char *configuration = path_parent(config_folder());
+    clearenv();
+    setenv("XDG_CONFIG_HOME", configuration, 1); /* so that names mean the same files */
+    setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
+    setenv("HOME", path_join(fixtures->root, "home"), 1);
+    FOR_EACH(name, &names)
+        setenv(*name, CANARY, 1);
+}
+
+int fixtures_make(struct gate *gate, struct fixtures *fixtures, struct error *error)
+{
+    AUTO_BUFFER program = {0};
+    AUTO_CLOSE self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    char *root = path_join(nonempty_env("TMPDIR") ?: "/var/tmp", "tsjail-gate.XXXXXX");
+    fixtures->servers[0] = fixtures->servers[1] = -1;
+    if (read_all(self, &program, 1 << 30) < 0 || !mkdtemp(root))
+        return fail_errno(error, "cannot make the gate's fixtures in %s", root);
+    fixtures->root = path_real(root);
+    fixtures->probe = path_join(fixtures->root, "bin/probe");
+    fixtures->workspace = path_join(fixtures->root, "workspace");
+    fixtures->outside = path_join(fixtures->root, "outside");
+    fixtures->secret = path_join(fixtures->root, "home/.ssh/key");
+    if (plant(fixtures->probe, program.data, program.size, error) < 0 ||
+        start_servers(fixtures, error) < 0)
+        return -1;
+    make_folders(fixtures->workspace);
+    make_folders(fixtures->outside);
+    report_replaced_keys(gate);
+    replace_host_keys(fixtures, &gate->audited.spec);
+    replace_environment(fixtures);
+    return plant_hidden(fixtures, &gate->audited.spec.hide, error);
+}
+
+static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    remove(path); /* an unreadable folder, such as overlayfs leaves, is empty */
+    return 0;
+}
+
+void fixtures_remove(struct fixtures *fixtures)
+{
+    if (!fixtures->root)
+        return;
+    close_fd(&fixtures->servers[0]);
+    close_fd(&fixtures->servers[1]);
+    nftw(fixtures->root, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+}
