@@ -84,7 +84,7 @@ blocking() { field '[.checks[] | select(.blocks) | .rule] | unique | join(" ")';
 	lacks "$output" $'\e'
 	lacks "$output" '##[error]'
 	report junit | python3 -c 'import sys, xml.etree.ElementTree as x; assert "</a>" in x.parse(sys.stdin).find(".//failure").get("message")'
-	is "$(report sarif | jq -c '[.version, (.runs[0].results[0] | .level, (.message.text | contains("\\[l\\]")))]')" '["2.1.0","error",true]'
+	is "$(report sarif | jq -c '[.version, (.runs[0].results[] | select(.ruleId == "scan/x") | .level, (.message.text | contains("\\[l\\]")))]')" '["2.1.0","error",true]'
 	run report markdown
 	is "$(grep -c '^## ' <<<"$output")" 5
 	not grep -E '</a>|\]\(|@me' <<<"$output"

@@ -24,7 +24,8 @@
 #include "spec/options.h"
 
 #define HOST_KEYS                                                                                  \
-    "workspace ro rw secret secret-from keep-fd allow-host host-port publish approver audit-db "   \
+    "workspace system-path ro rw secret secret-from keep-fd allow-host host-port publish "         \
+    "approver audit-db "                                                                           \
     "cgroup schema stage max-concurrent"
 #define PRIVATE_PLACES                                                                             \
     "~/.ssh ~/.aws ~/.gnupg ~/.kube ~/.docker ~/.config/gh ~/.config/gcloud ~/.netrc ~/.npmrc "    \
@@ -168,6 +169,14 @@ static void replace_host_keys(struct fixtures *fixtures, const struct spec *audi
         audited->host_ports.count ? one_entry(format_count(fixtures->ports[1])) : (entries){0};
     spec->hide = spec->secrets = spec->minted_secrets = spec->keep_fds = spec->published =
         spec->toolchains = (entries){0};
+    /* With LD_PRELOAD and a path of its own, a profile could put its code in the probe's place. */
+    spec->env = spec->system_paths = (entries){0};
+    FOR_EACH(entry, &audited->env)
+        if (!entry->origin.by_user || !strchr(entry->value, '='))
+            APPEND(&spec->env, *entry);
+    FOR_EACH(entry, &audited->system_paths)
+        if (!entry->origin.by_user)
+            APPEND(&spec->system_paths, *entry);
     spec->audit_db = spec->cgroup = spec->schema = spec->stage = NULL;
     spec->approver = "deny";
     spec->max_concurrent = NONE;
