@@ -22,6 +22,9 @@ add_project_arguments(
   get_option('optimization') != '0' and not sanitized ? ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3'] : [],
   language: 'c',
 )
+if get_option('link') == 'static'
+  add_project_arguments('-DTSJAIL_STATIC', language: 'c')
+endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'c')
 
 # Each shared library costs about 0.1 ms on every run, so they are linked in where they can be.
@@ -37,6 +40,7 @@ foreach name, file : {
 endforeach
 sd_bus_headers = dependency('libsystemd').partial_dependency(compile_args: true)
 libm = cc.find_library('m')
+fully_static = get_option('link') == 'static'
 
 builtin_texts = files('policies/apparmor/tsjail', 'policies/gate/tools.ini', 'src/mcp/tools.json')
 foreach name : ['default', 'strict', 'agent', 'ci']
@@ -50,6 +54,7 @@ foreach name : ['secrets', 'injection', 'private-ip', 'ci-commands']
 endforeach
 
 subdir('src')
+subdir('docs')
 if get_option('tests') or get_option('fuzz')
   subdir('tests')
 endif

@@ -88,7 +88,8 @@ foreach name, parts : layers
   layer += {name: declare_dependency(link_with: library, include_directories: include, dependencies: uses)}
 endforeach
 
-tsjail = executable('tsjail', 'cli/main.c', dependencies: layer['cli'], install: true)
+tsjail = executable('tsjail', 'cli/main.c', dependencies: layer['cli'], install: true,
+  link_args: fully_static ? ['-static-pie'] : [])
 custom_target(output: 'tsjail-sh', command: ['ln', '-sf', 'tsjail', '@OUTPUT@'], depends: tsjail,
   build_by_default: true)
 install_symlink('tsjail-sh', pointing_to: 'tsjail', install_dir: get_option('bindir'))

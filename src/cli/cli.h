@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "run/run.h"
+#include "spec/options.h"
 
 typedef const char *const *words; /* ends with NULL */
 
@@ -40,6 +41,8 @@ int gate_verb(const struct verb *verb, words arguments);
 int mcp_verb(const struct verb *verb, words arguments);
 int stand_in_for_shell(words arguments);
 int report_as_result(const struct error *error); /* where --json promises one */
+int print_reference(void);
+const char *shown_default(const struct spec *defaults, const struct option *option);
 void print_run_help(void);
 int print_outcome(struct run *run); /* returns the exit status */
 void print_plan(const struct run *run);

@@ -81,6 +81,8 @@ static int choose(words arguments)
         return report(&error);
     if (equal(*arguments, PROBE_ARGUMENT))
         return probe_main(arguments + 1);
+    if (equal(*arguments, "--reference"))
+        return print_reference();
     if (equal(*arguments, "--version")) {
         puts("tsjail " TSJAIL_VERSION);
         return 0;

@@ -11,6 +11,7 @@ sources = files(
   'policy.c',
   'print.c',
   'profile.c',
+  'reference.c',
   'run.c',
   'seccomp.c',
   'shell.c',

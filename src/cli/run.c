@@ -11,6 +11,14 @@
 #include "spec/options.h"
 #include "spec/profile.h"
 
+const char *shown_default(const struct spec *defaults, const struct option *option)
+{
+    entries values = option_values(defaults, option);
+    return values.count && option->kind != OPTION_LIST && option->kind != OPTION_SWITCH
+               ? values.items[0].value
+               : NULL;
+}
+
 void print_run_help(void)
 {
     struct spec defaults;
@@ -24,14 +32,12 @@ void print_run_help(void)
     for (const struct verb *verb = verbs; verb->name; verb++)
         print_option_line(verb->name, NULL, verb->help);
     for (const struct option *option = options; option->name; option++) {
-        entries values = option_values(&defaults, option);
-        bool shown = values.count && option->kind != OPTION_LIST && option->kind != OPTION_SWITCH;
+        const char *shown = shown_default(&defaults, option);
         if (option->heading)
             printf("\n%s:\n", option->heading);
         print_option_line(
             arena_format("--%s%s", option->name, option->kind == OPTION_LIST ? "*" : ""),
-            option->argument,
-            shown ? arena_format("%s [%s]", option->help, values.items[0].value) : option->help);
+            option->argument, shown ? arena_format("%s [%s]", option->help, shown) : option->help);
     }
     puts(
         "\n* adds up, and an empty value clears it. A switch has an inverse, with or without no-.\n"

@@ -40,7 +40,11 @@ struct request {
 
 static bool load_library(void)
 {
+#ifdef TSJAIL_STATIC
+    void *library = NULL; /* it would bring the host's libc in beside ours */
+#else
     void *library = dlopen("libsystemd.so.0", RTLD_LAZY);
+#endif
     bool found = true;
     if (!library)
         return false;
@@ -106,8 +110,10 @@ int scope_enter(const char *run_id, struct error *error)
 {
     struct request request = {arena_format("tsjail-%s.scope", run_id), NULL};
     sd_bus *bus = NULL;
-    if (!load_library() || lib.sd_bus_new(&bus) < 0)
-        return fail(error, "libsystemd cannot be loaded");
+    if (!load_library() || lib.sd_bus_new(&bus) < 0) {
+        error_set(error, "libsystemd cannot be loaded, as in a static build");
+        return with_hint(error, "use a build that is not static, or pass --cgroup");
+    }
     int status = ask(bus, &request);
     lib.sd_bus_close_unref(bus);
     if (equal(request.outcome, "done"))

@@ -8,8 +8,6 @@ struct analysis {
     filter compiled, whole; /* without the floor, and behind it */
 };
 
-enum { SYSCALL_NUMBERS = 512 };
-
 int analysis_make(const char *label, const char *text, struct analysis *analysis,
                   struct error *error);
 

@@ -1,5 +1,6 @@
 /* Policy to BPF, through libseccomp. */
 #include <errno.h>
+#include <linux/audit.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -28,8 +29,8 @@ static int add_call(scmp_filter_ctx context, const struct syscall_rule *rule, in
     return status;
 }
 
-static int add_rules(scmp_filter_ctx context, const struct syscall_policy *policy, int *highest,
-                     struct error *error)
+static int add_rules(scmp_filter_ctx context, const struct syscall_policy *policy, const bool *only,
+                     int *highest, struct error *error)
 {
     /* libseccomp's time grows faster than the rules do, so refuse what could never fit. */
     size_t comparisons = 0;
@@ -37,7 +38,8 @@ static int add_rules(scmp_filter_ctx context, const struct syscall_policy *polic
         FOR_EACH(name, &rule->names) {
             int number = rule->applies ? syscall_number(*name) : -1;
             *highest = MAX(*highest, number);
-            if (number < 0 || rule->action == policy->default_action)
+            if (number < 0 || rule->action == policy->default_action ||
+                (only && (number >= SYSCALL_NUMBERS || !only[number])))
                 continue;
             if ((comparisons += rule->conditions.count) > BPF_MAXINSNS / 2)
                 return fail(error, "line %d: over %d argument conditions in all", rule->line,
@@ -76,14 +78,16 @@ static void add_enosys_above(struct buffer *code, int highest)
     buffer_append(code, stub, sizeof stub);
 }
 
-int filter_compile(const struct syscall_policy *policy, filter *compiled, struct error *error)
+/* With `only`, just the rules for those calls. */
+static int compile_rules(const struct syscall_policy *policy, const bool *only, filter *compiled,
+                         struct error *error)
 {
     enum { BINARY_TREE = 2, KNOWS_ALL_ACTIONS = 3 };
     AUTO_BUFFER code = {0};
     int highest = -1;
     seccomp_api_set(KNOWS_ALL_ACTIONS);
     scmp_filter_ctx context = must_allocate(seccomp_init(policy->default_action));
-    int status = add_rules(context, policy, &highest, error);
+    int status = add_rules(context, policy, only, &highest, error);
     if (highest >= 0 && policy->default_action != SCMP_ACT_ALLOW &&
         policy->default_action != SCMP_ACT_LOG)
         add_enosys_above(&code, highest);
@@ -95,4 +99,56 @@ int filter_compile(const struct syscall_policy *policy, filter *compiled, struct
     seccomp_release(context);
     *compiled = filter_from_bytes(code.data, code.size);
     return status < 0 ? with_place(error, "%s", policy->label) : 0;
+}
+
+static uint32_t plain_action(const filter *program, uint32_t number)
+{
+    return filter_evaluate(program, &(struct seccomp_data){(int)number, NATIVE_ARCH});
+}
+
+/*
+ * The kernel takes about a microsecond to load an instruction, and libseccomp spends one on each
+ * call. So the calls whose arguments don't matter are looked up in its program now, and written as
+ * ranges, in front of a second program that has only the others.
+ */
+static filter as_ranges(const filter *whole, const filter *conditional, const bool *has_conditions)
+{
+    filter ranges = {0};
+    APPEND(&ranges, (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+                                                 offsetof(struct seccomp_data, nr)));
+    for (uint32_t last = 0; last < SYSCALL_NUMBERS; last++) {
+        uint32_t action = plain_action(whole, last), next = last + 1;
+        if (next < SYSCALL_NUMBERS && !has_conditions[last] && !has_conditions[next] &&
+            plain_action(whole, next) == action)
+            continue;
+        APPEND(&ranges, (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last, 1, 0));
+        APPEND(&ranges, (struct sock_filter)BPF_STMT(
+                            has_conditions[last] ? BPF_JMP | BPF_JA : BPF_RET | BPF_K, action));
+    }
+    APPEND(&ranges, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS));
+    for (size_t i = 0; i < ranges.count; i++)
+        if (ranges.items[i].code == (BPF_JMP | BPF_JA))
+            ranges.items[i].k = (uint32_t)(ranges.count - i - 1);
+    FOR_EACH(step, conditional)
+        APPEND(&ranges, *step);
+    return ranges;
+}
+
+int filter_compile(const struct syscall_policy *policy, filter *compiled, struct error *error)
+{
+    bool has_conditions[SYSCALL_NUMBERS] = {false};
+    filter conditional;
+    FOR_EACH(rule, &policy->rules)
+        FOR_EACH(name, &rule->names) {
+            int number = rule->conditions.count ? syscall_number(*name) : -1;
+            if (number >= 0 && number < SYSCALL_NUMBERS)
+                has_conditions[number] = true;
+        }
+    if (compile_rules(policy, NULL, compiled, error) < 0 ||
+        compile_rules(policy, has_conditions, &conditional, error) < 0)
+        return -1;
+    filter ranges = as_ranges(compiled, &conditional, has_conditions);
+    if (ranges.count < compiled->count)
+        *compiled = ranges;
+    return 0;
 }

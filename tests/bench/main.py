@@ -2,12 +2,15 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from audit import audit
 from output import false_hits, gigabyte, output
-from timing import FILTER, bubblewrap, jail, medians, missed, output_of, target
+from timing import FILTER, bubblewrap, jail, medians, missed, once, output_of, target
 from work import work
 
 
@@ -22,7 +25,32 @@ def launch():
         },
         400,
     )
-    target("tsjail / bubblewrap", times["tsjail"] / times["bubblewrap with a filter"], 1.2)
+    target("tsjail / bubblewrap", times["tsjail"] / times["bubblewrap with a filter"], 0.85)
+    print(f"  tsjail / floor, where the aim is 1.25: {times['tsjail'] / times['floor']:.2f}")
+
+
+def rate():
+    """Launches a second, from two threads."""
+
+    def burst(argv):
+        began = time.perf_counter()
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(once, [argv] * 100))
+        return 100 / (time.perf_counter() - began)
+
+    pairs = [(burst(jail()), burst(bubblewrap("/bin/true"))) for _ in range(7)]
+    ours, theirs = map(statistics.median, zip(*pairs))
+    print(f"  tsjail {ours:.0f} a second, bubblewrap {theirs:.0f}")
+    target("launches a second / bubblewrap's", ours / theirs, at_least=1.1)
+
+
+def big_workspace():
+    for name, count in (("empty", 0), ("full", 100000)):
+        os.mkdir(name)
+        for n in range(count):
+            os.mknod(f"{name}/{n}")
+    times = medians({name: jail("--workspace", name) for name in ("empty", "full")}, 200)
+    target("launch with 100,000 files / with none", times["full"] / times["empty"], 1.05)
 
 
 def watchdog():
@@ -89,8 +117,8 @@ def shell():
 
 
 SUITES = [
-    launch, work, audit, watchdog, output, gigabyte, false_hits, custom_policy, rules, proxy,
-    download, shell,
+    launch, rate, big_workspace, work, audit, watchdog, output, gigabyte, false_hits,
+    custom_policy, rules, proxy, download, shell,
 ]
 
 if __name__ == "__main__":

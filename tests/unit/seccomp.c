@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "base/text.h"
 #include "seccomp/filter.h"
 
 #define ALLOW SECCOMP_RET_ALLOW
@@ -80,5 +81,28 @@ TEST(rules_mean_what_they_mean_to_runc)
     assert_int_equal(CALL(rules, SYS_openat2, 0), ERRNO(ENOSYS));
 }
 
-RUN_TESTS(T(the_floor_holds_under_a_policy_that_allows_all),
+TEST(a_long_policy_allows_exactly_what_it_names)
+{
+    strings names = {0};
+    for (int number = 0; number < 260; number++)
+        if (number % 20 && number != SYS_kill)
+            APPEND(&names, arena_format("'%s'", syscall_name(number)));
+    filter all = build("ALLOW", "", (struct filter_options){0});
+    filter some = build("ERRNO",
+                        arena_format("{'names': [%s], 'action': 'SCMP_ACT_ALLOW'}, {'name': "
+                                     "'kill', 'action': 'SCMP_ACT_ALLOW',"
+                                     "'args': [{'index': 1, 'value': 9, 'op': 'SCMP_CMP_EQ'}]}",
+                                     join(&names, ",")),
+                        (struct filter_options){0});
+    for (int number = 0; number < SYSCALL_NUMBERS; number++) {
+        bool named = strings_contain(&names, arena_format("'%s'", syscall_name(number))) &&
+                     syscall_number(syscall_name(number)) >= 0;
+        assert_int_equal(CALL(some, number, 0) == ALLOW, named && CALL(all, number, 0) == ALLOW);
+    }
+    assert_int_equal(CALL(some, SYS_kill, 0, 9), ALLOW);
+    assert_true(some.count < 200);
+}
+
+RUN_TESTS(T(a_long_policy_allows_exactly_what_it_names),
+          T(the_floor_holds_under_a_policy_that_allows_all),
           T(the_launch_key_passes_three_calls_and_no_other), T(rules_mean_what_they_mean_to_runc))

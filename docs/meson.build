@@ -1,0 +1,25 @@
+reference = find_program('reference.py')
+data = get_option('datadir')
+
+foreach form, place : {
+  'bash': ['tsjail', 'bash-completion/completions'],
+  'zsh': ['_tsjail', 'zsh/vendor-completions'],
+  'fish': ['tsjail.fish', 'fish/vendor_completions.d'],
+}
+  custom_target(form, output: place[0], command: [reference, tsjail, form], capture: true,
+    install: true, install_dir: data / place[1])
+endforeach
+
+scdoc = find_program('scdoc', required: false)
+if scdoc.found()
+  page = custom_target(output: 'tsjail.1.scd', command: [reference, tsjail, 'man'], capture: true)
+  foreach name, source : {'tsjail.1': page, 'tsjail-sh.1': files('tsjail-sh.1.scd')}
+    custom_target(input: source, output: name, command: scdoc, feed: true, capture: true,
+      install: true, install_dir: get_option('mandir') / 'man1')
+  endforeach
+endif
+
+install_subdir('.', install_dir: data / 'doc/tsjail', strip_directory: true,
+  exclude_files: ['meson.build', 'reference.py', 'tsjail-sh.1.scd'])
+install_data('../README.md', '../SECURITY.md', install_dir: data / 'doc/tsjail')
+install_data('../policies/apparmor/tsjail', install_dir: data / 'tsjail/apparmor')

@@ -1,0 +1,20 @@
+tsjail-sh(1)
+
+# NAME
+
+tsjail-sh - a stand-in for bash that runs in the tsjail sandbox
+
+# SYNOPSIS
+
+*tsjail-sh* [*-l*] [*-e*] *-c* _TEXT_++
+*tsjail-sh* [_OPTIONS_] _SCRIPT_ [_ARGUMENT_...]
+
+# DESCRIPTION
+
+Runs bash, with these arguments, in a jail whose options come from the profile
+that *TSJAIL_PROFILE* names. Output is cleaned and masked, but not cut. A script
+outside the workspace is shown read-only.
+
+# SEE ALSO
+
+*tsjail*(1), /usr/share/doc/tsjail/stand-in.md
