@@ -1,7 +1,5 @@
 #include "base/arena.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,20 +37,6 @@ char *arena_copy_n(const char *bytes, size_t size)
 char *arena_copy(const char *text)
 {
     return arena_copy_n(text, strlen(text));
-}
-
-char *arena_format(const char *format, ...)
-{
-    char *text = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (size < 0)
-        abort();
-    char *copy = arena_copy_n(text, (size_t)size);
-    free(text);
-    return copy;
 }
 
 void *arena_grow(void *items, size_t count, size_t *capacity, size_t item_size)

@@ -35,17 +35,37 @@ void buffer_add(struct buffer *buffer, const char *text)
     buffer_append(buffer, text, strlen(text));
 }
 
-void buffer_format(struct buffer *buffer, const char *format, ...)
+__attribute__((format(printf, 2, 0))) static void
+add_formatted(struct buffer *buffer, const char *format, va_list arguments)
 {
-    char *text = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
+    enum { USUAL_MOST = 120 };
+    va_list again;
+    va_copy(again, arguments);
+    int size = vsnprintf(buffer_reserve(buffer, USUAL_MOST), USUAL_MOST + 1, format, arguments);
     if (size < 0)
         abort();
-    buffer_append(buffer, text, (size_t)size);
-    free(text);
+    if (size > USUAL_MOST)
+        vsnprintf(buffer_reserve(buffer, (size_t)size), (size_t)size + 1, format, again);
+    va_end(again);
+    buffer_resize(buffer, buffer->size + (size_t)size);
+}
+
+char *arena_format(const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(&text, format, arguments);
+    va_end(arguments);
+    return buffer_to_arena(&text);
+}
+
+void buffer_format(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(buffer, format, arguments);
+    va_end(arguments);
 }
 
 void buffer_drop_front(struct buffer *buffer, size_t size)

@@ -102,7 +102,7 @@ static void append_utf16(struct buffer *out, const uint8_t *in, size_t size, boo
     }
 }
 
-int decode_text(const char *bytes, size_t size, char **text, struct error *error)
+static int decode_text(const char *bytes, size_t size, char **text, struct error *error)
 {
     AUTO_BUFFER decoded = {0};
     if (size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2))) {

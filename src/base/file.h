@@ -24,7 +24,6 @@ ssize_t read_file_at(int folder, const char *path, char *text, size_t capacity);
 
 /* A text file as editors save it: a BOM is dropped, and UTF-16 becomes UTF-8. */
 int read_text_file(const char *path, size_t limit, char **text, struct error *error);
-int decode_text(const char *bytes, size_t size, char **text, struct error *error);
 
 /* Whole or not at all. */
 int replace_file(const char *path, const void *bytes, size_t size, struct error *error);

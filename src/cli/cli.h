@@ -43,7 +43,6 @@ int stand_in_for_shell(words arguments);
 int report_as_result(const struct error *error); /* where --json promises one */
 int print_reference(void);
 const char *shown_default(const struct spec *defaults, const struct option *option);
-void print_run_help(void);
 int print_outcome(struct run *run); /* returns the exit status */
 void print_plan(const struct run *run);
 

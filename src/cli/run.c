@@ -19,7 +19,7 @@ const char *shown_default(const struct spec *defaults, const struct option *opti
                : NULL;
 }
 
-void print_run_help(void)
+static void print_run_help(void)
 {
     struct spec defaults;
     profile_defaults(&defaults);

@@ -82,7 +82,7 @@ static void waive(struct gate *gate, const struct waiver *waiver)
         }
 }
 
-int apply_waivers(struct gate *gate, struct error *error)
+static int apply_waivers(struct gate *gate, struct error *error)
 {
     const char *path = gate->request.waivers;
     ini_entries lines = {0};

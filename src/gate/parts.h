@@ -28,7 +28,6 @@ void check_hostile_text(struct gate *gate, const struct spec *spec);
 int check_catalog(struct gate *gate, struct error *error);
 int check_baseline(struct gate *gate, struct error *error);
 int add_scan(struct gate *gate, const char *path, struct error *error);
-int apply_waivers(struct gate *gate, struct error *error);
 
 int load_audited(const char *name, struct audited *audited, struct error *error);
 /* Takes the words at face value, as a system program started in the workspace. */

@@ -1,5 +1,6 @@
 sources = files(
   'call.c',
+  'protocol.c',
   'server.c',
   'tools.c',
 )

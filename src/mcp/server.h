@@ -1,6 +1,7 @@
 /* An MCP server on stdio. Each tool call is one child tsjail, so calls run side by side. */
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -40,6 +41,10 @@ json *find_tool(const struct server *server, const char *name);
 json *tool_text(const char *text, bool is_error);
 
 void mcp_take_message(struct server *server, const char *text, size_t size);
+
+void mcp_refuse_long_message(void);
+/* `events` are for its end, and for its question. */
+void attend_call(struct server *server, struct call *call, const struct pollfd events[2]);
 
 int call_start(struct call *call, const strings *argv, const char *input, struct error *error);
 json *call_finish(struct server *server, struct call *call);

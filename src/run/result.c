@@ -100,7 +100,7 @@ static const char *field_name(const char *option)
     return join(&words, "_");
 }
 
-json *limits_json(const struct run *run)
+static json *limits_json(const struct run *run)
 {
     json *object = json_object_new_object();
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++) {

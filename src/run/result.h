@@ -60,5 +60,4 @@ enum result_form { RESULT_SHOWN, RESULT_STORED };
 
 json *result_json(const struct run *run, enum result_form form);
 strings result_lines(const struct result *result, bool quiet); /* tsjail's own, for stderr */
-json *limits_json(const struct run *run);
 struct denial *result_add_denial(struct result *result, const char *kind, const char *what);

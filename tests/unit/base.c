@@ -40,6 +40,8 @@ TEST(outside_text_is_escaped)
 {
     assert_string_equal(escaped("a\n\x1b\xff\xe2\x80\x8b\xc3\xa9"),
                         "a\\n\\x1b\\xff\\u200b\xc3\xa9");
+    for (int width = 118; width < 124; width++)
+        assert_int_equal(strlen(arena_format("%*s", width, "")), width);
     assert_string_equal(shell_quoted("a b"), "'a b'");
     assert_string_equal(shell_quoted("it's\\\n"), "$'it\\'s\\\\\\n'");
 }
