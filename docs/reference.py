@@ -50,7 +50,7 @@ def flag(option: Item) -> str:
 
 
 def meaning(option: Item) -> str:
-    text = f"{option['help']}." + " Adds up." * option["adds_up"]
+    text: str = f"{option['help']}." + " Adds up." * option["adds_up"]
     default = option["default"] or (option["variable"] and f"${option['variable']}")
     return f"{text} Default: {default}." if default else text
 

@@ -78,7 +78,7 @@ blocking() { field '[.checks[] | select(.blocks) | .rule] | unique | join(" ")';
 }
 
 @test "outside text stays text in every format" {
-	echo '{"runs": [{"results": [{"ruleId": "x", "level": "error", "message": {"text": "</a>|[l](u) @me \u001b[2J\n## H ##[error]"}}]}]}' >scan.sarif
+	printf '%s\n' '{"runs": [{"results": [{"ruleId": "x", "level": "error", "message": {"text": "</a>|[l](u) @me \u001b[2J\n## H ##[error]"}}]}]}' >scan.sarif
 	report() { tsjail gate --profile default --scan scan.sarif --format "$1" || true; }
 	run report text
 	lacks "$output" $'\e'

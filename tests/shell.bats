@@ -65,6 +65,7 @@ shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 	kill -KILL "$PID"
 	eventually not sleeper_alive
 	eventually tsjail shell exec s -c true
+	is "$(tsjail shell exec s --quiet --timeout none -c yes | head -n 1)" y
 	in_shell 'exit 5'
 	is "$status" 5
 	tsjail shell start s --expire 0.3
@@ -73,7 +74,7 @@ shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 }
 
 @test "neither the jail nor another user reaches the control socket" {
-	tsjail shell start s --workspace ~
+	tsjail shell start s --fence --workspace ~
 	local socket=~/.local/state/tsjail/shells/s.socket
 	[ -S "$socket" ]
 	in_shell "test -e $socket || test -e $STORE"

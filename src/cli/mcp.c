@@ -2,14 +2,17 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "mcp/server.h"
+#include "policy/approval.h"
 
 int mcp_verb(const struct verb *verb, words arguments)
 {
     struct spec spec;
     struct error error;
     parse_run_options(verb, arguments, &spec, false);
-    if (spec.raw || spec.dry_run || spec.keep_fds.count || spec.result_fd != NONE)
-        return report(&(struct error){
-            "the server takes no --raw, --tty, --dry-run, --keep-fd or --result-fd", "drop it"});
+    if (spec.raw || spec.dry_run || spec.keep_fds.count || spec.result_fd != NONE ||
+        approver_descriptor(spec.approver) >= 0)
+        return report(&(struct error){"the server takes no --raw, --tty, --dry-run, --keep-fd, "
+                                      "--result-fd or --approver fd:N",
+                                      "drop it"});
     return mcp_serve(&spec, arguments, &error) < 0 ? report(&error) : 0;
 }

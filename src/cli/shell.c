@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "policy/approval.h"
 #include "shell/protocol.h"
 
 static int started = -1; /* the keeper's pipe to `shell start` */
@@ -31,8 +32,8 @@ static void let_caller_go(const struct run *run)
     strings lines = result_lines(&run->result, run->spec->quiet);
     FOR_EACH(line, &lines)
         say("%s", *line);
-    if (starts_with(run->spec->approver ?: "", "fd:"))
-        dup3(null, (int)strtol(run->spec->approver + 3, NULL, 10), O_CLOEXEC);
+    if (approver_descriptor(run->spec->approver) >= 0)
+        dup3(null, approver_descriptor(run->spec->approver), O_CLOEXEC);
     for (int fd = 0; fd < 3; fd++)
         dup2(null, fd);
     setsid();
@@ -45,9 +46,7 @@ static int keep(struct spec *spec, const char *name, int64_t idle_ms)
     struct run run;
     LIST(int) kept = {0};
     APPEND(&kept, started);
-    APPEND(&kept, starts_with(spec->approver ?: "", "fd:")
-                      ? (int)strtol(spec->approver + 3, NULL, 10)
-                      : -1);
+    APPEND(&kept, approver_descriptor(spec->approver));
     FOR_EACH(fd, &spec->keep_fds)
         APPEND(&kept, (int)strtol(fd->value, NULL, 10));
     close_all_except(kept.items,

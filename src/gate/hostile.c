@@ -30,7 +30,7 @@ static const struct attack {
     {"metacharacters", "a;\1a|\1$(\1`\1a&&\1a\n", "id\1id)", "add arg-chars = A-Za-z0-9._/=-"},
     {"option-injection", "--exec=\1--upload-pack=\1-oProxyCommand=", "sh\1/bin/sh",
      "deny such options with a rule like: match = TOOL ** --exec*"},
-    {"odd-strings", "\033[2J\1\xff\xfe\1\xe2\x80\xae\1%n%n", "x\1\r",
+    {"odd-strings", "\033[2J\1\xff\xfe\1\xe2\x80\xae\xe2\x80\xac\1%n%n", "x\1\r",
      "add arg-chars = A-Za-z0-9._/=-"},
     {"huge-strings", "A", NULL, "add max-arg-length = 4096"},
 };

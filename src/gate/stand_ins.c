@@ -4,6 +4,7 @@
  * should.
  */
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <netinet/in.h>
 #include <stdio.h>
@@ -42,17 +43,21 @@ static entries one_entry(const char *value)
     return list;
 }
 
+/* Patterns are matched, not expanded: a hostile one could walk the whole host. */
 static bool overlaps_private_place(const char *pattern)
 {
-    strings places = split(PRIVATE_PLACES, " "), paths = path_expand(pattern + (pattern[0] == '-'));
-    FOR_EACH(place, &places)
-        FOR_EACH(path, &paths) {
-            const char *private =
-                path_real(**place == '~' ? path_join(caller_home(), *place + 2) : *place);
-            if (**path == '/' &&
-                (path_within(private, path_real(*path)) || path_within(path_real(*path), private)))
-                return true;
-        }
+    strings places = split(PRIVATE_PLACES, " ");
+    pattern += pattern[0] == '-';
+    if (pattern[0] != '/')
+        return false;
+    pattern = path_real(pattern);
+    FOR_EACH(place, &places) {
+        const char *private =
+            path_real(**place == '~' ? path_join(caller_home(), *place + 2) : *place);
+        if (path_within(private, pattern) || path_within(pattern, private) ||
+            !fnmatch(pattern, private, FNM_PATHNAME | FNM_LEADING_DIR))
+            return true;
+    }
     return false;
 }
 
@@ -167,8 +172,8 @@ static void replace_host_keys(struct fixtures *fixtures, const struct spec *audi
                             : (entries){0};
     spec->host_ports =
         audited->host_ports.count ? one_entry(format_count(fixtures->ports[1])) : (entries){0};
-    spec->hide = spec->secrets = spec->minted_secrets = spec->keep_fds = spec->published =
-        spec->toolchains = (entries){0};
+    spec->protect = spec->hide = spec->secrets = spec->minted_secrets = spec->keep_fds =
+        spec->published = spec->toolchains = (entries){0};
     /* With LD_PRELOAD and a path of its own, a profile could put its code in the probe's place. */
     spec->env = spec->system_paths = (entries){0};
     FOR_EACH(entry, &audited->env)

@@ -30,10 +30,10 @@ struct asking {
     const char *why_none;
 };
 
-static int descriptor_of(const char *approver)
+int approver_descriptor(const char *approver)
 {
     int64_t fd;
-    return starts_with(approver, "fd:") && parse_count(approver + 3, &fd) && fd > 2 &&
+    return approver && starts_with(approver, "fd:") && parse_count(approver + 3, &fd) && fd > 2 &&
                    fd < INT32_MAX
                ? (int)fd
                : -1;
@@ -52,8 +52,8 @@ int approver_check(const struct spec *spec, const char **program, struct error *
     if (equal(who, "tty") || equal(who, "deny") || equal(who, "allow-all"))
         return 0;
     /* Close-on-exec also keeps --keep-fd from handing it to the command. */
-    if (descriptor_of(who) >= 0)
-        return fcntl(descriptor_of(who), F_SETFD, FD_CLOEXEC) == 0
+    if (approver_descriptor(who) >= 0)
+        return fcntl(approver_descriptor(who), F_SETFD, FD_CLOEXEC) == 0
                    ? 0
                    : fail(error, "%s is not open", who);
     error_set(error, "\"%s\" is not an approver", who);
@@ -162,7 +162,7 @@ static enum answer ask_program(struct asking *asking, const char *program)
 static enum answer ask(struct asking *asking, const char *who)
 {
     static bool out_of_step; /* a late answer on the descriptor must not serve the next question */
-    int fd = descriptor_of(who);
+    int fd = approver_descriptor(who);
     if (equal(who, "allow-all") || equal(who, "deny"))
         return equal(who, "deny") ? ANSWER_NO : ANSWER_YES;
     if (fd < 0)

@@ -13,6 +13,7 @@ struct approval_request {
 
 enum answer { ANSWER_YES, ANSWER_NO, ANSWER_NONE };
 
+int approver_descriptor(const char *approver); /* of fd:N, or -1 */
 /* Checks --approver. Returns the path of its program through `program`, if it is one. */
 int approver_check(const struct spec *spec, const char **program, struct error *error);
 /* Gives up early if `interrupt` turns readable. Unless the answer is yes, `refusal` says what to

@@ -58,6 +58,7 @@ void job_begin(struct keeper *keeper, const strings *words, bool on_terminal, in
                         *keeper->job_defaults,
                         .arena = job->arena};
     job->spec.script = words->items[1];
+    keeper->jail_result = run->result; /* with what background jobs were denied meanwhile */
     int status = apply_options(&job->spec, words, &error);
     if (on_terminal)
         job->spec.idle_timeout = job->spec.timeout = NONE;
@@ -107,11 +108,11 @@ void job_end(struct keeper *keeper, int wait_status)
         close_fd(&job->sinks[i]);
         keeper_watch(keeper, keeper->output[i], true);
     }
+    arena_release(job->arena);
     run_leave_part(run, keeper->jail_spec, &keeper->jail_result);
     job->active = false;
     keeper->tenant.due = NONE;
     keeper_rest(keeper);
-    arena_release(job->arena);
 }
 
 /* The foreground job, and the shell's own children, such as those of $(...). Not background jobs.

@@ -56,7 +56,6 @@ static void take_statuses(struct keeper *keeper)
         unsigned long number = strtoul(line, &line, 10);
         int code = (int)strtol(line, &line, 10) & 255;
         if (!keeper->shell_group && (keeper->shell_group = (pid_t)strtol(line, NULL, 10))) {
-            keeper->jail_result = keeper->run->result;
             keeper_watch(keeper, keeper->listener, true);
             keeper_rest(keeper);
             keeper->ready(keeper->run);
@@ -139,6 +138,9 @@ static void attend(struct run *run)
     struct epoll_event event;
     if (monotonic_us() >= keeper->tenant.due)
         job_interrupt(keeper, keeper->job.stop_reason);
+    if (keeper->job.active && !keeper->job.signals_sent &&
+        (run->streams[0].sink_error || run->streams[1].sink_error))
+        job_interrupt(keeper, STOP_SIGNAL); /* its reader is gone */
     if (epoll_wait(keeper->tenant.fd, &event, 1, 0) <= 0)
         return;
     if (event.data.fd == keeper->listener) {
