@@ -18,29 +18,36 @@ add_project_arguments(
     '-fstack-protector-strong', '-fstack-clash-protection', '-fcf-protection',
     '-mbranch-protection=standard', '-ffunction-sections', '-fdata-sections',
   ),
-  sanitized ? ['-fno-sanitize-recover=all'] : [],
+  sanitized ? ['-fno-sanitize-recover=all', '-DTSJAIL_SANITIZED'] : [],
   get_option('optimization') != '0' and not sanitized ? ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3'] : [],
   language: 'c',
 )
-if get_option('link') == 'static'
-  add_project_arguments('-DTSJAIL_STATIC', language: 'c')
-endif
-add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'c')
+add_project_arguments(
+  '-DTO_LIBEXEC="@0@"'.format(run_command('realpath', '-ms', '--relative-to', get_option('prefix') / get_option('bindir'),
+    get_option('prefix') / get_option('libexecdir'), check: true).stdout().strip()),
+  language: 'c',
+)
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections',
+  cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'), language: 'c')
 
-# Each shared library costs about 0.1 ms on every run, so they are linked in where they can be.
+# The loader costs a tenth of a launch, so every library that has an archive is linked in.
+link_in = get_option('link') != 'shared'
+must_link_in = get_option('link') == 'static'
+fully_static = link_in and not sanitized and cc.find_library('c', static: true, required: must_link_in).found()
 libraries = {}
 foreach name, file : {
   'json-c': 'json-c', 'libseccomp': 'seccomp', 'libcap': 'cap', 'libcgroup': 'cgroup',
   'sqlite3': 'sqlite3', 'libmd': 'md', 'zlib': 'z', 'libpcre2-8': 'pcre2-8',
 }
   shared = dependency(name)
-  archive = cc.find_library(file, static: true, required: false)
-  link_in = get_option('link') != 'shared' and archive.found()
-  libraries += {name: link_in ? [shared.partial_dependency(compile_args: true), archive] : [shared]}
+  archive = cc.find_library(file, static: true, required: must_link_in)
+  fully_static = fully_static and archive.found()
+  libraries += {name: link_in and archive.found() ? [shared.partial_dependency(compile_args: true), archive] : [shared]}
 endforeach
-sd_bus_headers = dependency('libsystemd').partial_dependency(compile_args: true)
 libm = cc.find_library('m')
-fully_static = get_option('link') == 'static'
+if fully_static
+  add_project_arguments('-DTSJAIL_STATIC', language: 'c')
+endif
 
 builtin_texts = files('policies/apparmor/tsjail', 'policies/gate/tools.ini', 'src/mcp/tools.json')
 foreach name : ['default', 'strict', 'agent', 'ci']

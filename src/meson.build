@@ -35,7 +35,7 @@ layers = {
   },
   'limits': {
     'uses': ['base', 'spec'],
-    'libraries': libraries['libcgroup'] + [sd_bus_headers, dependency('dl')],
+    'libraries': libraries['libcgroup'],
   },
   'jail': {
     'uses': ['base', 'plan'],
@@ -52,7 +52,7 @@ layers = {
     'uses': ['base', 'run', 'spec'],
   },
   'mcp': {
-    'uses': ['base', 'output', 'schema', 'spec'],
+    'uses': ['base', 'limits', 'output', 'schema', 'spec'],
   },
   'gate': {
     'uses': ['base', 'run', 'spec'],
@@ -90,6 +90,8 @@ endforeach
 
 tsjail = executable('tsjail', 'cli/main.c', dependencies: layer['cli'], install: true,
   link_args: fully_static ? ['-static-pie'] : [])
+executable('tsjail-scope', 'scope/main.c', dependencies: dependency('libsystemd'), install: true,
+  install_dir: get_option('libexecdir'))
 custom_target(output: 'tsjail-sh', command: ['ln', '-sf', 'tsjail', '@OUTPUT@'], depends: tsjail,
   build_by_default: true)
 install_symlink('tsjail-sh', pointing_to: 'tsjail', install_dir: get_option('bindir'))

@@ -172,7 +172,7 @@ write_c_program() {
 # Copies a program into the folder "host", and its libraries to where the loader looks for them.
 install_on_host() { # PROGRAM PLACE
 	install -D "$1" "host$2"
-	ldd "$1" | grep -o '/[^ ]*' | xargs cp -L --parents -t host
+	ldd "$1" | grep -o '/[^ ]*' | xargs -r cp -L --parents -t host
 }
 
 @test "programs start on a host with a split /usr and no /bin/true" {

@@ -1,15 +1,25 @@
 #include "base/arena.h"
 
+#include <stdalign.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-/* One malloc a block, so that sanitizers see the bounds of each. */
-struct block {
-    struct block *older;
-    max_align_t data[];
+#ifdef TSJAIL_SANITIZED
+enum { CHUNK_SIZE = 0 }; /* a chunk for each block, so that sanitizers see its bounds */
+#else
+enum { CHUNK_SIZE = 1 << 20 }; /* large enough to be mapped afresh, and so zeroed only when used */
+#endif
+
+/* What lies past `used` is always zero. */
+struct chunk {
+    struct chunk *older;
+    size_t size, used;
+    alignas(max_align_t) char data[];
 };
 
-static struct block *newest;
+static struct chunk *newest;
 
 void *must_allocate(void *pointer)
 {
@@ -20,10 +30,16 @@ void *must_allocate(void *pointer)
 
 void *arena_alloc(size_t size)
 {
-    struct block *block = must_allocate(calloc(1, sizeof *block + size));
-    block->older = newest;
-    newest = block;
-    return block->data;
+    size_t start = newest ? roundup(newest->used, alignof(max_align_t)) : 0;
+    if (!newest || start > newest->size || size > newest->size - start) {
+        size_t room = MAX(size, CHUNK_SIZE);
+        struct chunk *chunk = must_allocate(calloc(1, sizeof *chunk + room));
+        *chunk = (struct chunk){newest, room, 0};
+        newest = chunk;
+        start = 0;
+    }
+    newest->used = start + size;
+    return newest->data + start;
 }
 
 char *arena_copy_n(const char *bytes, size_t size)
@@ -52,14 +68,19 @@ void *arena_grow(void *items, size_t count, size_t *capacity, size_t item_size)
 
 const void *arena_mark(void)
 {
-    return newest;
+    return newest ? newest->data + newest->used : NULL;
 }
 
 void arena_release(const void *mark)
 {
-    while (newest != mark) {
-        struct block *older = newest->older;
+    while (newest && (uintptr_t)mark - (uintptr_t)newest->data > newest->used) {
+        struct chunk *older = newest->older;
         free(newest);
         newest = older;
     }
+    if (!newest)
+        return;
+    size_t kept = (size_t)((const char *)mark - newest->data);
+    memset(newest->data + kept, 0, newest->used - kept);
+    newest->used = kept;
 }

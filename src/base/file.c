@@ -8,10 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -72,6 +75,29 @@ int read_all(int fd, struct buffer *out, size_t limit)
     }
     errno = EFBIG;
     return -1;
+}
+
+int read_from_start(int fd, struct buffer *out, size_t limit)
+{
+    return lseek(fd, 0, SEEK_SET) < 0 ? -1 : read_all(fd, out, limit);
+}
+
+int memory_file(const void *bytes, size_t size)
+{
+    int fd = memfd_create("tsjail", MFD_CLOEXEC);
+    if (fd >= 0 && (write_all(fd, bytes, size) < 0 || lseek(fd, 0, SEEK_SET) < 0))
+        close_fd(&fd);
+    return fd;
+}
+
+bool wait_until(int fd, short event, int64_t deadline_us, int interrupt)
+{
+    enum { LONGEST_POLL_MS = 60000 };
+    struct pollfd events[] = {{fd, event, 0}, {interrupt, POLLIN, 0}};
+    for (int64_t left; (left = deadline_us - monotonic_us()) > 0 && !events[1].revents;)
+        if (poll(events, 2, (int)MIN(left / 1000 + 1, LONGEST_POLL_MS)) > 0 && events[0].revents)
+            return true;
+    return false;
 }
 
 int write_file_at(int folder, const char *path, const char *text)

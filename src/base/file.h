@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -18,6 +19,10 @@ int open_no_links(int folder, const char *path, int flags, mode_t mode);
 
 int write_all(int fd, const void *bytes, size_t size);
 int read_all(int fd, struct buffer *out, size_t limit); /* EFBIG past the limit */
+int read_from_start(int fd, struct buffer *out, size_t limit);
+int memory_file(const void *bytes, size_t size); /* holds them, and reads from its start */
+/* Whether the poll event came before the deadline, and before `interrupt` (or -1) was readable. */
+bool wait_until(int fd, short event, int64_t deadline_us, int interrupt);
 int write_file_at(int folder, const char *path, const char *text);
 /* For the kernel's small files. Returns the size; the text ends in NUL. */
 ssize_t read_file_at(int folder, const char *path, char *text, size_t capacity);

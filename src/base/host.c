@@ -1,7 +1,7 @@
 #include "base/host.h"
 
+#include <fcntl.h>
 #include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -71,34 +72,40 @@ const char *nonempty_env(const char *name)
     return value && *value ? value : NULL;
 }
 
+struct account {
+    const char *name, *home;
+};
+
 /* Reads the file itself: getpwuid loads NSS modules, which is slow and may ask the network. */
-static const struct passwd *caller_account(void)
+static struct account caller_account(void)
 {
-    static const struct passwd *account;
-    static bool looked;
-    FILE *file = looked ? NULL : fopen("/etc/passwd", "re");
-    looked = true;
-    if (file) {
-        uid_t uid = getuid();
-        while ((account = fgetpwent(file)) && account->pw_uid != uid)
-            continue;
-        fclose(file);
+    enum { UID = 2, HOME = 5, FIELDS = 7, MOST_BYTES = 64 << 20 };
+    AUTO_BUFFER text = {0};
+    AUTO_CLOSE fd = open("/etc/passwd", O_RDONLY | O_CLOEXEC);
+    const char *uid = arena_format("%u", getuid());
+    read_all(fd, &text, MOST_BYTES);
+    for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
+        const char *fields[FIELDS];
+        for (size_t i = 0; i < FIELDS; i++)
+            fields[i] = strsep(&line, ":") ?: "";
+        if (equal(fields[UID], uid) && fields[0][0] != '#')
+            return (struct account){arena_copy(fields[0]), arena_copy(fields[HOME])};
     }
-    return account;
+    return (struct account){nonempty_env("USER") ?: "", ""};
 }
 
 const char *caller_name(void)
 {
-    const char *name = caller_account() ? caller_account()->pw_name : nonempty_env("USER");
-    return name && is_plain_name(name) ? name : "user";
+    const char *name = caller_account().name;
+    return is_plain_name(name) ? name : "user";
 }
 
 const char *caller_home(void)
 {
     const char *home = nonempty_env("HOME");
-    if (home && home[0] == '/')
-        return home;
-    return caller_account() && caller_account()->pw_dir[0] == '/' ? caller_account()->pw_dir : "/";
+    if (!home || home[0] != '/')
+        home = caller_account().home;
+    return home[0] == '/' ? home : "/";
 }
 
 const char *current_folder(void)

@@ -11,14 +11,45 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { MOST_LINKS = 40 };
+enum { MOST_LINKS = 40, MOST_REMEMBERED = 64 };
+
+struct known_folder {
+    const char *path;
+    size_t size;
+    mode_t mode;
+};
+static LIST(struct known_folder) known_folders;
+static bool remembering;
+
+void path_remember_folders(bool on)
+{
+    remembering = on;
+    known_folders = (__typeof__(known_folders)){0};
+}
+
+/* 0, with errno, if it can't be had. */
+static mode_t mode_of(const char *path)
+{
+    struct stat status;
+    size_t size = strlen(path);
+    FOR_EACH(known, &known_folders)
+        if (known->size == size && equal(known->path, path))
+            return known->mode;
+    if (lstat(path, &status) < 0)
+        return 0;
+    if (remembering && S_ISDIR(status.st_mode) && known_folders.count < MOST_REMEMBERED)
+        APPEND(&known_folders, (struct known_folder){path, size, status.st_mode});
+    return status.st_mode;
+}
 
 char *path_join(const char *folder, const char *name)
 {
     if (name[0] == '/')
         return arena_copy(name);
-    char *path = arena_alloc(strlen(folder) + strlen(name) + 2);
-    stpcpy(stpcpy(stpcpy(path, folder), ends_with(folder, "/") ? "" : "/"), name);
+    char *path = arena_alloc(strlen(folder) + strlen(name) + 2), *end = stpcpy(path, folder);
+    if (end == path || end[-1] != '/')
+        *end++ = '/';
+    stpcpy(end, name);
     return path;
 }
 
@@ -38,8 +69,10 @@ const char *path_name(const char *path)
 
 bool path_within(const char *path, const char *folder)
 {
-    size_t size = strlen(folder);
-    return !strncmp(path, folder, size) && (size == 1 || !path[size] || path[size] == '/');
+    size_t same = 0;
+    while (folder[same] && folder[same] == path[same])
+        same++;
+    return !folder[same] && (same == 1 || !path[same] || path[same] == '/');
 }
 
 bool path_exists(const char *path)
@@ -75,12 +108,12 @@ static int walk(const char *path, struct resolved *resolved)
             continue;
         const char *next =
             equal(*name, "..") ? path_parent(resolved->path) : path_join(resolved->path, *name);
-        struct stat status;
-        if (lstat(next, &status) < 0)
+        mode_t mode = mode_of(next);
+        if (!mode)
             return -1;
-        if (!S_ISLNK(status.st_mode)) {
+        if (!S_ISLNK(mode)) {
             resolved->path = next;
-            resolved->mode = status.st_mode;
+            resolved->mode = mode;
         } else if (follow(next, resolved) < 0) {
             return -1;
         }

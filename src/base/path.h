@@ -24,6 +24,8 @@ struct resolved {
 
 /* realpath(3) that shows its work. `path` is absolute. Returns -1 and leaves errno. */
 int path_resolve(const char *path, struct resolved *resolved);
+/* While it is on, each folder is looked at once. For a burst of lookups that is checked later. */
+void path_remember_folders(bool on);
 /* The real path of something that may not exist yet. */
 const char *path_real(const char *path);
 

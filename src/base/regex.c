@@ -2,6 +2,7 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
+#include <sys/param.h>
 
 enum {
     MATCH_LIMIT = 200000,
@@ -27,7 +28,16 @@ static void prepare(void)
     bounds = must_allocate(pcre2_match_context_create(NULL));
     pcre2_set_match_limit(bounds, MATCH_LIMIT);
     pcre2_set_heap_limit(bounds, HEAP_LIMIT_KIB);
-    pcre2_jit_stack_assign(bounds, NULL, pcre2_jit_stack_create(JIT_STACK / 32, JIT_STACK, NULL));
+}
+
+/* It may fail, harmlessly. */
+static void compile_to_machine_code(struct regex *regex)
+{
+    static pcre2_jit_stack *stack;
+    if (!stack)
+        stack = pcre2_jit_stack_create(JIT_STACK / 32, JIT_STACK, NULL);
+    pcre2_jit_stack_assign(bounds, NULL, stack);
+    pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
 }
 
 struct regex *regex_compile(const char *pattern, unsigned flags, struct error *error)
@@ -57,10 +67,10 @@ struct regex *regex_compile(const char *pattern, unsigned flags, struct error *e
 enum regex_outcome regex_find(struct regex *regex, const char *text, size_t size, size_t from,
                               struct regex_match *match)
 {
-    /* Compiling to machine code pays only for a pattern in steady use. It may fail, harmlessly. */
+    /* Compiling to machine code pays only for a pattern in steady use. */
     if (regex->bytes_searched < WORTH_COMPILING &&
         (regex->bytes_searched += size - from + 1) >= WORTH_COMPILING)
-        pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
+        compile_to_machine_code(regex);
     int count = pcre2_match(regex->code, (PCRE2_SPTR)text, size, from, 0, groups, bounds);
     if (count < 0)
         return count == PCRE2_ERROR_NOMATCH ? REGEX_NO_MATCH : REGEX_GAVE_UP;
@@ -77,7 +87,7 @@ enum regex_outcome regex_find(struct regex *regex, const char *text, size_t size
 size_t regex_open_match(struct regex *regex, const char *text, size_t size)
 {
     const size_t *offsets = pcre2_get_ovector_pointer(groups);
-    for (size_t from = 0; from<size; from = offsets[1]> from ? offsets[1] : from + 1) {
+    for (size_t from = 0; from < size; from = MAX(offsets[1], from + 1)) {
         int count = pcre2_match(regex->code, (PCRE2_SPTR)text, size, from, PCRE2_PARTIAL_HARD,
                                 groups, bounds);
         if (count < 0)

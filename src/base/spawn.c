@@ -1,11 +1,17 @@
 #include "base/spawn.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-pid_t spawn_on_host(const char *const *argv, int input, int output)
+#include "base/file.h"
+
+static pid_t spawn(const char *const *argv, int input, int output)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -26,4 +32,34 @@ pid_t spawn_on_host(const char *const *argv, int input, int output)
     posix_spawnattr_destroy(&attributes);
     errno = cause;
     return cause ? -1 : pid;
+}
+
+static int wait_or_kill(pid_t pid, int64_t deadline_us, int interrupt)
+{
+    int status = 0;
+    AUTO_CLOSE ended = (int)syscall(SYS_pidfd_open, pid, 0);
+    int cause = ended < 0                                           ? errno
+                : wait_until(ended, POLLIN, deadline_us, interrupt) ? 0
+                                                                    : ETIMEDOUT;
+    if (cause)
+        kill(pid, SIGKILL);
+    if (waitpid(pid, &status, 0) < 0)
+        return -1;
+    errno = cause;
+    return cause ? -1 : status;
+}
+
+int run_on_host(const struct host_program *program, int interrupt)
+{
+    const char *text = program->input ?: "";
+    AUTO_CLOSE input = memory_file(text, strlen(text));
+    AUTO_CLOSE output = memory_file("", 0);
+    pid_t pid = input < 0 || output < 0
+                    ? -1
+                    : spawn(program->argv, input, program->output ? output : STDERR_FILENO);
+    int status = pid < 0 ? -1 : wait_or_kill(pid, program->deadline_us, interrupt);
+    if (status >= 0 && program->output &&
+        read_from_start(output, program->output, program->most_output) < 0)
+        return -1;
+    return status;
 }

@@ -1,6 +1,22 @@
+/* Runs one of the caller's own programs, outside any jail. */
 #pragma once
 
-#include <sys/types.h>
+#include <stdint.h>
 
-/* Starts one of the caller's own programs, outside any jail. Returns its pid, or -1 and errno. */
-pid_t spawn_on_host(const char *const *argv, int input, int output);
+#include "base/buffer.h"
+
+struct host_program {
+    const char *const *argv;
+    const char *input;     /* or NULL for none */
+    struct buffer *output; /* or NULL to send it to our stderr */
+    size_t most_output;
+    int64_t deadline_us; /* on the monotonic clock */
+};
+
+enum { NO_INTERRUPT = -1 };
+
+/*
+ * Returns its wait status, or -1 and errno. It is killed, with ETIMEDOUT, at the deadline or once
+ * the descriptor `interrupt` turns readable.
+ */
+int run_on_host(const struct host_program *program, int interrupt);

@@ -12,7 +12,7 @@
 
 bool equal(const char *a, const char *b)
 {
-    return a && b && strcmp(a, b) == 0;
+    return a && b && *a == *b && strcmp(a, b) == 0;
 }
 
 bool starts_with(const char *text, const char *prefix)

@@ -2,11 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/securebits.h>
-#include <net/if.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -25,22 +22,11 @@ void map_ids(const struct launch *launch)
          STEP_ID_MAPS);
 }
 
-static void raise_loopback(const struct launch *launch)
-{
-    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-    AUTO_CLOSE fd = must(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), launch, STEP_NETWORK);
-    must(ioctl(fd, SIOCSIFFLAGS, &loopback), launch, STEP_NETWORK);
-}
-
 /* Here and not in the clone, which would keep the supervisor waiting for them. */
 void enter_namespaces(const struct launch *launch)
 {
-    bool own_network = !launch->plan->host_network;
-    must(unshare((own_network ? CLONE_NEWNET : 0) | CLONE_NEWIPC | CLONE_NEWUTS), launch,
-         STEP_NAMESPACES);
+    must(unshare(CLONE_NEWIPC | CLONE_NEWUTS), launch, STEP_NAMESPACES);
     must(sethostname(HOSTNAME, sizeof HOSTNAME - 1), launch, STEP_NAMESPACES);
-    if (own_network)
-        raise_loopback(launch);
 }
 
 /* Skipping the low pids leaves exactly pid_max - FIRST_REUSED_PID of them. */

@@ -3,13 +3,13 @@
  *
  * The supervisor clones init into new user, pid and mount namespaces. There init holds every
  * capability, but only over things that those namespaces own. It uses them to make the other
- * namespaces and a root, and waits. Meanwhile the supervisor writes the audit
- * row and makes the cgroup; if either fails, START never comes and nothing runs.
+ * namespaces and a root, and waits. Meanwhile the supervisor writes the audit row and makes the
+ * cgroup; if either fails, START never comes and nothing runs.
  *
  * Init then starts the command, which confines itself (command.c). Both drop every capability.
- * Init stays as pid 1
- * (reaper.c). It is outside the cgroup, so the OOM killer spares it, and not dumpable, so the
- * command can't read it or use its descriptors. When it exits, the kernel kills all the rest.
+ * Init stays as pid 1 (reaper.c). It is outside the cgroup, so the OOM killer spares it, and not
+ * dumpable, so the command can't read it or use its descriptors. When it exits, the kernel kills
+ * all the rest.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -42,6 +42,19 @@ void abort_launch(const struct launch *launch, enum step step, int detail)
     struct message failure = {MESSAGE_FAILED, step, detail, .value = errno};
     channel_send(launch->channel, failure, -1, 0);
     leave(launch);
+}
+
+/* Some schedulers queue a child behind its parent, and the two would then take turns. */
+void move_to_another_core(pid_t pid)
+{
+    cpu_set_t allowed, others;
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return;
+    others = allowed;
+    CPU_CLR(here, &others);
+    if (sched_setaffinity(pid, sizeof others, &others) == 0)
+        sched_setaffinity(pid, sizeof allowed, &allowed);
 }
 
 static void keep_only_own_descriptors(const struct launch *launch)
@@ -110,11 +123,13 @@ static _Noreturn void run_init(const struct launch *launch)
     blank_arguments();
     int child_signals = start_session(launch);
     map_ids(launch);
+    pid_t network_maker = begin_network(launch);
     enter_namespaces(launch);
-    open_doors(launch);
-    cap_pids(launch);
     int ruleset = landlock_begin(launch);
+    cap_pids(launch);
     enter_root(launch, ruleset);
+    enter_network(launch, network_maker);
+    open_doors(launch);
     landlock_allow_programs(launch, ruleset);
     if (launch->stdio[0] == -1)
         use_null_input(launch);
@@ -144,6 +159,8 @@ pid_t jail_start(struct launch *launch)
     if (pid == 0)
         run_init(launch);
     int cause = errno;
+    if (pid > 0)
+        move_to_another_core((pid_t)pid);
     cap_free(launch->no_capabilities);
     errno = cause;
     return (pid_t)pid;

@@ -5,6 +5,7 @@ sources = files(
   'identity.c',
   'init.c',
   'landlock.c',
+  'network.c',
   'overlay.c',
   'reaper.c',
   'root.c',

@@ -12,6 +12,7 @@
 struct family {
     pid_t command;
     int status;
+    int64_t setup_cpu_us; /* of init's earlier child, which is no part of the command */
     bool command_ended, all_ended;
     bool winding_down; /* all were told to stop, and get their time to clean up */
 };
@@ -66,25 +67,31 @@ static void obey(const struct launch *launch, struct family *family)
     }
 }
 
-static void report(const struct launch *launch, const struct family *family, int left_behind)
+static struct message usage_of_children(void)
 {
     struct rusage usage = {0};
     getrusage(RUSAGE_CHILDREN, &usage);
-    struct message ended = {
-        .kind = MESSAGE_ENDED,
-        .value = family->status,
-        .detail = left_behind,
+    return (struct message){
         .cpu_us = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
                   usage.ru_utime.tv_usec + usage.ru_stime.tv_usec,
         .peak_memory = usage.ru_maxrss * 1024,
     };
+}
+
+static void report(const struct launch *launch, const struct family *family, int left_behind)
+{
+    struct message ended = usage_of_children();
+    ended.kind = MESSAGE_ENDED;
+    ended.value = family->status;
+    ended.detail = left_behind;
+    ended.cpu_us -= family->setup_cpu_us;
     if (family->command_ended)
         channel_send(launch->channel, ended, -1, 0);
 }
 
 void reap_until_done(const struct launch *launch, pid_t command, int child_signals)
 {
-    struct family family = {.command = command};
+    struct family family = {.command = command, .setup_cpu_us = usage_of_children().cpu_us};
     int proxy = launch->proxy;
     while (!family.all_ended && (!family.command_ended || family.winding_down)) {
         struct pollfd events[] = {

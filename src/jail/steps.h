@@ -15,8 +15,12 @@ static inline int must(int result, const struct launch *launch, enum step step)
     return result;
 }
 
+void move_to_another_core(pid_t pid); /* only for speed, so it may fail */
 void map_ids(const struct launch *launch);
 void enter_namespaces(const struct launch *launch);
+/* Returns the pid to give to enter_network, or 0 under --host-network. */
+pid_t begin_network(const struct launch *launch);
+void enter_network(const struct launch *launch, pid_t maker);
 void open_doors(const struct launch *launch);
 bool lend_socket(int proxy); /* false once the proxy is gone */
 void make_terminal(const struct launch *launch);

@@ -91,11 +91,25 @@ static int check_held(const struct limits *limits, const struct spec *spec, enum
     return with_hint(error, "%s%sor pass --limits best-effort", why.hint, why.hint[0] ? ", " : "");
 }
 
+static bool needs_a_cgroup(const struct spec *spec)
+{
+    return spec->memory != NONE || spec->cpus != NONE || spec->pids != NONE;
+}
+
+void limits_share_scope(const struct spec *spec, const char *label)
+{
+    struct cgroup_home home = {.parent = -1};
+    struct error ignored; /* each run then tries for itself, and reports */
+    if (!spec->cgroup && needs_a_cgroup(spec))
+        cgroup_find(&home, label, &ignored);
+    close_fd(&home.parent);
+}
+
 int limits_choose(struct limits *limits, const struct spec *spec, strings *notices,
                   struct error *error)
 {
     if (!spec->cgroup) {
-        if (spec->memory != NONE || spec->cpus != NONE || spec->pids != NONE)
+        if (needs_a_cgroup(spec))
             cgroup_find(&limits->cgroup, limits->run_id, &limits->no_cgroup);
     } else if (cgroup_adopt(&limits->cgroup, spec->cgroup, &limits->no_cgroup) < 0) {
         error_prefix(&limits->no_cgroup, "%s", spec_origin(spec, "cgroup").place);

@@ -47,6 +47,8 @@ void limits_init(struct limits *limits, const struct spec *spec, const char *run
 int limits_choose(struct limits *limits, const struct spec *spec, strings *notices,
                   struct error *error);
 struct error limits_why_no_cgroup(const struct limits *limits, enum limit_kind kind);
+/* For a process that will start many runs: they share its scope, and so need not ask for one. */
+void limits_share_scope(const struct spec *spec, const char *label);
 /* Before the command starts. */
 int limits_apply(struct limits *limits, struct error *error);
 /* Once all have ended: reads the usage and the breaches. */

@@ -31,11 +31,11 @@ int call_start(struct call *call, const strings *argv, const char *input, struct
 {
     int pair[2] = {-1, -1};
     pid_t server = getpid();
-    AUTO_CLOSE in = memfd_create("input", MFD_CLOEXEC);
-    call->output = memfd_create("output", MFD_CLOEXEC);
-    call->errors = memfd_create("errors", MFD_CLOEXEC);
-    bool ready = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0 &&
-                 write_all(in, input, strlen(input)) == 0 && lseek(in, 0, SEEK_SET) == 0;
+    AUTO_CLOSE in = memory_file(input, strlen(input));
+    call->output = memory_file("", 0);
+    call->errors = memory_file("", 0);
+    bool ready = in >= 0 && call->output >= 0 && call->errors >= 0 &&
+                 socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0;
     AUTO_CLOSE theirs = pair[1];
     call->approver = pair[0];
     call->began_us = monotonic_us();
@@ -58,10 +58,8 @@ json *call_finish(struct server *server, struct call *call)
     AUTO_BUFFER errors = {0};
     int status = 1;
     waitpid(call->pid, &status, 0);
-    if (lseek(call->output, 0, SEEK_SET) == 0 && lseek(call->errors, 0, SEEK_SET) == 0) {
-        read_all(call->output, &output, MOST_BYTES);
-        read_all(call->errors, &errors, MOST_BYTES);
-    }
+    read_from_start(call->output, &output, MOST_BYTES);
+    read_from_start(call->errors, &errors, MOST_BYTES);
     return tool_result(server, json_get(call->request, "params"), status, &output, &errors);
 }
 

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/text.h"
+#include "limits/limits.h"
 #include "spec/builtin.h"
 
 enum { MOST_MESSAGE_BYTES = 4 << 20 };
@@ -88,6 +89,7 @@ int mcp_serve(const struct spec *spec, const char *const *options, struct error 
     signal(SIGCHLD, SIG_DFL);
     if (output_policy_load(&server.output_policy, spec, error) < 0)
         return -1;
+    limits_share_scope(spec, server.label);
     for (bool listening = true, dropping = false; turn(&server, &listening, &pending, &dropping);)
         continue;
     stop_shells(&server);

@@ -1,6 +1,7 @@
 /* The proxy process: confines itself, and then gives each connection a thread. */
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <nss.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -65,6 +66,14 @@ static void admit(struct proxy_shared *shared, struct door door)
         end_link(link);
 }
 
+/* The host's name service modules are built for its own libc, so a static program loads none. */
+static void choose_name_services(void)
+{
+#ifdef TSJAIL_STATIC
+    __nss_configure_lookup("hosts", "files dns");
+#endif
+}
+
 /* No privileges, no way to start a program, and only the files that a name lookup reads. */
 static int confine(void)
 {
@@ -109,6 +118,7 @@ int proxy_main(struct error *error)
     descriptors.rlim_cur = descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &descriptors);
     signal(SIGPIPE, SIG_IGN);
+    choose_name_services();
     if (setsid() < 0 || close_all_except(kept, orders->door_count + 1) < 0 || confine() < 0)
         return fail_errno(error, "the proxy cannot confine itself");
     dup2(STDIN_FILENO, STDOUT_FILENO); /* lets go of the caller's own */

@@ -90,8 +90,8 @@ void plan_environment(const struct spec *spec, struct plan *plan)
 {
     plan_set_variable(plan, arena_format("PATH=%s", visible_path(plan)));
     plan_set_variable(plan, arena_format("HOME=%s", plan->home));
-    plan_set_variable(plan, arena_format("USER=%s", caller_name()));
-    plan_set_variable(plan, arena_format("LOGNAME=%s", caller_name()));
+    plan_set_variable(plan, arena_format("USER=%s", plan->user));
+    plan_set_variable(plan, arena_format("LOGNAME=%s", plan->user));
     plan_set_variable(plan, arena_format("PWD=%s", plan->cwd));
     if (spec->allow_hosts.count)
         point_at_proxy(spec, plan);

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -102,23 +103,9 @@ static void plan_host_network(struct plan *plan)
                                "only Linux 6.12 and later keep them out");
 }
 
-int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
-               struct error *error)
+static int plan_files(const struct spec *spec, struct plan *plan, struct error *error)
 {
-    *plan = (struct plan){
-        .uid_map = arena_format("%u %u 1", geteuid(), geteuid()),
-        .gid_map = arena_format("%u %u 1", getegid(), getegid()),
-        .tmp_size = arena_format("%" PRId64, spec->tmp_size == NONE ? 0 : spec->tmp_size),
-        .scratch = spec->workspace_mode == WORKSPACE_SCRATCH,
-        .host_network = spec->host_network,
-        .landlock_abi = usable_landlock_abi(),
-    };
-    FOR_EACH(path, files_read)
-        APPEND(&plan->config_paths, *path);
-    FOR_EACH(path, &spec->config_paths)
-        APPEND(&plan->config_paths, *path);
-    if (plan_descriptors(spec, plan, error) < 0 || plan_syscalls(spec, plan, error) < 0 ||
-        plan_workspace(spec, plan, error) < 0)
+    if (plan_workspace(spec, plan, error) < 0)
         return -1;
     plan_skeleton(plan);
     if (plan_shown_paths(spec, plan, error) < 0)
@@ -130,7 +117,34 @@ int plan_build(const struct spec *spec, const strings *files_read, struct plan *
     if (plan_hidden_paths(spec, plan, error) < 0)
         return -1;
     plan_order_mounts(plan);
-    plan_environment(spec, plan);
-    plan_command(spec, plan);
     return 0;
+}
+
+int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
+               struct error *error)
+{
+    *plan = (struct plan){
+        .user = caller_name(),
+        .uid_map = arena_format("%u %u 1", geteuid(), geteuid()),
+        .gid_map = arena_format("%u %u 1", getegid(), getegid()),
+        .tmp_size = arena_format("%" PRId64, spec->tmp_size == NONE ? 0 : spec->tmp_size),
+        .scratch = spec->workspace_mode == WORKSPACE_SCRATCH,
+        .host_network = spec->host_network,
+        .landlock_abi = usable_landlock_abi(),
+    };
+    FOR_EACH(path, files_read)
+        APPEND(&plan->config_paths, *path);
+    FOR_EACH(path, &spec->config_paths)
+        APPEND(&plan->config_paths, *path);
+    if (plan_descriptors(spec, plan, error) < 0 || plan_syscalls(spec, plan, error) < 0)
+        return -1;
+
+    path_remember_folders(true); /* the jail refuses a folder that has since become a link */
+    int status = plan_files(spec, plan, error);
+    if (status == 0) {
+        plan_environment(spec, plan);
+        plan_command(spec, plan);
+    }
+    path_remember_folders(false);
+    return status;
 }

@@ -47,7 +47,7 @@ enum { PROXY_PORT = 61080 }; /* inside the jail; above the range that the kernel
 struct plan {
     strings argv, env;
     strings programs; /* where argv[0] may be, in PATH's order */
-    const char *cwd, *home;
+    const char *cwd, *home, *user;
     const char *workspace;
     bool workspace_is_empty; /* because the current folder holds too much to show unasked */
 

@@ -56,15 +56,16 @@ static void add_proc(struct plan *plan)
 /* Written afresh, so that they name nobody else and work for accounts from LDAP too. */
 static void add_etc(struct plan *plan)
 {
-    const char *name = caller_name();
+    enum { NOBODY = 65534 };
+    uid_t uid = geteuid();
+    gid_t gid = getegid();
     add(plan, MOUNT_TEXT, "/etc/passwd",
-        arena_format("%s:x:%u:%u::%s:/bin/sh\n%s%s", name, geteuid(), getegid(), plan->home,
-                     geteuid() == 0 ? "" : "root:x:0:0::/root:/bin/sh\n",
-                     geteuid() == 65534 ? "" : "nobody:x:65534:65534::/:/bin/false\n"));
+        arena_format("%s:x:%u:%u::%s:/bin/sh\n%s%s", plan->user, uid, gid, plan->home,
+                     uid == 0 ? "" : "root:x:0:0::/root:/bin/sh\n",
+                     uid == NOBODY ? "" : "nobody:x:65534:65534::/:/bin/false\n"));
     add(plan, MOUNT_TEXT, "/etc/group",
-        arena_format("%s:x:%u:\n%s%s", getegid() == 0 ? "root" : name, getegid(),
-                     getegid() == 0 ? "" : "root:x:0:\n",
-                     getegid() == 65534 ? "" : "nogroup:x:65534:\n"));
+        arena_format("%s:x:%u:\n%s%s", gid == 0 ? "root" : plan->user, gid,
+                     gid == 0 ? "" : "root:x:0:\n", gid == NOBODY ? "" : "nogroup:x:65534:\n"));
     add(plan, MOUNT_TEXT, "/etc/hosts", "127.0.0.1 localhost tsjail\n::1 localhost\n");
     add(plan, MOUNT_TEXT, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
     add(plan, MOUNT_LINK, "/etc/mtab", "/proc/self/mounts");

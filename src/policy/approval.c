@@ -23,6 +23,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define TOO_LATE "no answer came in time"
+
 struct asking {
     const struct approval_request *request;
     int64_t deadline_us;
@@ -62,11 +64,9 @@ int approver_check(const struct spec *spec, const char **program, struct error *
 
 static bool wait_for(struct asking *asking, int fd, short event)
 {
-    struct pollfd events[] = {{fd, event, 0}, {asking->interrupt, POLLIN, 0}};
-    for (int64_t left; (left = asking->deadline_us - monotonic_us()) > 0 && !events[1].revents;)
-        if (poll(events, 2, (int)MIN(left / 1000 + 1, 60000)) > 0 && events[0].revents)
-            return true;
-    asking->why_none = "no answer came in time";
+    if (wait_until(fd, event, asking->deadline_us, asking->interrupt))
+        return true;
+    asking->why_none = TOO_LATE;
     return false;
 }
 
@@ -123,9 +123,8 @@ static enum answer ask_terminal(struct asking *asking)
                                                         : read_answer(asking, terminal);
 }
 
-static int write_request(struct asking *asking, int fd)
+static const char *request_line(const struct approval_request *request)
 {
-    const struct approval_request *request = asking->request;
     AUTO_JSON *object = json_object_new_object();
     json_set_int(object, "version", 1);
     json_set_text(object, "action", request->action);
@@ -136,25 +135,19 @@ static int write_request(struct asking *asking, int fd)
     json_set_text(object, "rule", request->rule);
     json_set_text(object, "reason", request->reason);
     json_set(object, "changes", json_texts(&request->changes));
-    return send_text(asking, fd, arena_format("%s\n", json_line(object)));
+    return arena_format("%s\n", json_line(object));
 }
 
-static enum answer ask_program(struct asking *asking, const char *program)
+static enum answer ask_program(struct asking *asking, const char *path)
 {
-    int status = 0;
-    AUTO_CLOSE input = memfd_create("request", MFD_CLOEXEC);
-    asking->why_none = "the approver could not be started";
-    pid_t pid = write_request(asking, input) < 0 || lseek(input, 0, SEEK_SET) < 0
-                    ? -1
-                    : spawn_on_host((const char *[]){program, NULL}, input, STDERR_FILENO);
-    if (pid < 0)
-        return ANSWER_NONE;
-    AUTO_CLOSE ended = (int)syscall(SYS_pidfd_open, pid, 0);
-    asking->why_none = "the approver crashed";
-    if (ended < 0 || !wait_for(asking, ended, POLLIN))
-        kill(pid, SIGKILL);
+    struct host_program approver = {(const char *[]){path, NULL}, request_line(asking->request),
+                                    .deadline_us = asking->deadline_us};
+    int status = run_on_host(&approver, asking->interrupt);
+    asking->why_none = status >= 0          ? "the approver crashed"
+                       : errno == ETIMEDOUT ? TOO_LATE
+                                            : "the approver could not be started";
     /* 126 and up are how a shell script reports a missing program, or a child's crash. */
-    if (waitpid(pid, &status, 0) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) >= 126)
+    if (status < 0 || !WIFEXITED(status) || WEXITSTATUS(status) >= 126)
         return ANSWER_NONE;
     return WEXITSTATUS(status) ? ANSWER_NO : ANSWER_YES;
 }
@@ -167,8 +160,9 @@ static enum answer ask(struct asking *asking, const char *who)
         return equal(who, "deny") ? ANSWER_NO : ANSWER_YES;
     if (fd < 0)
         return equal(who, "tty") ? ask_terminal(asking) : ask_program(asking, who);
-    enum answer answer =
-        out_of_step || write_request(asking, fd) < 0 ? ANSWER_NONE : read_answer(asking, fd);
+    enum answer answer = out_of_step || send_text(asking, fd, request_line(asking->request)) < 0
+                             ? ANSWER_NONE
+                             : read_answer(asking, fd);
     out_of_step = answer == ANSWER_NONE;
     return answer;
 }

@@ -1,6 +1,5 @@
 /* Makes the pipes and limits that a jail starts with, and clones it. */
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -53,19 +52,6 @@ static void add_limits(struct launch *launch, const struct limits *limits)
         launch->pid_max = format_count(FIRST_REUSED_PID + pids->value);
 }
 
-/* Some schedulers queue a child behind its parent, and the two would then take turns. */
-static void move_to_another_core(pid_t pid)
-{
-    cpu_set_t allowed, others;
-    int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
-        return;
-    others = allowed;
-    CPU_CLR(here, &others);
-    if (sched_setaffinity(pid, sizeof others, &others) == 0)
-        sched_setaffinity(pid, sizeof allowed, &allowed);
-}
-
 int clone_jail(struct run *run, struct error *error)
 {
     AUTO_CLOSE output = -1;
@@ -104,6 +90,5 @@ int clone_jail(struct run *run, struct error *error)
     }
     run->init = init;
     close_fd(&run->proxy.init_end);
-    move_to_another_core(init);
     return 0;
 }

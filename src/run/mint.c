@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "run/parts.h"
 
-enum { PATIENCE_MS = 30000, MOST_BYTES = 32 << 10 };
+enum { PATIENCE_US = 30000000, MOST_BYTES = 32 << 10 };
 
 static strings minting_command(const char *assignment)
 {
@@ -38,21 +38,15 @@ int find_minting_programs(struct run *run, struct error *error)
 
 static int capture(const strings *argv, struct buffer *text, struct error *error)
 {
-    int status = 0;
-    AUTO_CLOSE input = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE output = memfd_create("secret", MFD_CLOEXEC);
-    pid_t pid = spawn_on_host(argv->items, input, output);
-    if (pid < 0)
+    struct host_program minter = {argv->items, .output = text, .most_output = MOST_BYTES,
+                                  .deadline_us = monotonic_us() + PATIENCE_US};
+    int status = run_on_host(&minter, NO_INTERRUPT);
+    if (status < 0 && errno != ETIMEDOUT && errno != EFBIG)
         return fail_errno(error, "cannot run %s", argv->items[0]);
-    AUTO_CLOSE ended = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (poll(&(struct pollfd){ended, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
-        kill(pid, SIGKILL);
-    if (waitpid(pid, &status, 0) < 0 || status || lseek(output, 0, SEEK_SET) < 0 ||
-        read_all(output, text, MOST_BYTES) < 0 || !*trim(text->data)) {
-        error_set(error, "%s gave no secret", argv->items[0]);
-        return with_hint(error, "it must print one of at most 32K, and exit 0, within 30 s");
-    }
-    return 0;
+    if (status == 0 && *trim(text->data))
+        return 0;
+    error_set(error, "%s gave no secret", argv->items[0]);
+    return with_hint(error, "it must print one of at most 32K, and exit 0, within 30 s");
 }
 
 int mint_secrets(struct run *run, struct error *error)

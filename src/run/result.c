@@ -188,12 +188,25 @@ static strings masked(struct rules *rules, strings texts)
     return copies;
 }
 
+/* Those of a built-in profile hold no secret, and one of them would have a pattern compiled. */
+static strings masked_environment(struct rules *rules, const struct run *run)
+{
+    strings copies = {0};
+    FOR_EACH(variable, &run->plan.env) {
+        bool built_in = false;
+        FOR_EACH(entry, &run->spec->env)
+            built_in |= entry->value == *variable && !entry->origin.by_user;
+        APPEND(&copies, built_in ? *variable : mask_text(rules, *variable));
+    }
+    return copies;
+}
+
 static void add_request(json *object, const struct run *run, enum result_form form)
 {
     /* Not const only because patterns are compiled on first use. */
     struct output_policy *policy = (struct output_policy *)&run->output_policy;
     struct rules *rules = form == RESULT_SHOWN && policy->shown ? policy->shown : &policy->stored;
-    strings argv = masked(rules, requested_argv(run)), env = masked(rules, run->plan.env);
+    strings argv = masked(rules, requested_argv(run)), env = masked_environment(rules, run);
     json_set_int(object, "version", RESULT_VERSION);
     json_set_text(object, "id", run->result.id);
     json_set_text(object, "session",

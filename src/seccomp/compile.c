@@ -56,9 +56,10 @@ static int add_rules(scmp_filter_ctx context, const struct syscall_policy *polic
 
 static int export_to(scmp_filter_ctx context, struct buffer *code, struct error *error)
 {
-    AUTO_CLOSE fd = memfd_create("filter", MFD_CLOEXEC);
-    if (fd < 0 || (errno = -seccomp_export_bpf(context, fd)) || lseek(fd, 0, SEEK_SET) < 0 ||
-        read_all(fd, code, (BPF_MAXINSNS - ROOM_FOR_FLOOR) * sizeof(struct sock_filter)) < 0) {
+    AUTO_CLOSE fd = memory_file("", 0);
+    if (fd < 0 || (errno = -seccomp_export_bpf(context, fd)) ||
+        read_from_start(fd, code, (BPF_MAXINSNS - ROOM_FOR_FLOOR) * sizeof(struct sock_filter)) <
+            0) {
         if (errno != EFBIG)
             return fail_errno(error, "cannot compile it");
         error_set(error, "it needs more than the kernel's %d instructions", BPF_MAXINSNS);
@@ -106,32 +107,55 @@ static uint32_t plain_action(const filter *program, uint32_t number)
     return filter_evaluate(program, &(struct seccomp_data){(int)number, NATIVE_ARCH});
 }
 
+struct range {
+    uint32_t last;
+    size_t ending; /* which of the program's endings its calls go to */
+};
+
+static size_t ending_for(filter *endings, struct sock_filter wanted)
+{
+    FOR_EACH(ending, endings)
+        if (ending->code == wanted.code && ending->k == wanted.k)
+            return (size_t)(ending - endings->items);
+    APPEND(endings, wanted);
+    return endings->count - 1;
+}
+
 /*
  * The kernel takes about a microsecond to load an instruction, and libseccomp spends one on each
  * call. So the calls whose arguments don't matter are looked up in its program now, and written as
- * ranges, in front of a second program that has only the others.
+ * ranges, in front of a second program that has only the others. Empty if there are too many.
  */
 static filter as_ranges(const filter *whole, const filter *conditional, const bool *has_conditions)
 {
-    filter ranges = {0};
-    APPEND(&ranges, (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-                                                 offsetof(struct seccomp_data, nr)));
-    for (uint32_t last = 0; last < SYSCALL_NUMBERS; last++) {
-        uint32_t action = plain_action(whole, last), next = last + 1;
-        if (next < SYSCALL_NUMBERS && !has_conditions[last] && !has_conditions[next] &&
-            plain_action(whole, next) == action)
-            continue;
-        APPEND(&ranges, (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last, 1, 0));
-        APPEND(&ranges, (struct sock_filter)BPF_STMT(
-                            has_conditions[last] ? BPF_JMP | BPF_JA : BPF_RET | BPF_K, action));
+    const struct sock_filter to_conditional = BPF_STMT(BPF_JMP | BPF_JA, 0);
+    LIST(struct range) ranges = {0};
+    filter endings = {0}, program = {0};
+    APPEND(&endings, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS));
+    for (uint32_t call = 0; call < SYSCALL_NUMBERS; call++) {
+        struct sock_filter plain = BPF_STMT(BPF_RET | BPF_K, plain_action(whole, call));
+        size_t ending = ending_for(&endings, has_conditions[call] ? to_conditional : plain);
+        if (!ranges.count || ranges.items[ranges.count - 1].ending != ending)
+            APPEND(&ranges, (struct range){.ending = ending});
+        ranges.items[ranges.count - 1].last = call;
     }
-    APPEND(&ranges, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS));
+    if (ranges.count + endings.count > UINT8_MAX) /* the longest conditional jump */
+        return program;
+
+    APPEND(&program, (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+                                                  offsetof(struct seccomp_data, nr)));
     for (size_t i = 0; i < ranges.count; i++)
-        if (ranges.items[i].code == (BPF_JMP | BPF_JA))
-            ranges.items[i].k = (uint32_t)(ranges.count - i - 1);
+        APPEND(&program, (struct sock_filter)BPF_JUMP(
+                             BPF_JMP | BPF_JGT | BPF_K, ranges.items[i].last, 0,
+                             (uint8_t)(ranges.count - i - 1 + ranges.items[i].ending)));
+    for (size_t i = 0; i < endings.count; i++) {
+        if (endings.items[i].code == to_conditional.code)
+            endings.items[i].k = (uint32_t)(endings.count - i - 1);
+        APPEND(&program, endings.items[i]);
+    }
     FOR_EACH(step, conditional)
-        APPEND(&ranges, *step);
-    return ranges;
+        APPEND(&program, *step);
+    return program;
 }
 
 int filter_compile(const struct syscall_policy *policy, filter *compiled, struct error *error)
@@ -148,7 +172,7 @@ int filter_compile(const struct syscall_policy *policy, filter *compiled, struct
         compile_rules(policy, has_conditions, &conditional, error) < 0)
         return -1;
     filter ranges = as_ranges(compiled, &conditional, has_conditions);
-    if (ranges.count < compiled->count)
+    if (ranges.count && ranges.count < compiled->count)
         *compiled = ranges;
     return 0;
 }

@@ -83,10 +83,8 @@ strings shell_names(void)
 
 static int send_bytes(int connection, struct message message, const struct buffer *bytes)
 {
-    AUTO_CLOSE file = memfd_create("shell", MFD_CLOEXEC);
-    return write_all(file, bytes->data, bytes->size) < 0 || lseek(file, 0, SEEK_SET) < 0
-               ? -1
-               : channel_send(connection, message, file, 0);
+    AUTO_CLOSE file = memory_file(bytes->data, bytes->size);
+    return file < 0 ? -1 : channel_send(connection, message, file, 0);
 }
 
 static int receive_bytes(int connection, struct message *message, struct buffer *bytes)

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2317 # the checks are called through check()
 set -u
 
-mkdir -p /opt/ws && cp main/tsjail main/probe /opt/ws && cd /opt/ws || exit
+mkdir -p /opt/ws && cp main/tsjail main/tsjail-scope main/probe /opt/ws && cd /opt/ws || exit
 export PATH=/opt/ws:$PATH
 
 check() { # NAME COMMAND...
@@ -87,11 +87,11 @@ scratch_on_disk() { # before Linux 6.6, a tmpfs upper layer can't remove a folde
 check "--scratch removes and remakes a folder, and leaves nothing" scratch_on_disk
 
 as=()
-check_limits "root, system bus"
-check_throttling "root, system bus"
+check_limits "root, systemd"
+check_throttling "root, systemd"
 
 runuser -u tester -- sleep 3000 >/dev/null 2>&1 & # keeps the user manager up
-soon test -S /run/user/1000/bus
+soon test -S /run/user/1000/systemd/private
 as=(runuser -u tester --)
 check_limits login
 check_throttling login
@@ -103,15 +103,28 @@ caller_stays() {
 check "login: the caller is not moved" caller_stays
 check "login: no scope is left" soon no_group_left
 
-with_stopped_bus() {
-	local bus status=0
-	bus=$("${as[@]}" systemctl --user show -P MainPID dbus.service)
-	kill -STOP "$bus"
+mcp_calls_share_a_scope() {
+	local call='{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run","arguments":{"argv":["true"]}}}'
+	printf '%s\n' "$call" "$call" | "${as[@]}" strace -f -e execve -o /tmp/started /opt/ws/tsjail mcp |
+		jq -se 'map(.result.structuredContent.limits.memory.by) == ["cgroup", "cgroup"]' &&
+		test "$(grep -c 'execve.*tsjail-scope' /tmp/started)" = 1
+}
+check "login: the calls of an MCP server share one scope" mcp_calls_share_a_scope
+
+mv tsjail-scope /opt/
+check "login: a missing tsjail-scope is named" expect '.error.message | test("tsjail-scope.*not installed")' --limits cgroup -- true
+mkdir -p /opt/libexec && mv /opt/tsjail-scope /opt/libexec
+check "login: tsjail-scope is found in libexec" expect '.limits.memory.by == "cgroup"' -- true
+
+with_stopped_manager() {
+	local manager status=0
+	manager=$(systemctl show -P MainPID user@1000.service)
+	kill -STOP "$manager"
 	expect '.exit_code == 0 and .limits.memory.by == "watchdog" and .limits.pids.by == "rlimit"' -- true || status=1
-	kill -CONT "$bus"
+	kill -CONT "$manager"
 	return "$status"
 }
-check "login: a bus that hangs gives way to the watchdog" with_stopped_bus
+check "login: a manager that hangs gives way to the watchdog" with_stopped_manager
 
 mkdir -p /etc/systemd/system/user@.service.d
 printf '[Service]\nDelegate=\nDelegate=memory pids\n' >/etc/systemd/system/user@.service.d/no-cpu.conf
