@@ -39,7 +39,7 @@ void utf8_append_valid(struct buffer *out, const char *bytes, size_t size)
     size_t copied = 0;
     for (size_t at = 0; at < size;) {
         uint32_t code;
-        int length = utf8_decode(bytes + at, size - at, &code);
+        int length = (uint8_t)bytes[at] < 0x80 ? 1 : utf8_decode(bytes + at, size - at, &code);
         if (length > 0) {
             at += (size_t)length;
             continue;

@@ -46,8 +46,8 @@ void sieve_add(struct sieve *sieve, const char *word, size_t size, unsigned buck
     uint8_t bit = (uint8_t)(1U << bucket % 8);
     sieve->slots[slot / 64] |= UINT64_C(1) << slot % 64;
     for (size_t i = 0; i < SIEVE_DEPTH; i++) {
-        uint8_t *low = bucket < 8 ? sieve->low[i] : sieve->low2[i],
-                *high = bucket < 8 ? sieve->high[i] : sieve->high2[i];
+        struct nibbles *allowed = &sieve->allowed[i][bucket / 8];
+        uint8_t *low = allowed->low, *high = allowed->high;
         for (size_t any = 0; i >= size && any < 16; any++) {
             low[any] |= bit;
             high[any] |= bit;
@@ -63,38 +63,89 @@ void sieve_add(struct sieve *sieve, const char *word, size_t size, unsigned buck
 }
 
 #ifdef AVX2
-AVX2 static inline uint64_t test_vector(const struct sieve *sieve, const char *text)
+enum { STEP = 2 * VECTOR_SIZE, KEY = 8, BATCH = 16 * STEP, USUAL_MOST = 3 };
+
+AVX2 static inline __m256i look_up(const struct nibbles *allowed, __m256i low, __m256i high)
 {
-    __m256i first = EVERY(-1), second = first;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < SIEVE_DEPTH; i++) {
-        __m256i low = LOAD(text + i) & EVERY(15), high = HIGH_HALVES(LOAD(text + i));
-        first &= _mm256_shuffle_epi8(TABLE(sieve->low[i]), low) &
-                 _mm256_shuffle_epi8(TABLE(sieve->high[i]), high);
-        second &= _mm256_shuffle_epi8(TABLE(sieve->low2[i]), low) &
-                  _mm256_shuffle_epi8(TABLE(sieve->high2[i]), high);
-    }
-    return ~ZEROS(first | second);
+    return _mm256_shuffle_epi8(TABLE(allowed->low), low) &
+           _mm256_shuffle_epi8(TABLE(allowed->high), high);
 }
 
-AVX2 static size_t skip_vectors(const struct sieve *sieve, const char *text, size_t size, size_t at)
+/* A bit for each of the next STEP places that passes the vector test. */
+AVX2 static inline uint64_t test_step(const struct sieve *sieve, const char *text)
 {
-    enum { STEP = 2 * VECTOR_SIZE, KEY = 8 };
-    for (; at + STEP + KEY <= size; at += STEP) {
-        uint64_t places =
-            test_vector(sieve, text + at) | test_vector(sieve, text + at + VECTOR_SIZE) << 32;
-        for (uint64_t rest = places; rest; rest &= rest - 1)
-            if (hash_passes(sieve, text + at + _tzcnt_u64(rest), KEY))
-                return at + _tzcnt_u64(rest);
+    __m256i buckets[2][2] = {{EVERY(-1), EVERY(-1)}, {EVERY(-1), EVERY(-1)}};
+#pragma GCC unroll 1 /* unrolled, it runs out of registers */
+    for (size_t i = 0; i < SIEVE_DEPTH; i++) {
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            __m256i bytes = LOAD(text + half * VECTOR_SIZE + i);
+            __m256i low = bytes & EVERY(15), high = HIGH_HALVES(bytes);
+            buckets[half][0] &= look_up(&sieve->allowed[i][0], low, high);
+            buckets[half][1] &= look_up(&sieve->allowed[i][1], low, high);
+        }
     }
-    return at;
+    return ~(ZEROS(buckets[0][0] | buckets[0][1]) | (uint64_t)ZEROS(buckets[1][0] | buckets[1][1])
+                                                        << VECTOR_SIZE);
+}
+
+/*
+ * How many places pass in one step can't be predicted. So the first few are always written, also
+ * where there are none, and all are hashed afterwards, in one loop.
+ */
+AVX2 static size_t list_places(const struct sieve *sieve, const char *text, size_t size,
+                               uint16_t places[BATCH + USUAL_MOST])
+{
+    uint16_t *end = places;
+    for (size_t at = 0; at < size; at += STEP) {
+        uint64_t passed = test_step(sieve, text + at);
+        uint16_t *next = end;
+        end += __builtin_popcountll(passed);
+        do {
+#pragma GCC unroll 3
+            for (size_t i = 0; i < USUAL_MOST; i++, passed &= passed - 1)
+                *next++ = (uint16_t)(at + _tzcnt_u64(passed));
+        } while (passed);
+    }
+    return (size_t)(end - places);
+}
+
+/* The first place that passes both tests, or `count`. It reads whole steps, and KEY bytes more. */
+AVX2 static size_t search_batch(const struct sieve *sieve, const char *text, size_t count)
+{
+    uint16_t places[BATCH + USUAL_MOST];
+    for (size_t i = 0, listed = list_places(sieve, text, count, places); i < listed; i++)
+        if (hash_passes(sieve, text + places[i], KEY))
+            return MIN(places[i], count);
+    return count;
+}
+
+AVX2 static size_t search_vectors(const struct sieve *sieve, const char *text, size_t size,
+                                  size_t at)
+{
+    /* Batches start small, for text in which words lie close together. */
+    for (size_t batch = STEP, found; at + STEP + KEY <= size; at += batch) {
+        batch = MIN(MIN(2 * batch, BATCH), (size - at - KEY) / STEP * STEP);
+        if ((found = search_batch(sieve, text + at, batch)) < batch)
+            return at + found;
+    }
+    char padded[2 * STEP + KEY] = {0};
+    memcpy(padded, text + at, size - at);
+    return at + search_batch(sieve, padded, size - at);
 }
 #endif
 
-size_t sieve_find(const struct sieve *sieve, const char *text, size_t size, size_t from)
+static size_t search_bytes(const struct sieve *sieve, const char *text, size_t size, size_t at)
 {
-    size_t at = WITH_VECTORS(skip_vectors(sieve, text, size, from), from);
     while (at < size && !hash_passes(sieve, text + at, size - at))
         at++;
     return at;
+}
+
+size_t sieve_find(const struct sieve *sieve, const char *text, size_t size, size_t from)
+{
+    if (from >= size)
+        return size;
+    return WITH_VECTORS(search_vectors(sieve, text, size, from),
+                        search_bytes(sieve, text, size, from));
 }

@@ -11,10 +11,11 @@ enum { SIEVE_DEPTH = 4, SIEVE_BUCKETS = 16, SIEVE_SLOTS = 1 << 15 };
 
 struct sieve {
     /* For each byte: the buckets that allow each value of its low half, and of its high half. */
-    uint8_t low[SIEVE_DEPTH][16], high[SIEVE_DEPTH][16], low2[SIEVE_DEPTH][16],
-        high2[SIEVE_DEPTH][16];
-    uint8_t
-        unhashed_bits[1024]; /* by the first two bytes: what the shortest such word lacks of 8 */
+    struct nibbles {
+        uint8_t low[16], high[16];
+    } allowed[SIEVE_DEPTH][SIEVE_BUCKETS / 8];
+    /* By the first two bytes: what the shortest such word lacks of eight. */
+    uint8_t unhashed_bits[1024];
     uint64_t slots[SIEVE_SLOTS / 64];
 };
 

@@ -5,6 +5,7 @@ bool vector_portable_only;
 
 /* Each of these covers whole vectors and says how far it got. The portable loop does the rest. */
 #ifdef AVX2
+#include <sys/param.h>
 #include <sys/platform/x86.h>
 
 bool vector_usable;
@@ -17,18 +18,25 @@ __attribute__((constructor)) static void detect_vectors(void)
 
 AVX2 static size_t count_vectors(const char *text, size_t size, size_t *count)
 {
-    size_t at = 0, found = 0;
+    enum { MOST_BEFORE_OVERFLOW = UINT8_MAX * VECTOR_SIZE };
+    size_t at = 0, end = size - size % VECTOR_SIZE;
+    while (at < end) {
+        __m256i counts = EVERY(0); /* one in each byte; a match is -1 */
+        size_t stop = MIN(end, at + MOST_BEFORE_OVERFLOW);
 #pragma GCC unroll 4
-    for (; at + VECTOR_SIZE <= size; at += VECTOR_SIZE)
-        found += (size_t)__builtin_popcount(MASK(_mm256_cmpeq_epi8(LOAD(text + at), EVERY('\n'))));
-    *count = found;
+        for (; at < stop; at += VECTOR_SIZE)
+            counts = _mm256_sub_epi8(counts, _mm256_cmpeq_epi8(LOAD(text + at), EVERY('\n')));
+        __m256i sums = _mm256_sad_epu8(counts, EVERY(0));
+        *count += (size_t)(sums[0] + sums[1] + sums[2] + sums[3]);
+    }
     return at;
 }
 
 AVX2 static size_t skip_plain(const char *text, size_t size)
 {
     size_t at = 0;
-    for (; at + VECTOR_SIZE <= size; at += VECTOR_SIZE) {
+#pragma GCC unroll 4
+    for (; at < size - size % VECTOR_SIZE; at += VECTOR_SIZE) {
         __m256i bytes = LOAD(text + at);
         /* Signed, after adding 1: DEL and all above it turn negative. */
         uint32_t plain =
@@ -46,7 +54,8 @@ AVX2 static size_t skip_not_base64(const char *text, size_t size)
     static const uint8_t by_low[] = {10, 14, 14, 14, 14, 14, 14, 14, 14, 14, 12, 5, 4, 4, 4, 5};
     static const uint8_t by_high[] = {0, 0, 1, 2, 4, 8, 4, 8, 0, 0, 0, 0, 0, 0, 0, 0};
     size_t at = 0;
-    for (; at + VECTOR_SIZE <= size; at += VECTOR_SIZE) {
+#pragma GCC unroll 4
+    for (; at < size - size % VECTOR_SIZE; at += VECTOR_SIZE) {
         __m256i bytes = LOAD(text + at);
         if (!ZEROS(_mm256_shuffle_epi8(TABLE(by_low), bytes) &
                    _mm256_shuffle_epi8(TABLE(by_high), HIGH_HALVES(bytes))))

@@ -11,7 +11,8 @@
 #include "run/brief.h"
 
 enum {
-    READ_SIZE = 64 << 10,
+    READ_SIZE = 256 << 10,
+    USUAL_PIPE_SIZE = 64 << 10,
     MOST_BACKLOG = 256 << 10,
     BUSY_PIPE_SIZE = 1 << 20,
     SHORT_WAIT_US = 150000,
@@ -108,7 +109,7 @@ static bool read_once(struct stream *stream)
     if (size <= 0)
         return false;
     /* Only for a busy stream: large pipes count against a limit for each user. */
-    if (!stream->enlarged && stream->pipeline.bytes > READ_SIZE) {
+    if (!stream->enlarged && stream->pipeline.bytes >= USUAL_PIPE_SIZE) {
         fcntl(stream->source, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
         stream->enlarged = true;
     }

@@ -36,6 +36,7 @@ def output():
     jailed = ["tsjail", "--archive", "none", "--"]
     times = medians(
         {
+            "cat /dev/null": ["sh", "-c", "cat /dev/null; true"],
             "cat log": ["sh", "-c", "cat log; true"],
             "cat log | cat": ["sh", "-c", "cat log | cat"],
             "tsjail cat /dev/null": jailed + ["cat", "/dev/null"],
@@ -45,10 +46,12 @@ def output():
         },
         60,
     )
-    read = times["cat log"] - medians({"no log": ["sh", "-c", "cat /dev/null; true"]}, 60)["no log"]
+    read = times["cat log"] - times["cat /dev/null"]
     ours = times["tsjail cat log"] - times["tsjail cat /dev/null"] - read
     theirs = times["cat log | cat"] - times["cat log"]
     target("time added to a 10 MB log / what | cat adds", ours / theirs, 1.5)
+    archiving = times["tsjail cat log, archived"] - times["tsjail cat log"]
+    print(f"  archiving it adds {archiving:.1f} ms")
     target("the pipeline alone, 10 MB to 64 KB", float(output_of("pipeline log")), 4.8, unit="ms")
     print(f"  the same, coloured: {output_of('pipeline coloured').strip()} ms")
 
