@@ -75,9 +75,13 @@ const char *json_line(json *value)
 
 json *json_bytes(const char *bytes, size_t size)
 {
-    AUTO_BUFFER valid = {0};
-    utf8_append_valid(&valid, bytes, size);
-    return must_allocate(json_object_new_string_len(buffer_text(&valid), (int)valid.size));
+    AUTO_BUFFER mended = {0};
+    if (utf8_valid_prefix(bytes, size) < size) {
+        utf8_append_valid(&mended, bytes, size);
+        bytes = mended.data;
+        size = mended.size;
+    }
+    return must_allocate(json_object_new_string_len(size ? bytes : "", (int)size));
 }
 
 json *json_text(const char *text)

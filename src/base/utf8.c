@@ -34,21 +34,26 @@ void utf8_append(struct buffer *out, uint32_t code)
     buffer_append(out, bytes, length);
 }
 
+size_t utf8_valid_prefix(const char *bytes, size_t size)
+{
+    size_t at = 0;
+    for (uint32_t code; at < size;) {
+        int length = (uint8_t)bytes[at] < 0x80 ? 1 : utf8_decode(bytes + at, size - at, &code);
+        if (length <= 0)
+            break;
+        at += (size_t)length;
+    }
+    return at;
+}
+
 void utf8_append_valid(struct buffer *out, const char *bytes, size_t size)
 {
-    size_t copied = 0;
-    for (size_t at = 0; at < size;) {
-        uint32_t code;
-        int length = (uint8_t)bytes[at] < 0x80 ? 1 : utf8_decode(bytes + at, size - at, &code);
-        if (length > 0) {
-            at += (size_t)length;
-            continue;
-        }
-        buffer_append(out, bytes + copied, at - copied);
-        buffer_add(out, UTF8_REPLACEMENT);
-        copied = ++at;
+    for (size_t at = 0; at < size; at++) {
+        size_t valid = utf8_valid_prefix(bytes + at, size - at);
+        buffer_append(out, bytes + at, valid);
+        if ((at += valid) < size)
+            buffer_add(out, UTF8_REPLACEMENT);
     }
-    buffer_append(out, bytes + copied, size - copied);
 }
 
 bool unicode_is_invisible(uint32_t code)

@@ -13,6 +13,7 @@ enum { UTF8_INCOMPLETE = 0, UTF8_INVALID = -1 };
 /* The size of the first character, or one of the two values above. `size` is at least 1. */
 int utf8_decode(const char *bytes, size_t size, uint32_t *code);
 void utf8_append(struct buffer *out, uint32_t code);
+size_t utf8_valid_prefix(const char *bytes, size_t size);
 /* Copies, with U+FFFD for each byte that is not UTF-8. */
 void utf8_append_valid(struct buffer *out, const char *bytes, size_t size);
 
