@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,11 +56,22 @@ char *arena_copy(const char *text)
     return arena_copy_n(text, strlen(text));
 }
 
+static bool extend_in_place(const char *block, size_t size, size_t new_size)
+{
+    if (!newest || block + size != arena_mark() || new_size - size > newest->size - newest->used)
+        return false;
+    newest->used += new_size - size;
+    return true;
+}
+
 void *arena_grow(void *items, size_t count, size_t *capacity, size_t item_size)
 {
+    size_t size = *capacity * item_size;
     if (items && count + 1 < *capacity)
         return items;
     *capacity = count < 4 ? 8 : count * 4;
+    if (items && extend_in_place(items, size, *capacity * item_size))
+        return items;
     void *larger = arena_alloc(*capacity * item_size);
     if (items)
         memcpy(larger, items, count * item_size);

@@ -36,7 +36,9 @@ static char *parse_value(char *raw)
 {
     static const char *const quotes[][2] = {
         {"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
-    char *start = raw + strspn(raw, " \t");
+    char *start = raw;
+    while (isblank((unsigned char)*start))
+        start++;
     for (size_t i = 0; !isalnum((unsigned char)*start) && i < COUNT(quotes); i++) {
         if (!starts_with(start, quotes[i][0]))
             continue;
@@ -93,7 +95,9 @@ int ini_parse(const char *name, const char *text, ini_entries *entries, struct e
 {
     struct ini_entry entry = {0};
     for (char *next = without_no_break_spaces(text); *next;) {
-        char *line = next, *end = line + strcspn(line, "\r\n");
+        char *line = next, *end = line;
+        while (*end > '\r' || (*end && *end != '\r' && *end != '\n'))
+            end++;
         next = end + (starts_with(end, "\r\n") ? 2 : *end != '\0');
         *end = '\0';
         entry.line++;

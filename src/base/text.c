@@ -10,16 +10,6 @@
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-bool equal(const char *a, const char *b)
-{
-    return a && b && *a == *b && strcmp(a, b) == 0;
-}
-
-bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 bool ends_with(const char *text, const char *suffix)
 {
     size_t size = strlen(text), tail = strlen(suffix);

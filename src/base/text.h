@@ -3,11 +3,22 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/arena.h"
 
-bool equal(const char *a, const char *b);
-bool starts_with(const char *text, const char *prefix);
+static inline bool equal(const char *a, const char *b)
+{
+    return a && b && *a == *b && strcmp(a, b) == 0;
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    while (*prefix && *prefix == *text)
+        prefix++, text++;
+    return !*prefix;
+}
+
 bool ends_with(const char *text, const char *suffix);
 bool text_mentions(const char *text, const char *any_of); /* split by |, in any case */
 char *lower_case(const char *text);

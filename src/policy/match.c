@@ -70,11 +70,10 @@ static struct identity identify(const struct command *command)
     return identity;
 }
 
-static bool any_name_matches(const char *word, const strings *names)
+static bool any_name_matches(const struct command_rule *rule, const strings *names)
 {
-    bool is_simple = !strchr("*?[\\", *word) && word[strcspn(word, "|" BLANKS)] != '|';
     FOR_EACH(name, names)
-        if ((!is_simple || **name == *word) && word_matches(word, *name))
+        if ((!rule->initial || **name == rule->initial) && word_matches(rule->match, *name))
             return true;
     return false;
 }
@@ -124,8 +123,8 @@ static bool arguments_match(const char *word, const strings *arguments, enum rea
 static bool rule_matches(const struct command_rule *rule, const struct identity *identity,
                          enum reading reading)
 {
-    if (!any_name_matches(rule->match, &identity->certain) &&
-        (reading == CERTAINLY || !any_name_matches(rule->match, &identity->possible)))
+    if (!any_name_matches(rule, &identity->certain) &&
+        (reading == CERTAINLY || !any_name_matches(rule, &identity->possible)))
         return false;
     return arguments_match(next_word(rule->match), &identity->arguments, reading,
                            strings_contain(&identity->certain, "git"));
@@ -169,8 +168,8 @@ static struct verdict judge_one(const struct command_policy *policy, const struc
         if (!rule_matches(rule, identity, POSSIBLY))
             continue;
         bool certain = rule_matches(rule, identity, CERTAINLY);
-        covered |= certain || (rule->decision == DECISION_ASK &&
-                               any_name_matches(rule->match, &identity->certain));
+        covered |= certain ||
+                   (rule->decision == DECISION_ASK && any_name_matches(rule, &identity->certain));
         if (certain || rule->decision != DECISION_ALLOW)
             tighten(&verdict, verdict_of(policy, rule, command));
     }

@@ -114,6 +114,8 @@ static int read_rule(const struct ini_entry *lines, struct command_policy *polic
                     rule.line, rule.name);
     if (policy->rules.count == MOST_COMMAND_RULES)
         return fail(error, "%s:%d: over %d rules", policy->label, rule.line, MOST_COMMAND_RULES);
+    if (!strchr("*?[\\", *rule.match) && rule.match[strcspn(rule.match, "| \t")] != '|')
+        rule.initial = *rule.match;
     for (int i = 1; i < count; i++)
         if (check_example(&lines[i], &rule, &policy->examples, error) < 0)
             return with_place(error, "%s:%d", policy->label, lines[i].line);
