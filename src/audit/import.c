@@ -191,7 +191,7 @@ static int take_lines(struct import *import, FILE *file, struct error *error)
 
 static int merge_file(struct import *import, FILE *file, struct error *error)
 {
-    if (sql_run(import->store, "BEGIN IMMEDIATE", error) < 0)
+    if (sql_begin_writing(import->store, error) < 0)
         return -1;
     int status = sql_end(import->store, take_lines(import, file, error), error);
     sqlite3_wal_checkpoint_v2(import->store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);

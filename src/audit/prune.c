@@ -114,7 +114,7 @@ static void remove_archives(struct store *store, const strings *runs)
 static int prune_batch(struct store *store, const struct pruning *pruning, struct error *error)
 {
     struct batch batch = {0};
-    if (sql_run(store, "BEGIN IMMEDIATE", error) < 0)
+    if (sql_begin_writing(store, error) < 0)
         return -1;
     int status =
         choose_batch(store, pruning, &batch, error) < 0 ? -1 : delete_batch(store, &batch, error);

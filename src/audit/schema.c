@@ -68,7 +68,7 @@ int schema_upgrade(struct store *store, struct error *error)
         return -1;
     if (version == COUNT(steps))
         return 0;
-    if (start_wal(store, error) < 0 || sql_run(store, "BEGIN IMMEDIATE", error) < 0)
+    if (start_wal(store, error) < 0 || sql_begin_writing(store, error) < 0)
         return -1;
     /* Again under the write lock: another process may have been first. */
     int status = check_version(store, &version, error);

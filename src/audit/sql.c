@@ -1,18 +1,30 @@
 #include "audit/sql.h"
+#include "base/text.h"
 
 #include <stdarg.h>
 #include <string.h>
 
 void statement_release(sqlite3_stmt **statement)
 {
-    sqlite3_finalize(*statement);
+    sqlite3_reset(*statement);
     *statement = NULL;
+}
+
+/* Parsing a statement costs more than running it, so each is kept until the store is closed. */
+static sqlite3_stmt *idle_statement(struct store *store, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+    while ((statement = sqlite3_next_stmt(store->db, statement)))
+        if (equal(sqlite3_sql(statement), sql) && !sqlite3_stmt_busy(statement))
+            return statement;
+    sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL);
+    return statement;
 }
 
 sqlite3_stmt *sql_prepare(struct store *store, const char *sql, const char *types, ...)
 {
-    sqlite3_stmt *statement = NULL;
-    int status = sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL);
+    sqlite3_stmt *statement = idle_statement(store, sql);
+    int status = statement ? SQLITE_OK : SQLITE_ERROR;
     va_list values;
     va_start(values, types);
     for (int i = 0; types[i] && status == SQLITE_OK; i++)
@@ -28,7 +40,7 @@ sqlite3_stmt *sql_prepare(struct store *store, const char *sql, const char *type
 int sql_finish(struct store *store, sqlite3_stmt *statement, struct error *error)
 {
     int status = statement && sqlite3_step(statement) == SQLITE_DONE ? 0 : fail_store(error, store);
-    sqlite3_finalize(statement);
+    statement_release(&statement);
     return status;
 }
 
@@ -48,9 +60,14 @@ int sql_number(struct store *store, const char *query, int64_t *number, struct e
     return 0;
 }
 
+int sql_begin_writing(struct store *store, struct error *error)
+{
+    return sql_finish(store, sql_prepare(store, "BEGIN IMMEDIATE", ""), error);
+}
+
 int sql_end(struct store *store, int status, struct error *error)
 {
-    if (status == 0 && sql_run(store, "COMMIT", error) == 0)
+    if (status == 0 && sql_finish(store, sql_prepare(store, "COMMIT", ""), error) == 0)
         return 0;
     sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
     return -1;

@@ -18,6 +18,7 @@ sqlite3_stmt *sql_prepare(struct store *store, const char *sql, const char *type
 int sql_finish(struct store *store, sqlite3_stmt *statement, struct error *error);
 int sql_run(struct store *store, const char *script, struct error *error);
 int sql_number(struct store *store, const char *query, int64_t *number, struct error *error);
+int sql_begin_writing(struct store *store, struct error *error);
 /* Commits if `status` is 0, else rolls back. */
 int sql_end(struct store *store, int status, struct error *error);
 const char *sql_text(sqlite3_stmt *row, int column); /* never NULL */

@@ -89,6 +89,8 @@ void store_close(struct store *store)
 {
     if (!store->db)
         return;
+    for (sqlite3_stmt *statement; (statement = sqlite3_next_stmt(store->db, NULL));)
+        sqlite3_finalize(statement);
     sqlite3_close(store->db);
     store->db = NULL;
     close_fd(&store->wal);
@@ -151,7 +153,7 @@ static int append_own(struct store *store, const char *body, json *result, struc
 static int record(struct store *store, json *result, struct error *error)
 {
     const char *body = json_line(result);
-    if (sql_run(store, "BEGIN IMMEDIATE", error) < 0)
+    if (sql_begin_writing(store, error) < 0)
         return -1;
     return sql_end(store, append_own(store, body, result, error), error);
 }

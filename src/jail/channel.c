@@ -27,7 +27,7 @@ int channel_send(int channel, struct message message, int fd, uint64_t key)
     return syscall(SYS_sendmsg, channel, &packet, MSG_NOSIGNAL, 0, 0, key) < 0 ? -1 : 0;
 }
 
-int channel_receive(int channel, struct message *message, int *fd, int flags)
+int channel_receive(int channel, struct message *message, int *fd, uint64_t key)
 {
     union control control = {.bytes = {0}};
     struct iovec body = {message, sizeof *message};
@@ -39,7 +39,7 @@ int channel_receive(int channel, struct message *message, int *fd, int flags)
     *fd = -1;
     /* ECONNRESET only says that the peer left a message unread; its own may still be queued. */
     do
-        size = recvmsg(channel, &packet, flags | MSG_CMSG_CLOEXEC);
+        size = syscall(SYS_recvmsg, channel, &packet, MSG_CMSG_CLOEXEC, 0, 0, key);
     while (size < 0 && (errno == EINTR || errno == ECONNRESET));
     if (size <= 0)
         return (int)size;

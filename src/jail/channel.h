@@ -17,7 +17,8 @@ enum message_kind {
     MESSAGE_EXEC_FAILED, /* value = errno, detail = which of the plan's programs */
     MESSAGE_ENDED,       /* value = wait status, detail = processes left behind; all are gone */
     /* To init. */
-    MESSAGE_START,          /* with the descriptor of the command's cgroup, if it has one */
+    MESSAGE_SPAWN, /* with the descriptor of the command's cgroup, if it has one */
+    MESSAGE_START, /* the audit row is written; this one is read by the command's process */
     MESSAGE_SIGNAL_COMMAND, /* value = signal */
     MESSAGE_SIGNAL_ALL,     /* value = signal; detail = whether to wait for all of them to end */
 };
@@ -47,4 +48,4 @@ struct message {
 /* `fd` may be -1. `key` is the launch key once the filter is loaded, and 0 otherwise. */
 int channel_send(int channel, struct message message, int fd, uint64_t key);
 /* Returns 1, 0 when the other end is gone, or -1. `*fd` is -1 unless one came. */
-int channel_receive(int channel, struct message *message, int *fd, int flags);
+int channel_receive(int channel, struct message *message, int *fd, uint64_t key);

@@ -42,6 +42,14 @@ static struct message try_programs(const struct plan *plan)
     return failure;
 }
 
+static bool told_to_start(const struct launch *launch)
+{
+    struct message order;
+    int none;
+    return channel_receive(launch->channel, &order, &none, launch->plan->launch_key) == 1 &&
+           order.kind == MESSAGE_START;
+}
+
 __attribute__((noinline)) static _Noreturn void become_command(const struct launch *launch,
                                                                int ruleset)
 {
@@ -60,7 +68,7 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
     must(landlock_enforce(ruleset), launch, STEP_LANDLOCK);
     int listener = confine_syscalls(launch);
     struct message confined = {.kind = MESSAGE_CONFINED};
-    if (channel_send(launch->channel, confined, listener, key) == 0)
+    if (told_to_start(launch) && channel_send(launch->channel, confined, listener, key) == 0)
         channel_send(launch->channel, try_programs(launch->plan), -1, key);
     syscall(SYS_exit_group, 127, 0, 0, 0, 0, key);
     __builtin_trap();
@@ -68,9 +76,10 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
 
 pid_t spawn_command(const struct launch *launch, int ruleset, int cgroup)
 {
-    /* Born in its cgroup: moving there later takes milliseconds. */
-    struct clone_args into_cgroup = {
-        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)cgroup};
+    /* Born in its cgroup: moving there later takes milliseconds. Init sleeps until the exec. */
+    struct clone_args into_cgroup = {.flags = CLONE_INTO_CGROUP | CLONE_VFORK,
+                                     .exit_signal = SIGCHLD,
+                                     .cgroup = (uint64_t)cgroup};
     /* NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): the child only makes syscalls
      */
     pid_t pid = cgroup < 0 ? vfork() : (pid_t)syscall(SYS_clone3, &into_cgroup, sizeof into_cgroup);

@@ -3,10 +3,10 @@
  *
  * The supervisor clones init into new user, pid and mount namespaces. There init holds every
  * capability, but only over things that those namespaces own. It uses them to make the other
- * namespaces and a root, and waits. Meanwhile the supervisor writes the audit row and makes the
- * cgroup; if either fails, START never comes and nothing runs.
+ * namespaces and a root. Then it spawns the command's process, which confines itself and waits
+ * (command.c). Both drop every capability. Meanwhile the supervisor makes the cgroup and writes the
+ * audit row; if either fails, START never comes and nothing runs.
  *
- * Init then starts the command, which confines itself (command.c). Both drop every capability.
  * Init stays as pid 1 (reaper.c). It is outside the cgroup, so the OOM killer spares it, and not
  * dumpable, so the command can't read it or use its descriptors. When it exits, the kernel kills
  * all the rest.
@@ -104,7 +104,7 @@ static void hand_over(const struct launch *launch, enum message_kind kind, const
 }
 
 /* Returns the command's cgroup, or -1. */
-static int wait_for_start(const struct launch *launch)
+static int wait_for_cgroup(const struct launch *launch)
 {
     struct message order;
     int cgroup;
@@ -112,7 +112,7 @@ static int wait_for_start(const struct launch *launch)
         hand_over(launch, MESSAGE_SEGMENTS, "/proc/sysvipc/shm", O_RDONLY);
     hand_over(launch, MESSAGE_READY, "/", O_PATH);
     if (must(channel_receive(launch->channel, &order, &cgroup, 0), launch, STEP_SPAWN) == 0 ||
-        order.kind != MESSAGE_START)
+        order.kind != MESSAGE_SPAWN)
         leave(launch);
     return cgroup;
 }
@@ -136,7 +136,7 @@ static _Noreturn void run_init(const struct launch *launch)
     if (launch->stdio[1] == ON_TERMINAL)
         make_terminal(launch);
     forbid_new_privileges(launch);
-    int cgroup = wait_for_start(launch);
+    int cgroup = wait_for_cgroup(launch);
     pid_t command = spawn_command(launch, ruleset, cgroup);
     drop_capabilities(launch);
     /* Holding these would keep the command's pipes from ever closing. */

@@ -42,7 +42,7 @@ struct launch {
     cap_t no_capabilities;
 };
 
-/* Returns init's pid, or -1 and errno. The jail is built at once, and then waits for START. */
+/* Returns init's pid, or -1 and errno. The jail is built at once, and then waits for orders. */
 pid_t jail_start(struct launch *launch);
 
 int listen_on_loopback(int port);

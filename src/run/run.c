@@ -141,13 +141,14 @@ static int launch_and_watch(struct run *run, struct error *error)
         proxy_open(&run->proxy, error) < 0 ||
         (run->plan.audit_files.count && audit_before_clone(run, error) < 0))
         return -1;
-    /* The row and the cgroup are made while init builds the root. */
-    if (clone_jail(run, error) < 0 || audit_start(run, error) < 0 ||
-        limits_apply(&run->limits, error) < 0)
+    /* The cgroup and the row are made while init builds the root. */
+    if (clone_jail(run, error) < 0 || limits_apply(&run->limits, error) < 0)
         return -1;
-    /* If this fails, init is gone, and the loop reads why. */
-    channel_send(run->channel, (struct message){.kind = MESSAGE_START}, run->limits.cgroup.group,
-                 0);
+    /* If these can't be sent, init is gone, and the loop reads why. */
+    channel_send(run->channel, (struct message){MESSAGE_SPAWN}, run->limits.cgroup.group, 0);
+    if (audit_start(run, error) < 0)
+        return -1;
+    channel_send(run->channel, (struct message){MESSAGE_START}, -1, 0);
     watch(run);
     return 0;
 }

@@ -26,8 +26,9 @@ int filter_compile(const struct syscall_policy *policy, filter *compiled, struct
 /* What differs between runs of one policy. */
 struct filter_options {
     /*
-     * Between loading the filter and exec, the launcher calls sendmsg, execve and exit_group with
-     * this random value as a sixth argument, whatever the policy says of them. 0 for no such pass.
+     * Between loading the filter and exec, the launcher calls recvmsg, sendmsg, execve and
+     * exit_group with this random value as a sixth argument, whatever the policy says of them. 0
+     * for no such pass.
      */
     uint64_t launch_key;
     bool notify_exec; /* so does each start of a program, for the command rules */

@@ -92,7 +92,8 @@ static void refuse_listed(filter *program, uint32_t refusal)
 
 static void pass_launcher(filter *program, uint64_t key)
 {
-    skip(program, BPF_JEQ, SYS_execve, 2, 0);
+    skip(program, BPF_JEQ, SYS_execve, 3, 0);
+    skip(program, BPF_JEQ, SYS_recvmsg, 2, 0);
     skip(program, BPF_JEQ, SYS_sendmsg, 1, 0);
     skip(program, BPF_JEQ, SYS_exit_group, 0, 6);
     load(program, LOW_HALF(5));

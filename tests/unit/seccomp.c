@@ -43,12 +43,15 @@ TEST(the_floor_holds_under_a_policy_that_allows_all)
     assert_int_equal(filter_evaluate(&all, &(struct seccomp_data){0}), SECCOMP_RET_KILL_PROCESS);
 }
 
-TEST(the_launch_key_passes_three_calls_and_no_other)
+TEST(the_launch_key_passes_its_calls_and_no_other)
 {
     const uint64_t key = 0x1122334455667788;
     filter none = build("ERRNO", "", (struct filter_options){.launch_key = key});
-    assert_int_equal(CALL(none, SYS_sendmsg, 0, 0, 0, 0, 0, key), ALLOW);
-    assert_int_equal(CALL(none, SYS_sendmsg, 0, 0, 0, 0, 0, (uint32_t)key), ERRNO(EACCES));
+    const int calls[] = {SYS_recvmsg, SYS_sendmsg, SYS_execve, SYS_exit_group};
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        assert_int_equal(CALL(none, calls[i], 0, 0, 0, 0, 0, key), ALLOW);
+        assert_int_equal(CALL(none, calls[i], 0, 0, 0, 0, 0, (uint32_t)key), ERRNO(EACCES));
+    }
     assert_int_equal(CALL(none, SYS_openat, 0, 0, 0, 0, 0, key), ERRNO(EACCES));
 }
 
@@ -105,4 +108,4 @@ TEST(a_long_policy_allows_exactly_what_it_names)
 
 RUN_TESTS(T(a_long_policy_allows_exactly_what_it_names),
           T(the_floor_holds_under_a_policy_that_allows_all),
-          T(the_launch_key_passes_three_calls_and_no_other), T(rules_mean_what_they_mean_to_runc))
+          T(the_launch_key_passes_its_calls_and_no_other), T(rules_mean_what_they_mean_to_runc))
