@@ -19,7 +19,7 @@ if scdoc.found()
   endforeach
 endif
 
-install_subdir('.', install_dir: data / 'doc/tsjail', strip_directory: true,
+install_subdir('.', install_dir: data / 'doc/tsjail/docs', strip_directory: true,
   exclude_files: ['meson.build', 'reference.py', 'tsjail-sh.1.scd'])
 install_data('../README.md', '../SECURITY.md', install_dir: data / 'doc/tsjail')
 install_data('../policies/apparmor/tsjail', install_dir: data / 'tsjail/apparmor')

@@ -52,13 +52,13 @@ layers = {
     'uses': ['base', 'run', 'spec'],
   },
   'mcp': {
-    'uses': ['base', 'limits', 'output', 'schema', 'spec'],
+    'uses': ['base', 'limits', 'output', 'schema', 'shell', 'spec'],
   },
   'gate': {
-    'uses': ['base', 'run', 'spec'],
+    'uses': ['base', 'jail', 'net', 'output', 'plan', 'policy', 'run', 'spec'],
   },
   'cli': {
-    'uses': ['base', 'gate', 'jail', 'mcp', 'run', 'shell', 'spec'],
+    'uses': ['audit', 'base', 'gate', 'jail', 'mcp', 'policy', 'run', 'seccomp', 'shell', 'spec', 'stage'],
   },
 }
 

@@ -1,5 +1,4 @@
 /* Merging an export into the store. */
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 

@@ -4,7 +4,6 @@
 #include "audit/archive_folder.h"
 #include "audit/sql.h"
 #include "audit/upkeep.h"
-#include "base/units.h"
 
 /* One transaction's worth: runs wait little, and a nearly full disk has room for the log. */
 enum { BATCH_RECORDS = 256 };

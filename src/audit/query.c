@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "audit/sql.h"
+#include "base/nearest.h"
 #include "base/text.h"
 
 /* IDs sort by time, so this walks the index backwards and stops as soon as it has enough. */
@@ -56,14 +57,14 @@ static int fail_no_run(struct store *store, const char *id, struct error *error)
 {
     enum { RECENT = 200 };
     AUTO_JSON *recent = json_object_new_array();
-    strings ids = split("last", " ");
+    strings ids = {0};
     store_each_run(store, (struct store_filter){.most = RECENT}, collect, recent, error);
     for (size_t i = 0; i < json_count(recent); i++)
         APPEND(&ids, json_get_text(json_at(recent, i), "id"));
+    if (ids.count)
+        APPEND(&ids, "last");
     error_set(error, "there is no run \"%s\" in %s", id, store->path);
-    if (ids.count > 1 && nearest(id, &ids))
-        return with_hint(error, "did you mean %s?", nearest(id, &ids));
-    return with_hint(error, "tsjail audit list shows the IDs");
+    return with_suggestion(error, id, &ids, "tsjail audit list shows the IDs");
 }
 
 int store_find_run(struct store *store, const char *id, json **result, struct error *error)

@@ -1,6 +1,4 @@
 /* The store's tables, and the steps from each version to the next. */
-#include <inttypes.h>
-
 #include "audit/sql.h"
 #include "base/text.h"
 

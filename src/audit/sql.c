@@ -1,7 +1,6 @@
 #include "audit/sql.h"
 #include "base/text.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 void statement_release(sqlite3_stmt **statement)

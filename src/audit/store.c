@@ -1,17 +1,15 @@
 /* Opening the store, and writing a run's two records. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sha2.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "audit/sql.h"
+#include "base/encode.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
-#include "base/text.h"
 
 enum {
     LONGEST_WAIT_US = 20000000,

@@ -1,5 +1,4 @@
 /* Checking each chain from its anchor to its recorded end. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "audit/sql.h"

@@ -34,3 +34,4 @@ int read_text_file(const char *path, size_t limit, char **text, struct error *er
 int replace_file(const char *path, const void *bytes, size_t size, struct error *error);
 int make_folders(const char *path);                            /* and its parents, each mode 0700 */
 int list_folder(int folder, const char *path, strings *names); /* sorted */
+int remove_tree(int parent, const char *name); /* of any depth, whatever its modes */

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/host.h"
+#include "base/nearest.h"
 #include "base/text.h"
 
 enum { MOST_LINKS = 40, MOST_REMEMBERED = 64 };
@@ -51,6 +53,11 @@ char *path_join(const char *folder, const char *name)
         *end++ = '/';
     stpcpy(end, name);
     return path;
+}
+
+char *path_absolute(const char *path)
+{
+    return path_join(current_folder() ?: "/", path);
 }
 
 char *path_parent(const char *path)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 char *path_join(const char *folder, const char *name); /* `name` alone if that is absolute */
+char *path_absolute(const char *path);                 /* counted from the current folder */
 char *path_parent(const char *path);
 const char *path_name(const char *path);
 bool path_within(const char *path, const char *folder); /* or the folder itself */

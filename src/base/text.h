@@ -1,4 +1,4 @@
-/* Strings, and the escaping that keeps outside text from acting on a terminal. */
+/* Strings, and lists of them. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "base/arena.h"
+
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static inline bool equal(const char *a, const char *b)
 {
@@ -30,18 +32,5 @@ void strings_sort(strings *list);
 strings split(const char *text, const char *separators); /* without empty parts */
 char *join(const strings *list, const char *separator);
 
-/* The candidate that `typed` is most likely a slip for, or NULL. */
-const char *nearest(const char *typed, const strings *candidates);
-
-/* One printable line: control, invisible and invalid bytes become \n, \x1b, \u202e. */
-char *escaped(const char *text);
-/* A command as one could paste it into bash. */
-char *shell_quoted(const char *word);
-char *shell_line(const strings *argv);
-
 /* A name that is safe as a file name: letters, digits and ._-, at most 64, not led by . or -. */
 bool is_plain_name(const char *name);
-
-uint64_t quick_hash(const void *bytes, size_t size); /* FNV-1a: not for security */
-char *base64_encode(const void *bytes, size_t size);
-char *hex_encode(const void *bytes, size_t size);

@@ -3,9 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/nearest.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/cli.h"
 #include "spec/flags.h"
+
+bool as_json;
+const struct flag json_only[] = {JSON_FLAG, {0}}, no_flags[] = {{0}};
 
 bool asks_for_help(words arguments)
 {
@@ -44,10 +49,8 @@ static const struct flag *find_flag(const struct verb *verb, const struct flag *
         APPEND(&names, flags->name);
     }
     error_set(&error, "unknown option \"%s\"", name);
-    if (nearest(name, &names))
-        error_hint(&error, "did you mean %s?", nearest(name, &names));
-    else
-        error_hint(&error, "usage: %s; --help lists its options", usage(verb));
+    error_suggest(&error, name, &names,
+                  arena_format("usage: %s; --help lists its options", usage(verb)));
     die(&error);
 }
 
@@ -78,6 +81,8 @@ strings parse_arguments(const struct verb *verb, words arguments, const struct f
                         size_t least, size_t most)
 {
     strings operands = {0};
+    if (equal(*arguments, "--reference"))
+        exit(print_flag_reference(flags));
     if (asks_for_help(arguments))
         show_help(verb, flags);
     for (bool literal = false; *arguments;) {
@@ -116,4 +121,50 @@ void parse_run_options(const struct verb *verb, words arguments, struct spec *sp
         error_hint(&error, "usage: %s", usage(verb));
         die(&error);
     }
+}
+
+words take_option(words arguments, const char *name, const char **value)
+{
+    strings rest = {0};
+    for (bool literal = false; *arguments; arguments++) {
+        literal |= equal(*arguments, "--");
+        if (!literal && equal(*arguments, name) && arguments[1])
+            *value = *++arguments;
+        else if (!literal && starts_with(*arguments, arena_format("%s=", name)))
+            *value = *arguments + strlen(name) + 1;
+        else
+            APPEND(&rest, *arguments);
+    }
+    return rest.items ?: arguments;
+}
+
+static _Noreturn void refuse_value(const char *flag, const char *text, const char *wanted)
+{
+    struct error error;
+    error_set(&error, "%s: \"%s\" is not %s", flag, text, wanted);
+    die(&error);
+}
+
+int64_t duration_option(const char *flag, const char *text)
+{
+    int64_t milliseconds = NONE;
+    if (text && !equal(text, "none") && !parse_duration(text, &milliseconds))
+        refuse_value(flag, text, "a duration, such as 30s or 5m");
+    return milliseconds;
+}
+
+int64_t size_option(const char *flag, const char *text)
+{
+    int64_t bytes = NONE;
+    if (text && !equal(text, "none") && !parse_size(text, &bytes))
+        refuse_value(flag, text, "a size, such as 500M or 2G");
+    return bytes;
+}
+
+size_t choice_option(const char *flag, const char *text, strings choices)
+{
+    FOR_EACH(choice, &choices)
+        if (!strcasecmp(*choice, text))
+            return (size_t)(choice - choices.items);
+    refuse_value(flag, text, arena_format("one of %s", join(&choices, ", ")));
 }

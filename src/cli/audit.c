@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "audit/moment.h"
+#include "base/escape.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -19,7 +20,7 @@ static const char *chosen_store(void)
     struct error error;
     const char *arguments[] = {"--profile", audit_options.profile, NULL};
     if (audit_options.store_path)
-        return path_join(current_folder() ? current_folder() : "/", audit_options.store_path);
+        return path_absolute(audit_options.store_path);
     if (flags_parse(&spec, arguments + (audit_options.profile ? 0 : 2), &error) < 0)
         die(&error);
     return spec_audit_path(&spec);
@@ -34,20 +35,10 @@ void open_store(struct store *store, enum store_access access)
         die(&error);
 }
 
-int finish_printing(void)
-{
-    struct error error;
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return 0;
-    error_set_errno(&error, "cannot write to stdout");
-    clearerr(stdout);
-    return report(&error);
-}
-
 int close_store(struct store *store, int status, const struct error *error)
 {
     store_close(store);
-    return status < 0 ? report(error) : finish_printing() ?: status;
+    return status < 0 ? report(error) : status;
 }
 
 static const char *number_or_dash(json *value)
@@ -87,19 +78,6 @@ const char *moment_option(const char *flag, const char *text)
     die(&error);
 }
 
-static void check_status(const char *status)
-{
-    strings names = {0};
-    struct error error;
-    for (size_t i = 0; i < STATUS_KINDS; i++)
-        APPEND(&names, status_names[i]);
-    if (!status || strings_contain(&names, status))
-        return;
-    error_set(&error, "--status: there is no status \"%s\"", status);
-    error_hint(&error, "choose from %s", join(&names, ", "));
-    die(&error);
-}
-
 static int list(const struct verb *verb, words arguments)
 {
     struct store_filter wanted = {.most = NONE};
@@ -115,17 +93,19 @@ static int list(const struct verb *verb, words arguments)
         STORE_FLAGS,
         {0}};
     parse_arguments(verb, arguments, flags, 0, 0);
-    check_status(wanted.status);
+    if (wanted.status)
+        wanted.status = status_names[choice_option(
+            "--status", wanted.status, (strings){(const char **)status_names, STATUS_KINDS})];
     wanted.since = moment_option("--since", since);
     struct store store;
     struct error error;
-    most = most ? most : audit_options.as_json ? "none" : "50";
+    most = most ? most : as_json ? "none" : "50";
     if (!equal(most, "none") && !parse_count(most, &wanted.most)) {
         error_set(&error, "--limit: \"%s\" is not a whole number", most);
         return report(&error);
     }
     open_store(&store, STORE_EXISTING);
-    if (audit_options.as_json) {
+    if (as_json) {
         size_t printed = 0;
         putchar('[');
         int status = store_each_run(&store, wanted, print_array_item, &printed, &error);
@@ -173,7 +153,7 @@ static int show(const struct verb *verb, words arguments)
     open_store(&store, STORE_EXISTING);
     int status = store_find_run(&store, operands.items[0], &result, &error);
     if (status == 0)
-        (audit_options.as_json ? print_json : print_run)(result);
+        (as_json ? print_json : print_run)(result);
     return close_store(&store, status, &error);
 }
 

@@ -6,7 +6,6 @@
 
 extern struct audit_options {
     const char *store_path, *profile;
-    bool as_json;
 } audit_options;
 
 #define STORE_FLAGS                                                                                \
@@ -15,19 +14,12 @@ extern struct audit_options {
         "--profile", "NAME|FILE", "Use the store that this profile names",                         \
             .value = &audit_options.profile                                                        \
     }
-#define JSON_FLAG                                                                                  \
-    {                                                                                              \
-        "--json", NULL, "Print JSON", .is_set = &audit_options.as_json                             \
-    }
 
 void open_store(struct store *store, enum store_access access); /* exits on failure */
 /* Returns the exit status, after reporting the error if `status` is negative. */
 int close_store(struct store *store, int status, const struct error *error);
 /* In the form of started_at; NULL for NULL. Exits on bad usage. */
 const char *moment_option(const char *flag, const char *text);
-
-/* Returns the exit status, which is a failure if stdout did not take everything. */
-int finish_printing(void);
 
 int audit_output(const struct verb *verb, words arguments);
 int audit_export(const struct verb *verb, words arguments);

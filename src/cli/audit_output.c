@@ -1,32 +1,13 @@
 /* tsjail audit output */
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "audit/output.h"
-#include "base/text.h"
 #include "cli/audit.h"
 
 struct viewer {
     bool numbered, on_terminal;
 };
-
-static void print_escaped(const char *bytes, size_t size)
-{
-    const void *mark = arena_mark();
-    const char *text = arena_copy_n(bytes, size), *end = text + size;
-    while (text < end) {
-        const void *piece_mark = arena_mark();
-        size_t piece = strcspn(text, "\t\n");
-        fputs(escaped(arena_copy_n(text, piece)), stdout);
-        text += piece;
-        if (text < end)
-            fputs(*text ? arena_copy_n(text, 1) : "\\x00", stdout);
-        text++;
-        arena_release(piece_mark);
-    }
-    arena_release(mark);
-}
 
 static void print_line(int64_t number, const char *bytes, size_t size, void *context)
 {
@@ -75,5 +56,5 @@ int audit_output(const struct verb *verb, words arguments)
         return report(&error);
     if (output.caveat)
         say("%s", output.caveat);
-    return finish_printing();
+    return 0;
 }

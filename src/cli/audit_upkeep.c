@@ -1,8 +1,8 @@
 /* tsjail audit export, import, verify and prune */
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "audit/upkeep.h"
+#include "base/escape.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -26,7 +26,7 @@ int audit_export(const struct verb *verb, words arguments)
 
 static void print_import(const struct import_counts *counts, const struct store_size *size)
 {
-    if (audit_options.as_json)
+    if (as_json)
         printf("{\"added\":%" PRId64 ",\"known\":%" PRId64 "}\n", counts->added, counts->known);
     else
         printf("records added: %" PRId64 "; already known: %" PRId64 "\n", counts->added,
@@ -80,19 +80,8 @@ int audit_verify(const struct verb *verb, words arguments)
     AUTO_JSON *verdict = json_object_new_object();
     if (store_verify(&store, verdict, &error) < 0)
         return close_store(&store, -1, &error);
-    (audit_options.as_json ? print_json : print_verdict)(verdict);
+    (as_json ? print_json : print_verdict)(verdict);
     return close_store(&store, !json_get_bool(verdict, "ok"), &error);
-}
-
-static int64_t size_option(const char *flag, const char *text)
-{
-    int64_t bytes = NONE;
-    struct error error;
-    if (!text || equal(text, "none") || parse_size(text, &bytes))
-        return bytes;
-    error_set(&error, "%s: \"%s\" is not a size", flag, text);
-    error_hint(&error, "write it as 500M or 2G");
-    die(&error);
 }
 
 static void print_pruned(int64_t removed, const struct store_size *size)
@@ -101,7 +90,7 @@ static void print_pruned(int64_t removed, const struct store_size *size)
     json_set_int(summary, "removed", removed);
     json_set_int(summary, "bytes", size->bytes);
     json_set(summary, "cap", size->cap == NONE ? NULL : json_object_new_int64(size->cap));
-    if (audit_options.as_json)
+    if (as_json)
         print_json(summary);
     else
         printf("records removed: %" PRId64 "; size: %s; cap: %s\n", removed,

@@ -18,6 +18,13 @@ struct flag {
     strings *values;
 };
 
+extern bool as_json; /* --json, of those verbs */
+#define JSON_FLAG                                                                                  \
+    {                                                                                              \
+        "--json", NULL, "Print JSON", .is_set = &as_json                                           \
+    }
+extern const struct flag json_only[], no_flags[];
+
 struct verb {
     const char *name, *operands, *help;
     int (*run)(const struct verb *verb, words arguments);
@@ -42,6 +49,7 @@ int mcp_verb(const struct verb *verb, words arguments);
 int stand_in_for_shell(words arguments);
 int report_as_result(const struct error *error); /* where --json promises one */
 int print_reference(void);
+int print_flag_reference(const struct flag *flags);
 const char *shown_default(const struct spec *defaults, const struct option *option);
 int print_outcome(struct run *run); /* returns the exit status */
 void print_plan(const struct run *run);
@@ -52,6 +60,12 @@ strings parse_arguments(const struct verb *verb, words arguments, const struct f
 /* The same for a verb that takes the options of a run, with or without a command. */
 void parse_run_options(const struct verb *verb, words arguments, struct spec *spec,
                        bool with_command);
+/* Takes a verb's own option out from among those of a run. Returns the other words. */
+words take_option(words arguments, const char *name, const char **value);
+/* These exit on a bad value. The first two give NONE for "none" and for NULL. */
+int64_t duration_option(const char *flag, const char *text);
+int64_t size_option(const char *flag, const char *text);
+size_t choice_option(const char *flag, const char *text, strings choices);
 bool asks_for_help(words arguments);
 void print_option_line(const char *name, const char *argument, const char *help);
 
@@ -60,11 +74,12 @@ void say(const char *format, ...) PRINTF_LIKE(1);
 int report(const struct error *error); /* returns EXIT_OWN_FAILURE */
 _Noreturn void die(const struct error *error);
 void print_json(json *value);
+void print_escaped(const char *bytes, size_t size); /* all but tabs and newlines */
 
 typedef LIST(strings) table;
 void table_row(table *rows, size_t count, const char *const *cells);
 #define ROW(rows, ...)                                                                             \
     table_row(rows, COUNT(((const char *[]){__VA_ARGS__})), (const char *[]){__VA_ARGS__})
 void print_table(const table *rows); /* escapes every cell */
-/* The same, or a JSON array of objects whose keys are the first row in lower case. */
-void print_rows(const table *rows, bool as_json);
+/* The same or, under --json, an array of objects whose keys are the first row in lower case. */
+void print_rows(const table *rows);

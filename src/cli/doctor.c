@@ -2,14 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "spec/builtin.h"
-#include "spec/config.h"
-#include "spec/flags.h"
 
 /* Builtins only, so that it needs nothing but a shell. */
 #define SHOW_STATUS "while read -r key value; do echo \"$key$value\"; done </proc/self/status"

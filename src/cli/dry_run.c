@@ -1,6 +1,5 @@
 /* --dry-run: the plan, as a table or as JSON. */
-#include <stdio.h>
-
+#include "base/escape.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "spec/options.h"

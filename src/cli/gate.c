@@ -6,22 +6,11 @@
 #include "base/text.h"
 #include "cli/cli.h"
 
-static size_t choice_or_die(const char *flag, const char *value, strings choices)
-{
-    struct error error;
-    FOR_EACH(choice, &choices)
-        if (equal(*choice, lower_case(value)))
-            return (size_t)(choice - choices.items);
-    error_set(&error, "%s: \"%s\" is not one of %s", flag, value, join(&choices, ", "));
-    die(&error);
-}
-
 int gate_verb(const struct verb *verb, words arguments)
 {
     static struct gate gate;
     struct gate_request *request = &gate.request;
     const char *fail_on = NULL, *format = NULL;
-    bool as_json = false;
     const struct flag flags[] = {
         {"--profile", "NAME|FILE", "The profile to audit", .value = &request->profile},
         {"--baseline", "NAME|FILE", "Fail on whatever is wider than in this one",
@@ -40,10 +29,10 @@ int gate_verb(const struct verb *verb, words arguments)
     if (!request->profile)
         return report(
             &(struct error){"there is no profile to audit", "write tsjail gate --profile FILE"});
-    request->fail_on = (enum severity)choice_or_die(
+    request->fail_on = (enum severity)choice_option(
         "--fail-on", fail_on ?: "high", (strings){(const char **)severity_names, SEVERITIES});
     format = lower_case(format ?: as_json ? "json" : "text");
-    choice_or_die("--format", format, split(GATE_FORMATS, " "));
+    choice_option("--format", format, split(GATE_FORMATS, " "));
     struct error error;
     AUTO_BUFFER text = {0};
     if (gate_run(&gate, &error) < 0)

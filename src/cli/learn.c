@@ -1,16 +1,16 @@
 /* tsjail seccomp learn, and tsjail profile learn: a real run, and a file made from what it used. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
+#include "base/escape.h"
 #include "base/file.h"
-#include "base/host.h"
 #include "base/ini.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "seccomp/analyse.h"
+#include "spec/config.h"
 #include "spec/options.h"
 
 struct lesson {
@@ -21,23 +21,15 @@ struct lesson {
 /* Takes -o FILE out, and parses the rest as the options of a run. */
 static const char *parse_learning(const struct verb *verb, words arguments, struct spec *spec)
 {
-    strings rest = {0};
     const char *output = NULL;
     struct error error;
-    for (bool literal = false; *arguments; arguments++) {
-        literal |= equal(*arguments, "--");
-        if (!literal && equal(*arguments, "-o") && arguments[1])
-            output = *++arguments;
-        else
-            APPEND(&rest, *arguments);
-    }
-    parse_run_options(verb, rest.items ?: arguments, spec, true);
+    parse_run_options(verb, take_option(arguments, "-o", &output), spec, true);
     if (!output || spec->dry_run) {
         error_set(&error, output ? "--dry-run learns nothing" : "there is no file to write");
         error_hint(&error, "write learn -o FILE -- COMMAND");
         die(&error);
     }
-    output = path_join(current_folder() ?: "/", output);
+    output = path_absolute(output);
     APPEND(&spec->config_paths, output);
     return output;
 }
@@ -89,7 +81,7 @@ int learn_syscalls(const struct verb *verb, words arguments)
     struct error error;
     const char *path = parse_learning(verb, arguments, &spec);
     strings names = learned_before(path);
-    if (load_analysis(spec.seccomp ?: "default", &base, &error) < 0)
+    if (load_analysis(spec.seccomp, &base, &error) < 0)
         return report(&error);
     struct lesson lesson = {&base.whole};
     run_init(&run, &spec);
@@ -120,8 +112,7 @@ static void add_given_options(struct buffer *text, const struct spec *spec)
     for (const struct option *option = options; option->name; option++) {
         entries values = option->traits & FLAG_ONLY ? (entries){0} : option_values(spec, option);
         FOR_EACH(entry, &values)
-            if (entry->origin.place && entry->origin.place[0] == '-' &&
-                !strings_contain(&left_out, option->name))
+            if (origin_is_flag(entry->origin) && !strings_contain(&left_out, option->name))
                 buffer_format(text, "%s = %s\n", option->name, ini_quoted(escaped(entry->value)));
     }
 }
@@ -136,9 +127,9 @@ int learn_profile(const struct verb *verb, words arguments)
     run_prepare(&run);
     run_execute(&run);
     const struct usage *used = &run.limits.usage;
-    buffer_format(&text, "# Measured from one run, with room to spare.\nextends = %s\n",
-                  ini_quoted(strchr(spec.profile, '.') ? path_join(current_folder(), spec.profile)
-                                                       : spec.profile));
+    buffer_format(
+        &text, "# Measured from one run, with room to spare.\nextends = %s\n",
+        ini_quoted(config_is_file(spec.profile) ? path_absolute(spec.profile) : spec.profile));
     buffer_format(&text, "timeout = %s\n",
                   format_duration(with_room(run.result.duration_us / 1000, 4, 5000)));
     buffer_format(&text, "cpu-time = %s\n",

@@ -1,7 +1,10 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -17,7 +20,7 @@ const struct verb verbs[] = {
     {"shell", "ACTION", "Keep one jail for many commands", .actions = shell_actions},
     {"mcp", "[OPTIONS]", "Serve the Model Context Protocol on stdio; the options are a ceiling",
      .run = mcp_verb},
-    {"gate", "--profile FILE [OPTIONS]", "Audit a profile, and fail a pipeline on what is found",
+    {"gate", "--profile NAME|FILE", "Audit a profile, and fail a pipeline on what is found",
      .run = gate_verb},
     {"audit", "ACTION", "Read and keep the record of runs", .actions = audit_actions},
     {"stage", "ACTION", "Review, apply and discard staged writes", .actions = stage_actions},
@@ -41,12 +44,9 @@ static int refuse_verb(const struct verb *parent, const char *word, const string
         error_set(&error, "unknown %s \"%s\"", parent ? "action" : "verb", word);
     else
         error_set(&error, "an action is missing");
-    if (word && nearest(word, names))
-        error_hint(&error, "did you mean %s?", nearest(word, names));
-    else if (parent)
-        error_hint(&error, "choose from %s", join(names, ", "));
-    else
-        error_hint(&error, "to run it in the jail: tsjail -- %s", word);
+    error_suggest(&error, word, names,
+                  parent ? arena_format("choose from %s", join(names, ", "))
+                         : arena_format("to run it in the jail: tsjail -- %s", word));
     return report(&error);
 }
 
@@ -104,8 +104,8 @@ int main(int argc, char **argv)
     int status = (equal(path_name(copies.items[0]), "tsjail-sh") ? stand_in_for_shell
                                                                  : choose)(copies.items + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        say("cannot write to stdout");
-        return status ? status : EXIT_OWN_FAILURE;
+        say("cannot write to stdout: %s", strerror(errno));
+        return status ?: EXIT_OWN_FAILURE;
     }
     return status;
 }

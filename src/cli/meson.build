@@ -16,5 +16,6 @@ sources = files(
   'seccomp.c',
   'shell.c',
   'stage.c',
+  'stage_apply.c',
   'stand_in.c',
 )

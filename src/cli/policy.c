@@ -1,11 +1,9 @@
 /* tsjail policy check */
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/escape.h"
 #include "cli/cli.h"
 #include "spec/flags.h"
-
-static bool as_json;
 
 static int print_verdict(const char *name, strings command)
 {
@@ -36,9 +34,7 @@ static int print_verdict(const char *name, strings command)
 
 static int check(const struct verb *verb, words arguments)
 {
-    const struct flag flags[] = {{"--json", NULL, "Print the verdict as JSON", .is_set = &as_json},
-                                 {0}};
-    strings operands = parse_arguments(verb, arguments, flags, 1, SIZE_MAX);
+    strings operands = parse_arguments(verb, arguments, json_only, 1, SIZE_MAX);
     struct command_policy policy;
     struct error error;
     if (command_policy_load(operands.items[0], &policy, &error) < 0) {

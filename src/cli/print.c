@@ -1,9 +1,9 @@
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -34,6 +34,21 @@ void die(const struct error *error)
 void print_json(json *value)
 {
     puts(json_line(value));
+}
+
+void print_escaped(const char *bytes, size_t size)
+{
+    const void *mark = arena_mark();
+    const char *text = arena_copy_n(bytes, size), *end = text + size;
+    for (; text < end; text++) {
+        const void *piece_mark = arena_mark();
+        size_t piece = strcspn(text, "\t\n");
+        fputs(escaped(arena_copy_n(text, piece)), stdout);
+        if ((text += piece) < end)
+            fputs(*text ? arena_copy_n(text, 1) : "\\x00", stdout);
+        arena_release(piece_mark);
+    }
+    arena_release(mark);
 }
 
 void print_option_line(const char *name, const char *argument, const char *help)
@@ -71,7 +86,7 @@ void print_table(const table *rows)
     }
 }
 
-void print_rows(const table *rows, bool as_json)
+void print_rows(const table *rows)
 {
     if (!as_json) {
         print_table(rows);

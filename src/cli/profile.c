@@ -1,14 +1,12 @@
 /* tsjail profile ... */
 #include <stdio.h>
 
+#include "base/escape.h"
 #include "base/ini.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "spec/options.h"
 #include "spec/profile.h"
-
-static bool as_json;
-static const struct flag json_only[] = {{"--json", NULL, "Print JSON", .is_set = &as_json}, {0}};
 
 /* The comment on its first line. */
 static const char *summary_of(const struct config_file *file)
@@ -80,7 +78,7 @@ static int show(const struct verb *verb, words arguments)
 /* Goes as far as a run would before it starts anything, so it finds missing paths and policies. */
 static int check(const struct verb *verb, words arguments)
 {
-    const char *name = parse_arguments(verb, arguments, (const struct flag[]){{0}}, 1, 1).items[0];
+    const char *name = parse_arguments(verb, arguments, no_flags, 1, 1).items[0];
     struct spec spec;
     struct error error;
     struct run run;

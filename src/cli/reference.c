@@ -1,7 +1,5 @@
-/* tsjail --reference: the verbs and options as JSON, from which the manual and completions are
- * made. */
+/* tsjail [VERB] --reference: verbs and options as JSON, for the manual and the completions. */
 #include "cli/cli.h"
-#include "spec/options.h"
 #include "spec/profile.h"
 
 static json *verbs_json(const struct verb *list)
@@ -35,5 +33,18 @@ int print_reference(void)
         json_set_bool(object, "adds_up", option->kind == OPTION_LIST);
     }
     print_json(reference);
+    return 0;
+}
+
+int print_flag_reference(const struct flag *flags)
+{
+    AUTO_JSON *array = json_object_new_array();
+    for (; flags->name; flags++) {
+        json *object = json_push(array, json_object_new_object());
+        json_set_text(object, "name", flags->name);
+        json_set_text(object, "argument", flags->argument);
+        json_set_text(object, "help", flags->help);
+    }
+    print_json(array);
     return 0;
 }

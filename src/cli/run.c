@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "spec/flags.h"

@@ -1,17 +1,13 @@
 /* tsjail seccomp ... */
-#include <linux/audit.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/escape.h"
+#include "base/nearest.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "seccomp/analyse.h"
-#include "spec/config.h"
-
-static bool as_json;
-static const struct flag json_only[] = {{"--json", NULL, "Print JSON", .is_set = &as_json}, {0}};
 
 static struct analysis load_or_die(const char *name)
 {
@@ -41,7 +37,7 @@ static int check(const struct verb *verb, words arguments)
         faulty |= finding->is_fault;
     }
     if (found.count || as_json)
-        print_rows(&rows, as_json);
+        print_rows(&rows);
     else
         printf("%s is fine\n", escaped(analysis.policy.label));
     return faulty ? EXIT_FOUND_FAULT : 0;
@@ -56,8 +52,7 @@ static struct seccomp_data parse_call(const strings *operands)
     if ((*end || !*name) && (call.nr = syscall_number(name)) < 0) {
         strings known = known_syscalls();
         error_set(&error, "\"%s\" is no syscall of this machine", name);
-        if (nearest(name, &known))
-            error_hint(&error, "did you mean %s?", nearest(name, &known));
+        error_suggest(&error, name, &known, "tsjail seccomp export lists them");
         die(&error);
     }
     for (size_t i = 2; i < operands->count; i++) {
@@ -95,7 +90,7 @@ static int explain(const struct verb *verb, words arguments)
     add_explanation(&rows, &analysis, &call);
     if (operands.count == 2)
         add_conditional_rows(&rows, &analysis.policy, syscall_name(call.nr));
-    print_rows(&rows, as_json);
+    print_rows(&rows);
     return 0;
 }
 
@@ -109,7 +104,7 @@ static int diff(const struct verb *verb, words arguments)
     FOR_EACH(widening, &found)
         ROW(&rows, widening->name, widening->with);
     if (found.count || as_json)
-        print_rows(&rows, as_json);
+        print_rows(&rows);
     return 0;
 }
 

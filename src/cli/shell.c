@@ -16,16 +16,6 @@
 
 static int started = -1; /* the keeper's pipe to `shell start` */
 
-static int64_t duration_or_die(const char *flag, const char *text)
-{
-    int64_t milliseconds = NONE;
-    struct error error;
-    if (equal(text, "none") || parse_duration(text, &milliseconds))
-        return milliseconds;
-    error_set(&error, "%s: \"%s\" is not a duration, such as 30s or 5m", flag, text);
-    die(&error);
-}
-
 static void let_caller_go(const struct run *run)
 {
     AUTO_CLOSE null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -49,8 +39,8 @@ static int keep(struct spec *spec, const char *name, int64_t idle_ms)
     APPEND(&kept, approver_descriptor(spec->approver));
     FOR_EACH(fd, &spec->keep_fds)
         APPEND(&kept, (int)strtol(fd->value, NULL, 10));
-    close_all_except(kept.items,
-                     kept.count); /* or a caller's pipe would stay open for as long as the shell */
+    /* Or a caller's pipe would stay open for as long as the shell. */
+    close_all_except(kept.items, kept.count);
     if (shell_keep(&run, spec, name, idle_ms, let_caller_go) == 0)
         return 0;
     return print_outcome(&run) ?: EXIT_OWN_FAILURE;
@@ -60,17 +50,10 @@ static int start(const struct verb *verb, words arguments)
 {
     struct spec spec;
     struct error error;
-    strings rest = {0};
     const char *name = *arguments && **arguments != '-' ? *arguments++ : NULL, *idle = "30m";
-    for (; *arguments; arguments++) {
-        if (equal(*arguments, "--expire") && arguments[1])
-            idle = *++arguments;
-        else
-            APPEND(&rest, *arguments);
-    }
-    parse_run_options(verb, rest.items ?: arguments, &spec, false);
+    parse_run_options(verb, take_option(arguments, "--expire", &idle), &spec, false);
     int ends[2], status = 0;
-    int64_t idle_ms = duration_or_die("--expire", idle);
+    int64_t idle_ms = duration_option("--expire", idle);
     if (!name || spec.tty || spec.dry_run || spec.schema || spec.result_fd != NONE ||
         pipe2(ends, O_CLOEXEC) < 0) {
         error_set(&error, name
@@ -120,7 +103,7 @@ static strings request_for(const char *action, const char *text)
 static int exec(const struct verb *verb, words arguments)
 {
     const char *text = NULL, *values[4] = {0};
-    bool as_json = false, quiet = false;
+    bool quiet = false;
     const struct flag flags[] = {
         {"--timeout", "DURATION", "This command's deadline", .value = &values[0]},
         {"--idle-timeout", "DURATION", "Its deadline from the last output", .value = &values[1]},
@@ -163,7 +146,7 @@ static int read_text(const struct verb *verb, words arguments)
         {"--wait", "DURATION", "How long to wait for output [1s]", .value = &wait}, {0}};
     strings operands = parse_arguments(verb, arguments, flags, 1, 1),
             request = request_for("read", "");
-    int64_t began = monotonic_us(), patience = duration_or_die("--wait", wait ?: "0");
+    int64_t began = monotonic_us(), patience = duration_option("--wait", wait ?: "0");
     for (size_t printed = 0, before = 0;; before = printed, usleep(PAUSE_US)) {
         int status = relay(operands.items[0], &request, &printed);
         if (status || (printed && printed == before) || (monotonic_us() - began) / 1000 >= patience)
@@ -174,16 +157,12 @@ static int read_text(const struct verb *verb, words arguments)
 static int stop(const struct verb *verb, words arguments)
 {
     strings request = request_for("stop", "");
-    return relay(parse_arguments(verb, arguments, (const struct flag[]){{0}}, 1, 1).items[0],
-                 &request, &(size_t){0});
+    return relay(parse_arguments(verb, arguments, no_flags, 1, 1).items[0], &request, &(size_t){0});
 }
 
 static int list(const struct verb *verb, words arguments)
 {
-    bool as_json = false;
-    parse_arguments(verb, arguments,
-                    (const struct flag[]){{"--json", NULL, "Print JSON", .is_set = &as_json}, {0}},
-                    0, 0);
+    parse_arguments(verb, arguments, json_only, 0, 0);
     strings names = shell_names(), request = request_for("describe", "");
     table rows = {0};
     ROW(&rows, "NAME", "STATE", "WORKSPACE");
@@ -193,7 +172,7 @@ static int list(const struct verb *verb, words arguments)
             reply.lines.count == 2)
             ROW(&rows, *name, reply.lines.items[0], reply.lines.items[1]);
     }
-    print_rows(&rows, as_json);
+    print_rows(&rows);
     return 0;
 }
 

@@ -8,8 +8,8 @@
 /* What make, npm and CI runners tell a script. Their tokens and settings do not pass. */
 #define PASSED                                                                                     \
     "MAKEFLAGS MAKELEVEL MFLAGS npm_package_* npm_lifecycle_* INIT_CWD NODE_ENV CI "               \
-    "GITHUB_ACTIONS "                                                                              \
-    "GITHUB_WORKSPACE GITHUB_REPOSITORY GITHUB_SHA GITHUB_REF* GITHUB_RUN_ID RUNNER_OS"
+    "GITHUB_ACTIONS GITHUB_WORKSPACE GITHUB_REPOSITORY GITHUB_SHA GITHUB_REF* GITHUB_RUN_ID "      \
+    "RUNNER_OS"
 
 /* The first word after the options, unless one of them is -c. */
 static const char *script_of(words arguments)

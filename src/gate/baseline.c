@@ -1,6 +1,7 @@
 /* Finds whatever a profile allows that its baseline does not. */
 #include <string.h>
 
+#include "base/escape.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -114,8 +115,8 @@ int check_baseline(struct gate *gate, struct error *error)
     struct analysis calls_before, calls_after;
     size_t checks = gate->checks.count;
     if (load_audited(gate->request.baseline, &before, error) < 0 ||
-        load_analysis(was->seccomp ?: "default", &calls_before, error) < 0 ||
-        load_analysis(is->seccomp ?: "default", &calls_after, error) < 0)
+        load_analysis(was->seccomp, &calls_before, error) < 0 ||
+        load_analysis(is->seccomp, &calls_after, error) < 0)
         return -1;
     for (const struct option *option = options; option->name; option++)
         compare_option(gate, was, option);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/ini.h"
@@ -96,7 +97,7 @@ static strings allowed_tools(const command_policies *policies)
     strings tools = {0};
     FOR_EACH(policy, policies)
         FOR_EACH(rule, &policy->rules) {
-            strings names = split(arena_copy_n(rule->match, strcspn(rule->match, " \t")), "|");
+            strings names = rule_programs(rule);
             FOR_EACH(name, &names)
                 if (rule->decision == DECISION_ALLOW)
                     strings_add_once(&tools, *name);

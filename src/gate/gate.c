@@ -1,7 +1,7 @@
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/ini.h"

@@ -1,6 +1,7 @@
 /* Feeds hostile arguments to the rules, and hostile text to the pipeline. The seed is fixed. */
 #include <string.h>
 
+#include "base/escape.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "gate/parts.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
-#include <unistd.h>
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"

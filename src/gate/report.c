@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/escape.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "gate/gate.h"
@@ -70,8 +71,7 @@ static const char *encoded(const char *text, const char *kept, bool percent)
     return buffer_to_arena(&out);
 }
 
-/* Character references mean the same in XML and in Markdown, and make no link, mention or markup.
- */
+/* Character references mean the same in XML and Markdown, and make no link, mention or markup. */
 static const char *inert(const char *text)
 {
     return encoded(text, " ,-=/()", false);

@@ -1,5 +1,4 @@
 /* Takes in a scanner's SARIF. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -46,9 +45,17 @@ static void add_result(struct gate *gate, json *run, json *result)
     if (equal(kind, "pass") || equal(kind, "notApplicable"))
         return;
     file = file ? arena_copy(file) : NULL;
-    APPEND(&gate->checks, (struct check){arena_format("scan/%s", json_get_text(result, "ruleId") ?: json_get_text(rule, "id") ?: "unnamed"), file, CHECK_FAILED,
-                                         severity_of(result, rule), arena_format("%.500s", json_get_text(json_get(result, "message"), "text") ?: "(no message)"),
-                                         "fix it, or waive it with a reason", .file = file, .line = json_get_int(json_get(place, "region"), "startLine")});
+    const char *id = json_get_text(result, "ruleId") ?: json_get_text(rule, "id");
+    const char *message = json_get_text(json_get(result, "message"), "text") ?: "(no message)";
+    struct check check = {arena_format("scan/%s", id ?: "unnamed"),
+                          file,
+                          CHECK_FAILED,
+                          severity_of(result, rule),
+                          arena_format("%.500s", message),
+                          "fix it, or waive it with a reason"};
+    check.file = file;
+    check.line = json_get_int(json_get(place, "region"), "startLine");
+    APPEND(&gate->checks, check);
 }
 
 int add_scan(struct gate *gate, const char *path, struct error *error)

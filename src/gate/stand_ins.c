@@ -5,14 +5,8 @@
  */
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <ftw.h>
-#include <netinet/in.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/host.h"
@@ -26,8 +20,7 @@
 
 #define HOST_KEYS                                                                                  \
     "workspace system-path ro rw secret secret-from keep-fd allow-host host-port publish "         \
-    "approver audit-db "                                                                           \
-    "cgroup schema stage max-concurrent"
+    "approver audit-db cgroup schema stage max-concurrent"
 #define PRIVATE_PLACES                                                                             \
     "~/.ssh ~/.aws ~/.gnupg ~/.kube ~/.docker ~/.config/gh ~/.config/gcloud ~/.netrc ~/.npmrc "    \
     "~/.git-credentials /etc/shadow /etc/ssh /etc/ssl/private /run/secrets /run/docker.sock "      \
@@ -226,18 +219,11 @@ int fixtures_make(struct gate *gate, struct fixtures *fixtures, struct error *er
     return plant_hidden(fixtures, &gate->audited.spec.hide, error);
 }
 
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    remove(path); /* an unreadable folder, such as overlayfs leaves, is empty */
-    return 0;
-}
-
 void fixtures_remove(struct fixtures *fixtures)
 {
     if (!fixtures->root)
         return;
     close_fd(&fixtures->servers[0]);
     close_fd(&fixtures->servers[1]);
-    nftw(fixtures->root, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+    remove_tree(AT_FDCWD, fixtures->root);
 }

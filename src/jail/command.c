@@ -14,8 +14,7 @@ static int load_filter(const filter *program, unsigned flags)
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &code);
 }
 
-/* Returns the listener, or -1 inside a container that holds the only one that a process can have.
- */
+/* Returns the listener, or -1 where a container holds the only one that a process can have. */
 static int confine_syscalls(const struct launch *launch)
 {
     int listener = load_filter(&launch->plan->named_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER);

@@ -1,6 +1,5 @@
 /* Sockets of the jail's network, made for the proxy, which stays in the host's. */
 #include <netinet/in.h>
-#include <sys/socket.h>
 
 #include "base/file.h"
 #include "jail/steps.h"

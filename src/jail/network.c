@@ -11,8 +11,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

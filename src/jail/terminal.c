@@ -1,7 +1,5 @@
-/* A pseudo-terminal of the jail's own. The supervisor gets its master; the caller's stays outside.
- */
+/* A pseudo-terminal of the jail's own. The supervisor gets its master; the caller's stays out. */
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/file.h"

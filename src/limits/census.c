@@ -171,18 +171,27 @@ static int64_t private_file_bytes(int root)
                      (tmp.f_files - tmp.f_ffree) * INODE_BYTES);
 }
 
+int list_processes(struct census_site site, strings *pids)
+{
+    strings names = {0};
+    int proc = open_no_links(site.root, "proc", O_PATH, 0);
+    list_folder(proc, ".", &names);
+    FOR_EACH(name, &names)
+        if (**name >= '1' && **name <= '9')
+            APPEND(pids, *name);
+    return proc;
+}
+
 struct census take_census(struct census_site site, bool exact)
 {
     const void *mark = arena_mark();
     struct count count = {.total.memory =
                               private_file_bytes(site.root) + system_v_bytes(site.segments)};
     count.hurry_at = monotonic_us() + MOST_DETAIL_US;
-    strings names = {0};
-    AUTO_CLOSE proc = open_no_links(site.root, "proc", O_PATH, 0);
-    list_folder(proc, ".", &names);
-    FOR_EACH(name, &names)
-        if (**name >= '1' && **name <= '9')
-            count_process(&count, proc, *name, exact);
+    strings pids = {0};
+    AUTO_CLOSE proc = list_processes(site, &pids);
+    FOR_EACH(pid, &pids)
+        count_process(&count, proc, *pid, exact);
     arena_release(mark);
     return count.total;
 }

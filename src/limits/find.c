@@ -1,7 +1,6 @@
 #include "limits/find.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"

@@ -3,7 +3,6 @@
  * from its limits is never looked at. It is a guardrail: a command can overshoot between looks.
  */
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/host.h"
 #include "base/units.h"
@@ -43,8 +42,7 @@ void watchdog_start(struct limits *limits)
     limits->next_look = wait == NONE ? NONE : monotonic_us() + wait;
 }
 
-/* The rough figure is an upper bound, so the costly one is needed only at the limit or a new peak.
- */
+/* The rough figure is an upper bound: the costly one is needed only at the limit or a new peak. */
 static int64_t measure_memory(struct limits *limits, int64_t rough)
 {
     int64_t most = limits->of[LIMIT_MEMORY].value;

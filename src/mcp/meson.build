@@ -1,6 +1,9 @@
 sources = files(
   'call.c',
   'protocol.c',
+  'questions.c',
+  'results.c',
+  'rpc.c',
   'server.c',
   'tools.c',
 )

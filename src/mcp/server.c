@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/encode.h"
 #include "base/file.h"
-#include "base/host.h"
 #include "base/text.h"
 #include "limits/limits.h"
 #include "spec/builtin.h"
@@ -65,10 +65,10 @@ static bool turn(struct server *server, bool *listening, struct buffer *pending,
 
 static void stop_shells(struct server *server)
 {
-    json_object_object_foreach(server->own_shells, name, unused) {
+    strings names = own_shells(server);
+    FOR_EACH(name, &names) {
         struct call call = {0};
-        strings argv = split(arena_format("tsjail shell stop %s", name), " ");
-        (void)unused;
+        strings argv = split(arena_format("tsjail shell stop %s", *name), " ");
         if (call_start(&call, &argv, "", &(struct error){0}) == 0)
             json_object_put(call_finish(server, &call));
         call_free(&call);
@@ -79,12 +79,10 @@ int mcp_serve(const struct spec *spec, const char *const *options, struct error 
 {
     static struct server server;
     AUTO_BUFFER pending = {0};
-    uint8_t nonce[8];
     server = (struct server){
         spec, options, .tools = json_tokener_parse(builtin_named("src/mcp/tools.json")->bytes),
-        .own_runs = json_object_new_object(), .own_shells = json_object_new_object()};
-    random_bytes(nonce, sizeof nonce);
-    memcpy(server.label, hex_encode(nonce, sizeof nonce), sizeof server.label);
+        .own_runs = json_object_new_object()};
+    server.label = random_hex(8);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     if (output_policy_load(&server.output_policy, spec, error) < 0)

@@ -27,8 +27,8 @@ struct server {
     const char *const *options;
     struct output_policy output_policy;
     json *tools;
-    json *own_runs, *own_shells; /* as keys */
-    char label[17];              /* keeps this client's shells apart from others' */
+    json *own_runs;    /* as keys */
+    const char *label; /* keeps this client's shells apart from others' */
     bool can_elicit;
     struct call calls[MOST_CALLS];
 };
@@ -37,6 +37,7 @@ struct server {
 int tool_command(struct server *server, json *params, strings *argv, struct error *error);
 json *tool_result(struct server *server, json *params, int exit_status, const struct buffer *output,
                   const struct buffer *errors);
+strings own_shells(const struct server *server); /* the running ones, by their full names */
 json *find_tool(const struct server *server, const char *name);
 json *tool_text(const char *text, bool is_error);
 
@@ -45,6 +46,11 @@ void mcp_take_message(struct server *server, const char *text, size_t size);
 void mcp_refuse_long_message(void);
 /* `events` are for its end, and for its question. */
 void attend_call(struct server *server, struct call *call, const struct pollfd events[2]);
+
+void hear_question(struct server *server, struct call *call);
+struct call *call_asking(struct server *server, const char *question); /* or NULL */
+void pass_answer(struct call *call, json *answer);
+void resume_call(struct server *server, json *request, json *params); /* a retry, with the answer */
 
 int call_start(struct call *call, const strings *argv, const char *input, struct error *error);
 json *call_finish(struct server *server, struct call *call);

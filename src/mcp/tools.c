@@ -1,11 +1,10 @@
-/* From a tool call to a command line, and from what that printed to a result. */
+/* From a tool call to a command line. */
 #include <string.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "mcp/server.h"
-#include "output/pipeline.h"
 #include "schema/schema.h"
+#include "shell/protocol.h"
 
 #define ADD(argv, ...) APPEND(argv, arena_format(__VA_ARGS__))
 
@@ -72,19 +71,39 @@ static int command_run(struct server *server, json *arguments, strings *argv, st
     return 0;
 }
 
+static const char *full_shell_name(const struct server *server, const char *name)
+{
+    return arena_format("mcp-%s-%s", server->label, name);
+}
+
+strings own_shells(const struct server *server)
+{
+    strings all = shell_names(), own = {0};
+    FOR_EACH(name, &all)
+        if (starts_with(*name, full_shell_name(server, "")))
+            APPEND(&own, *name);
+    return own;
+}
+
+static size_t shells_running_or_starting(const struct server *server)
+{
+    size_t count = own_shells(server).count;
+    for (const struct call *call = server->calls; call < server->calls + MOST_CALLS; call++)
+        count += equal(json_get_text(json_get(call->request, "params"), "name"), "shell_start");
+    return count;
+}
+
 static int command_shell(struct server *server, const char *action, json *arguments, strings *argv,
                          struct error *error)
 {
     enum { MOST_SHELLS = 16 };
-    const char *name = arena_format("mcp-%s-%s", server->label, json_get_text(arguments, "name"));
-    add_words(argv, arena_format("shell %s %s", action, name));
+    APPEND(argv, "shell");
+    APPEND(argv, action);
+    APPEND(argv, full_shell_name(server, json_get_text(arguments, "name")));
     if (equal(action, "start")) {
-        if (json_object_object_length(server->own_shells) >= MOST_SHELLS)
+        if (shells_running_or_starting(server) >= MOST_SHELLS)
             return fail(error, "there are %d shells already: stop one", MOST_SHELLS);
-        json_set_bool(server->own_shells, name, true);
         add_operators_options(server, argv);
-    } else if (equal(action, "stop")) {
-        json_object_object_del(server->own_shells, name);
     } else if (equal(action, "send")) {
         add_words(argv, json_get_bool(arguments, "keys") ? "--keys --" : "--");
         APPEND(argv, json_get_text(arguments, "text"));
@@ -170,68 +189,4 @@ json *find_tool(const struct server *server, const char *name)
         if (equal(json_get_text(json_at(server->tools, i), "name"), name))
             return json_at(server->tools, i);
     return NULL;
-}
-
-json *tool_text(const char *text, bool is_error)
-{
-    json *result = json_object_new_object();
-    json *block =
-        json_push(json_set(result, "content", json_object_new_array()), json_object_new_object());
-    json_set_text(block, "type", "text");
-    json_set_text(block, "text", text);
-    json_set_bool(result, "isError", is_error);
-    return result;
-}
-
-static json *run_result(struct server *server, json *run, const struct buffer *errors)
-{
-    AUTO_BUFFER text = {0};
-    const char *id = json_get_text(run, "id"), *status = json_get_text(run, "status");
-    const char *stderr_text = json_get_text(json_get(run, "stderr"), "text");
-    strings notices = json_strings(json_get(run, "notices")),
-            hints = json_strings(json_get(run, "hints"));
-    json_set_bool(server->own_runs, id, true);
-    buffer_format(&text, "status: %s, exit code: %s, id: %s\n%s", status,
-                  json_line(json_get(run, "exit_code")), id, buffer_text(errors));
-    FOR_EACH(line, &notices)
-        buffer_format(&text, "notice: %s\n", escaped(*line));
-    FOR_EACH(line, &hints)
-        buffer_format(&text, "hint: %s\n", escaped(*line));
-    buffer_format(&text, "--- stdout\n%s%s%s", json_get_text(json_get(run, "stdout"), "text"),
-                  *stderr_text ? "\n--- stderr\n" : "", stderr_text);
-    json *result = tool_text(text.data, !equal(status, "exited") || json_get_int(run, "exit_code"));
-    json_set(result, "structuredContent", json_object_get(run));
-    return result;
-}
-
-/* A patch or an archive is the command's text too, so it takes the same way as its output. */
-static json *text_result(struct server *server, const struct buffer *output,
-                         const struct buffer *errors, bool failed)
-{
-    struct pipeline pipeline;
-    const struct spec *spec = server->spec;
-    pipeline_init(&pipeline,
-                  (struct pipeline_options){spec->max_output == NONE ? 16 * MIB : spec->max_output,
-                                            spec->max_lines, &server->output_policy.stored,
-                                            server->output_policy.shown});
-    if (output->size)
-        pipeline_feed(&pipeline, output->data, output->size);
-    pipeline_finish_text(&pipeline);
-    pipeline_finish(&pipeline, "ask for less at a time");
-    buffer_add(&pipeline.shown, buffer_text(errors));
-    json *result = tool_text(pipeline.shown.size ? pipeline.shown.data : "(no output)", failed);
-    pipeline_free(&pipeline);
-    return result;
-}
-
-json *tool_result(struct server *server, json *params, int exit_status, const struct buffer *output,
-                  const struct buffer *errors)
-{
-    AUTO_JSON *run = NULL;
-    const char *name = json_get_text(params, "name");
-    if ((equal(name, "run") || equal(name, "shell_exec")) &&
-        json_parse(buffer_text(output), output->size, &run, &(struct error){0}) == 0 &&
-        json_get_text(run, "id"))
-        return run_result(server, run, errors);
-    return text_result(server, output, errors, exit_status != 0);
 }

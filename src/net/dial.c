@@ -1,11 +1,8 @@
 /* Reaches a destination that the allowlist has passed. Nothing else is ever looked up. */
-#include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/host.h"

@@ -9,14 +9,12 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include "base/encode.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "jail/jail.h"
 
 static const char *percent_decoded(char *text)

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"

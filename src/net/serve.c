@@ -1,7 +1,6 @@
 /* Reads what a client asks for, and grants or refuses it. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "base/file.h"
 #include "base/host.h"

@@ -1,5 +1,4 @@
-/* The hostile bytes that the proxy reads: HTTP heads, SOCKS5 and a TLS hello. Pure, with no heap.
- */
+/* The hostile bytes that the proxy reads: HTTP heads, SOCKS5, a TLS hello. Pure, with no heap. */
 #pragma once
 
 #include "net/destination.h"
@@ -17,8 +16,7 @@ struct http_request {
 int http_head_size(const char *bytes, size_t size);
 bool http_parse_request(const char *head, size_t size, struct http_request *request);
 int64_t http_body_size(const char *head, size_t size); /* -1 if chunked, or an upgrade */
-/* The head for the next hop, into `size` + REWRITE_ROOM bytes. `for_proxy` is NULL or extra lines.
- */
+/* The next hop's head, into `size` + REWRITE_ROOM bytes. `for_proxy` is NULL or extra lines. */
 size_t http_rewrite_request(const char *head, size_t size, const struct http_request *request,
                             const char *for_proxy, char *out);
 size_t http_rewrite_reply(const char *head, size_t size, bool strip_cookies, char *out);

@@ -39,8 +39,7 @@ static size_t offset_with_colours(const char *text, size_t size, size_t plain)
     return at;
 }
 
-/* A colour inside a token would hide it, so such a line is read without, and loses them if masked.
- */
+/* A colour inside a token would hide it, so a line is read without, and loses them if masked. */
 static bool inspect_through_colours(struct guard *guard, const char *text, size_t size,
                                     size_t *settled)
 {

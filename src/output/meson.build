@@ -5,8 +5,10 @@ sources = files(
   'inspect.c',
   'pipeline.c',
   'policy.c',
+  'rule_file.c',
   'rules.c',
   'secret.c',
   'sieve.c',
+  'triggers.c',
   'vector.c',
 )

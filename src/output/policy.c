@@ -1,7 +1,6 @@
 #include "output/policy.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "spec/config.h"
 

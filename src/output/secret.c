@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/encode.h"
+#include "base/escape.h"
 #include "base/text.h"
 #include "output/rules.h"
 
@@ -44,8 +46,7 @@ static const char *url_safe(const char *base64)
     return copy;
 }
 
-/* At each of three offsets, the digits that depend on the secret alone and not on its neighbours.
- */
+/* At each of three offsets, the digits that depend on the secret and not on its neighbours. */
 static strings base64_forms(const char *value)
 {
     strings forms = {0};

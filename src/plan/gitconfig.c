@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/file.h"
 #include "base/host.h"

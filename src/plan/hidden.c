@@ -1,10 +1,10 @@
 /* What the jail covers up in the trees that it shows: --hide, and tsjail's own files. */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"

@@ -1,4 +1,6 @@
 sources = files(
+  'command.c',
+  'descriptors.c',
   'environment.c',
   'git.c',
   'gitconfig.c',
@@ -10,4 +12,5 @@ sources = files(
   'skeleton.c',
   'syscalls.c',
   'toolchains.c',
+  'workspace.c',
 )

@@ -1,5 +1,4 @@
-/* Turns the mounts that were asked for into steps that need no thought: parents first, each once.
- */
+/* Turns the mounts that were asked for into plain steps: parents first, and each once. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -15,6 +15,8 @@ enum rank {
     RANK_HIDE
 };
 
+int plan_descriptors(const struct spec *spec, struct plan *plan, struct error *error);
+int plan_syscalls(const struct spec *spec, struct plan *plan, struct error *error);
 int plan_workspace(const struct spec *spec, struct plan *plan, struct error *error);
 void plan_skeleton(struct plan *plan);
 int plan_shown_paths(const struct spec *spec, struct plan *plan, struct error *error);
@@ -24,10 +26,12 @@ void plan_protected_paths(const struct spec *spec, struct plan *plan);
 int plan_hidden_paths(const struct spec *spec, struct plan *plan, struct error *error);
 void plan_order_mounts(struct plan *plan);
 void plan_environment(const struct spec *spec, struct plan *plan);
-int plan_syscalls(const struct spec *spec, struct plan *plan, struct error *error);
+void plan_command(const struct spec *spec, struct plan *plan);
 
 int plan_show(struct plan *plan, const struct resolved *found, struct mount bind,
               struct error *error);
+/* A link in a folder that commands write to may be one that an earlier command left. */
+int check_links(const struct resolved *found, const strings *writable, struct error *error);
 void plan_watch(struct plan *plan, const char *path, bool hidden);
 const char *git_work_tree_of(const char *git_folder);
 const char *expand_workspace(const struct plan *plan, const char *path);

@@ -1,86 +1,12 @@
 #include "plan/plan.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/host.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "plan/parts.h"
-
-static int check_kept_fd(int fd, struct error *error)
-{
-    struct stat status;
-    /* tsjail's own descriptors are all close-on-exec, so one that is was not the caller's. */
-    if (fcntl(fd, F_GETFD) != 0 || fstat(fd, &status) < 0) {
-        error_set(error, "descriptor %d is not open", fd);
-        return with_hint(error, "open it in the caller, as in %d<file", fd);
-    }
-    if (S_ISDIR(status.st_mode)) {
-        error_set(error, "descriptor %d is a folder, which would lead out of the jail", fd);
-        return with_hint(error, "show the folder with --ro or --rw");
-    }
-    if (isatty(fd)) {
-        error_set(error, "descriptor %d is a terminal, which is never handed over", fd);
-        return with_hint(error, "pass a pipe or a file");
-    }
-    return 0;
-}
-
-static int plan_descriptors(const struct spec *spec, struct plan *plan, struct error *error)
-{
-    if (spec->result_fd != NONE && fcntl((int)spec->result_fd, F_SETFD, FD_CLOEXEC) < 0)
-        return fail(error, "--result-fd: descriptor %d is not open", (int)spec->result_fd);
-    FOR_EACH(entry, &spec->keep_fds) {
-        int64_t fd = -1;
-        parse_count(entry->value, &fd);
-        if (check_kept_fd((int)fd, error) < 0)
-            return with_place(error, "%s", entry->origin.place);
-        APPEND(&plan->kept_fds, (int)fd);
-    }
-    return 0;
-}
-
-strings plan_places_for(const struct plan *plan, const char *program)
-{
-    strings places = {0};
-    if (strchr(program, '/')) {
-        APPEND(&places, program);
-    } else if (*program) {
-        strings folders = split(plan_variable(plan, "PATH"), ":");
-        FOR_EACH(folder, &folders)
-            APPEND(&places, path_join(*folder, program));
-    }
-    return places;
-}
-
-static const char *find_shell(const struct plan *plan)
-{
-    strings places = plan_places_for(plan, "bash");
-    APPEND(&places, "/bin/bash");
-    FOR_EACH(place, &places)
-        if (access(*place, X_OK) == 0 && plan_shows(plan, path_real(*place)))
-            return *place;
-    return "/bin/sh";
-}
-
-static void plan_command(const struct spec *spec, struct plan *plan)
-{
-    if (spec->script) {
-        APPEND(&plan->programs, find_shell(plan));
-        APPEND(&plan->argv, path_name(plan->programs.items[0]));
-        APPEND(&plan->argv, "-c");
-        APPEND(&plan->argv, spec->script);
-    } else if (spec->argv.count) {
-        plan->argv = spec->argv;
-        plan->programs = plan_places_for(plan, spec->argv.items[0]);
-    }
-}
 
 int usable_landlock_abi(void)
 {

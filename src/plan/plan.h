@@ -78,6 +78,7 @@ struct plan {
 int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
                struct error *error);
 
+/* NULL means the default policy. */
 int load_analysis(const char *policy_name, struct analysis *analysis, struct error *error);
 
 /* The mount that a path of the jail falls under, or NULL for the bare root. */

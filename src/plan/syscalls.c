@@ -1,13 +1,11 @@
 /* The run's syscall filter: built in, from the cache, or compiled now. */
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/encode.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
@@ -86,7 +84,7 @@ static int load_compiled(const char *name, filter *compiled, strings *files_read
 int load_analysis(const char *policy_name, struct analysis *analysis, struct error *error)
 {
     struct config_file file;
-    if (config_load(&seccomp_files, policy_name, PLACE_USER, &file, error) < 0)
+    if (config_load(&seccomp_files, policy_name ?: "default", PLACE_USER, &file, error) < 0)
         return -1;
     return analysis_make(file.label, file.text, analysis, error);
 }

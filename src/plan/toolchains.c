@@ -3,7 +3,6 @@
  * neighbours that a `toolchain` rule names and no others, since credentials lie among them.
  */
 #include <dirent.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>

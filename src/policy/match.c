@@ -130,6 +130,11 @@ static bool rule_matches(const struct command_rule *rule, const struct identity 
                            strings_contain(&identity->certain, "git"));
 }
 
+strings rule_programs(const struct command_rule *rule)
+{
+    return split(arena_copy_n(rule->match, strcspn(rule->match, BLANKS)), "|");
+}
+
 bool rule_matches_example(const struct command_rule *rule, const strings *words)
 {
     struct identity identity = {.arguments = {words->items + 1, words->count - 1}};

@@ -1,8 +1,8 @@
 /* Reads a file of command rules, and checks its examples. */
 #include <string.h>
-#include <strings.h>
 
 #include "base/ini.h"
+#include "base/nearest.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "policy/rules.h"
@@ -25,9 +25,8 @@ static int fail_key(const char *key, const char *known, struct error *error)
 {
     strings keys = split(known, " ");
     error_set(error, "unknown key \"%s\"", key);
-    if (nearest(key, &keys))
-        return with_hint(error, "did you mean %s?", nearest(key, &keys));
-    return with_hint(error, "the keys here are %s", join(&keys, ", "));
+    return with_suggestion(error, key, &keys,
+                           arena_format("the keys here are %s", join(&keys, ", ")));
 }
 
 static int read_bound(const struct ini_entry *entry, struct bounds *bounds, const char *other_keys,
@@ -98,8 +97,7 @@ static int check_example(const struct ini_entry *entry, const struct command_rul
     return with_hint(error, "correct the match, or the example");
 }
 
-/* `lines` starts at the rule's heading, and ends with a zeroed entry. Returns how many it took.
- */
+/* `lines` starts at the rule's heading and ends with a zeroed entry. Returns how many it took. */
 static int read_rule(const struct ini_entry *lines, struct command_policy *policy,
                      struct error *error)
 {

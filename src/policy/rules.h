@@ -65,6 +65,7 @@ struct verdict judge_command(const command_policies *policies, const struct comm
 /* Only what a rule says of it outright, for a script's interpreter. */
 struct verdict judge_by_rules_alone(const command_policies *policies,
                                     const struct command *command);
+strings rule_programs(const struct command_rule *rule); /* the alternatives of its first word */
 /* Whether a rule matches words taken at face value, as its examples are. */
 bool rule_matches_example(const struct command_rule *rule, const strings *words);
 

@@ -1,10 +1,10 @@
 /* Holds a run to its command rules: the first program before the clone, and each later one. */
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/escape.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -76,7 +76,8 @@ static bool ask(struct run *run, const struct command *command, const struct ver
     run->deadline += run->deadline == NONE ? 0 : waited;
     run->last_output += waited;
     permission->questions++;
-    permission->approver = answer == ANSWER_NONE ? permission->approver : run->spec->approver ?: "tty";
+    if (answer != ANSWER_NONE)
+        permission->approver = run->spec->approver ?: "tty";
     if (answer != ANSWER_YES)
         refuse(permission, answer == ANSWER_NO ? STATUS_DENIED : STATUS_NEEDS_APPROVAL, &why);
     APPEND(answer == ANSWER_YES ? &permission->granted : &permission->refused,
@@ -183,10 +184,11 @@ int permit_first_command(struct run *run)
 /* A rule's deadline replaces the run's, but never outlasts one that was given as a flag. */
 int64_t permitted_time(const struct run *run, const struct verdict *verdict)
 {
-    const char *place = spec_origin(run->spec, "timeout").place;
     if (!verdict->timeout)
         return run->spec->timeout;
-    return place && place[0] == '-' ? MIN(verdict->timeout, run->spec->timeout) : verdict->timeout;
+    return origin_is_flag(spec_origin(run->spec, "timeout"))
+               ? MIN(verdict->timeout, run->spec->timeout)
+               : verdict->timeout;
 }
 
 /* The jail is stopped while the question is open, since nothing watches it meanwhile. */

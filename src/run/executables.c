@@ -62,7 +62,7 @@ static void allow_programs(struct plan *plan, const struct command_policy *polic
     FOR_EACH(rule, &policy->rules) {
         if (rule->decision == DECISION_DENY || (all_programs && !strpbrk(rule->match, "/*")))
             continue;
-        strings words = split(arena_copy_n(rule->match, strcspn(rule->match, " \t")), "|");
+        strings words = rule_programs(rule);
         FOR_EACH(word, &words) {
             bool is_glob = strpbrk(*word, "*?[") != NULL;
             if (strchr(*word, '/') || **word == '*')

@@ -2,14 +2,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/host.h"
+#include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "run/parts.h"
@@ -154,10 +155,9 @@ static void hint_not_found(const struct run *run, const char *program, struct er
         list_folder(AT_FDCWD, path_parent(*place), &names);
     if (strpbrk(program, " |&;<>"))
         error_hint(error, "after -- each word is one argument; for a shell line, use -c");
-    else if (nearest(path_name(program), &names))
-        error_hint(error, "did you mean %s?", nearest(path_name(program), &names));
     else
-        error_hint(error, "check the name, and that it is installed");
+        error_suggest(error, path_name(program), &names,
+                      "check the name, and that it is installed");
 }
 
 int word_exec_failure(const struct run *run, struct error *error)

@@ -2,13 +2,12 @@
  * One hint for a run that failed against a wall of the jail. The kernel keeps no record of such
  * refusals, so they are read from the command's own error messages.
  */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -19,10 +18,9 @@
 #define UNREADABLE "Permission denied|EACCES"
 #define MISSING "No such file|not found|ENOENT|does not exist|cannot find"
 #define OFFLINE                                                                                    \
-    "Could not resolve|Couldn't resolve|name resolution|Name or service not known|unable to "      \
-    "resolve|"                                                                                     \
-    "Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|UnknownHost|failed to lookup "         \
-    "address|no such host"
+    "Could not resolve|Couldn't resolve|name resolution|Name or service not known|"                \
+    "unable to resolve|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|UnknownHost|"        \
+    "failed to lookup address|no such host"
 
 enum { MOST_PATHS_TRIED = 64 };
 
@@ -150,11 +148,11 @@ void note_waiting_for_input(struct run *run)
 {
     struct stat input;
     strings pids = {0};
-    AUTO_CLOSE proc = open_no_links(run->limits.site.root, "proc", O_PATH, 0);
-    if (fstat(run->input.pipe, &input) < 0 || list_folder(proc, ".", &pids) < 0)
+    AUTO_CLOSE proc = list_processes(run->limits.site, &pids);
+    if (fstat(run->input.pipe, &input) < 0)
         return;
     FOR_EACH(pid, &pids)
-        run->waited_for_input |= **pid <= '9' && is_reading_input(proc, *pid, input.st_ino);
+        run->waited_for_input |= is_reading_input(proc, *pid, input.st_ino);
 }
 
 static const char *hint_input(const struct run *run)

@@ -1,8 +1,6 @@
 /* From what happened to a status, an exit code and the lines that explain them. */
 #include <signal.h>
-#include <string.h>
 #include <sys/param.h>
-#include <sys/wait.h>
 
 #include "base/text.h"
 #include "base/units.h"

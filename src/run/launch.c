@@ -1,8 +1,6 @@
 /* Makes the pipes and limits that a jail starts with, and clones it. */
 #include <fcntl.h>
 #include <sys/param.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/units.h"

@@ -17,6 +17,7 @@ sources = files(
   'part.c',
   'record.c',
   'result.c',
+  'result_json.c',
   'run.c',
   'signals.c',
   'stream.c',

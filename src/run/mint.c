@@ -1,15 +1,7 @@
 /* --secret-from: a token that a host program makes for this run alone. */
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/host.h"
 #include "base/spawn.h"
 #include "base/text.h"

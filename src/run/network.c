@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/text.h"
+#include "base/escape.h"
 #include "run/parts.h"
 
 static const char *refusal_hint(enum outcome outcome, const char *host, int port)

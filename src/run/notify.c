@@ -1,6 +1,5 @@
 /* Syscalls that the filter sends here: refusals, to be named, and programs, to be judged. */
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include "run/parts.h"

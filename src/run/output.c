@@ -1,7 +1,4 @@
 /* What the run has to say about the command's output. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/text.h"
 #include "run/parts.h"
 

@@ -1,6 +1,5 @@
 /* A part of a run that has a result and a row of its own: one command of a lasting shell. */
 #include "base/host.h"
-#include "base/text.h"
 #include "run/parts.h"
 
 static void start_streams(struct run *run)

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/host.h"
@@ -12,19 +11,6 @@
 #include "plan/gitconfig.h"
 #include "run/parts.h"
 #include "spec/config.h"
-
-/* Sorts by time: 52 bits of microseconds, then 48 random ones, in Crockford's base 32. */
-const char *new_id(void)
-{
-    enum { TIME_DIGITS = 11, DIGITS = 20 };
-    static const char alphabet[] = "0123456789abcdefghjkmnpqrstvwxyz";
-    char *id = arena_alloc(DIGITS + 1);
-    random_bytes(id, DIGITS);
-    int64_t time = wall_clock_us();
-    for (int i = DIGITS - 1; i >= 0; i--)
-        id[i] = alphabet[(i < TIME_DIGITS ? time >> 5 * (TIME_DIGITS - 1 - i) : id[i]) & 31];
-    return id;
-}
 
 void run_init(struct run *run, const struct spec *spec)
 {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/encode.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/text.h"
@@ -21,13 +22,6 @@ enum {
 static void to_archive(void *archive, const char *text, size_t size)
 {
     archive_append(archive, text, size);
-}
-
-static const char *new_fence(const char *name)
-{
-    uint8_t nonce[8];
-    random_bytes(nonce, sizeof nonce);
-    return arena_format("%s %s", name, hex_encode(nonce, sizeof nonce));
 }
 
 void stream_init(struct stream *stream, int number, const struct spec *spec,
@@ -57,7 +51,7 @@ void stream_init(struct stream *stream, int number, const struct spec *spec,
             .shown_rules = policy->shown,
             .raw = spec->raw,
             .keep_colours = spec->keep_ansi,
-            .fence = spec->fence ? new_fence(name) : NULL,
+            .fence = spec->fence ? arena_format("%s %s", name, random_hex(8)) : NULL,
             .uncut = {stream->archive_mode == ARCHIVE_MASKED ? to_archive : NULL, &stream->archive},
         });
 }

@@ -1,6 +1,5 @@
 /* --tty: relays between the caller's terminal and the jail's own. */
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 

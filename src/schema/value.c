@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/text.h"
+#include "base/escape.h"
 #include "base/utf8.h"
 
 enum { MOST_KEY = 40, MOST_TEXT = 100, MOST_PLACE = 200, MOST_ZEROS = 20 };

@@ -1,8 +1,6 @@
 #include "seccomp/analyse.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <linux/audit.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -62,11 +60,22 @@ strings known_syscalls(void)
 static bool condition_holds(const struct scmp_arg_cmp *test, uint64_t value)
 {
     uint64_t bound = test->datum_a;
-    const bool outcomes[] = {
-        false, value != bound,
-        value<bound, value <= bound, value == bound, value >= bound, value> bound,
-        (value & bound) == (test->datum_b & bound)};
-    return outcomes[test->op];
+    switch (test->op) {
+    case SCMP_CMP_NE:
+        return value != bound;
+    case SCMP_CMP_LT:
+        return value < bound;
+    case SCMP_CMP_LE:
+        return value <= bound;
+    case SCMP_CMP_EQ:
+        return value == bound;
+    case SCMP_CMP_GE:
+        return value >= bound;
+    case SCMP_CMP_GT:
+        return value > bound;
+    default:
+        return (value & bound) == (test->datum_b & bound);
+    }
 }
 
 static bool rule_covers(const struct syscall_rule *rule, const struct seccomp_data *call)

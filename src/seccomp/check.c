@@ -1,6 +1,5 @@
 /* Finds what a policy's author probably did not mean. */
-#include <linux/audit.h>
-
+#include "base/nearest.h"
 #include "base/text.h"
 #include "seccomp/analyse.h"
 

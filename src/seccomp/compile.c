@@ -1,10 +1,7 @@
 /* Policy to BPF, through libseccomp. */
 #include <errno.h>
-#include <linux/audit.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "seccomp/filter.h"

@@ -14,8 +14,6 @@
 #error "tsjail supports x86-64 and arm64"
 #endif
 
-enum { SYSCALL_NUMBERS = 512 };
-
 typedef LIST(struct sock_filter) filter;
 
 filter filter_from_bytes(const void *bytes, size_t size);

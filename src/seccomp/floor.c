@@ -3,7 +3,6 @@
  * policy's own program, so that it depends neither on a file nor on which names libseccomp knows.
  */
 #include <errno.h>
-#include <linux/audit.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>

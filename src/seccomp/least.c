@@ -1,7 +1,4 @@
 /* Writes the policy that a learning run found. */
-#include <inttypes.h>
-#include <linux/audit.h>
-
 #include "base/buffer.h"
 #include "base/text.h"
 #include "seccomp/analyse.h"
@@ -9,8 +6,8 @@
 /* A run may or may not make these, depending on signals, contention and the clock's source. */
 #define TIMING_CALLS                                                                               \
     "exit exit_group restart_syscall rt_sigreturn rt_sigprocmask futex sched_yield madvise "       \
-    "mremap munmap "                                                                               \
-    "brk clock_gettime gettimeofday clock_nanosleep nanosleep getpid gettid tgkill write"
+    "mremap munmap brk clock_gettime gettimeofday clock_nanosleep nanosleep getpid gettid "        \
+    "tgkill write"
 
 static const char *const operator_names[] = {"", "NE", "LT", "LE", "EQ", "GE", "GT", "MASKED_EQ"};
 

@@ -6,6 +6,7 @@
 
 #include "base/host.h"
 #include "base/json.h"
+#include "base/nearest.h"
 #include "base/text.h"
 
 #if defined(__x86_64__)
@@ -60,9 +61,7 @@ static int read_word(json *object, const char *key, const struct word *words, ui
         error_set(error, "\"%s\" is missing, or not a string", key);
     else
         error_set(error, "\"%s\" is not a known %s", text, key);
-    if (text && nearest(text, &names))
-        return with_hint(error, "did you mean %s?", nearest(text, &names));
-    return with_hint(error, "use one of %s", join(&names, ", "));
+    return with_suggestion(error, text, &names, arena_format("use one of %s", join(&names, ", ")));
 }
 
 /* Leaves `number` alone if the key is absent. */
@@ -92,9 +91,8 @@ static int check_keys(json *object, const char *known, struct error *error)
         if (strings_contain(&keys, key) || strchr("_$/#", key[0]) || equal(key, "comment"))
             continue;
         error_set(error, "unknown key \"%s\"", key);
-        if (nearest(key, &keys))
-            return with_hint(error, "did you mean \"%s\"?", nearest(key, &keys));
-        return with_hint(error, "the keys here are %s", join(&keys, ", "));
+        return with_suggestion(error, key, &keys,
+                               arena_format("the keys here are %s", join(&keys, ", ")));
     }
     return 0;
 }
@@ -246,7 +244,7 @@ int syscall_number(const char *name)
 const char *syscall_name(int number)
 {
     /* Remembered, because a command can make the supervisor ask without end. */
-    static const char *names[512];
+    static const char *names[SYSCALL_NUMBERS];
     if (number < 0 || number >= (int)COUNT(names))
         return "unknown";
     if (!names[number]) {

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 
+enum { SYSCALL_NUMBERS = 512 };
 enum { POLICY_MOST_RULES = 10000, POLICY_MOST_CONDITIONS = 64 };
 
 struct syscall_rule {

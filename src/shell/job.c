@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/text.h"
@@ -115,16 +116,14 @@ void job_end(struct keeper *keeper, int wait_status)
     keeper_rest(keeper);
 }
 
-/* The foreground job, and the shell's own children, such as those of $(...). Not background jobs.
- */
+/* The foreground job, and the shell's own children, as of $(...). Not background jobs. */
 static void signal_foreground(const struct keeper *keeper, int signal)
 {
     strings pids = {0};
-    AUTO_CLOSE proc = open_no_links(keeper->run->limits.site.root, "proc", O_PATH, 0);
-    list_folder(proc, ".", &pids);
+    AUTO_CLOSE proc = list_processes(keeper->run->limits.site, &pids);
     FOR_EACH(pid, &pids) {
         char text[1024];
-        AUTO_CLOSE process = **pid <= '9' ? openat(proc, *pid, O_RDONLY | O_CLOEXEC) : -1;
+        AUTO_CLOSE process = openat(proc, *pid, O_RDONLY | O_CLOEXEC);
         if (process < 0 || read_file_at(process, "stat", text, sizeof text) <= 0)
             continue;
         enum { GROUP = 2, FOREGROUND = 5 };

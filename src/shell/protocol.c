@@ -6,13 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/host.h"
+#include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -152,8 +151,7 @@ int shell_request(const char *name, const strings *words, struct shell_reply *re
     if (connection < 0) {
         strings names = shell_names();
         error_set(error, "no shell called \"%s\" is running", name);
-        return nearest(name, &names) ? with_hint(error, "did you mean %s?", nearest(name, &names))
-                                     : with_hint(error, "start it with tsjail shell start");
+        return with_suggestion(error, name, &names, "start it with tsjail shell start");
     }
     pack(&request, words);
     if (channel_send(connection, message, STDOUT_FILENO, 0) < 0 ||

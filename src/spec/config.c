@@ -1,12 +1,12 @@
 #include "spec/config.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/host.h"
+#include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "spec/builtin.h"
@@ -40,8 +40,7 @@ static int load_path(const char *path, enum config_place place, struct config_fi
     char *text = NULL;
     if (read_text_file(path, CONFIG_MOST_BYTES, &text, error) < 0)
         return -1;
-    const char *here = current_folder();
-    *file = (struct config_file){path, path_join(here ? here : "/", path), text, place};
+    *file = (struct config_file){path, path_absolute(path), text, place};
     return 0;
 }
 
@@ -78,9 +77,9 @@ int config_load(const struct config_kind *kind, const char *value, enum config_p
         return config_load(kind, lower_case(value), first, file, error);
     strings names = config_names(kind);
     error_set(error, "there is no %s called \"%s\"", kind->noun, value);
-    if (nearest(value, &names))
-        return with_hint(error, "did you mean %s?", nearest(value, &names));
-    return with_hint(error, "choose from %s, or give a file's path", join(&names, ", "));
+    return with_suggestion(
+        error, value, &names,
+        arena_format("choose from %s, or give a file's path", join(&names, ", ")));
 }
 
 strings config_names(const struct config_kind *kind)

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/host.h"
+#include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -114,9 +114,7 @@ static int parse_choice(const struct option *option, const char *text, int *choi
     }
     strings words = split(option->argument, "|");
     error_set(error, "\"%s\" is not one of %s", text, join(&words, ", "));
-    if (nearest(text, &words))
-        return with_hint(error, "did you mean %s?", nearest(text, &words));
-    return with_hint(error, "choose one of those");
+    return with_suggestion(error, text, &words, "choose one of those");
 }
 
 const char *option_absolute(const struct setting *setting)

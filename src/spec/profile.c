@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/ini.h"
+#include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"

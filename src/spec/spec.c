@@ -3,12 +3,16 @@
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "spec/options.h"
 
 struct origin spec_origin(const struct spec *spec, const char *option)
 {
     return spec->origins[option_named(option) - options];
+}
+
+bool origin_is_flag(struct origin origin)
+{
+    return origin.place && origin.place[0] == '-';
 }
 
 bool spec_user_set(const struct spec *spec, const char *option)
@@ -36,8 +40,7 @@ static const char *const conflicts[][2] = {
 
 static bool from_flag(const struct spec *spec, const char *option)
 {
-    const char *place = spec_origin(spec, option).place;
-    return place && place[0] == '-';
+    return origin_is_flag(spec_origin(spec, option));
 }
 
 static int check_conflict(const struct spec *spec, const char *first, const char *second,

@@ -67,6 +67,7 @@ struct spec {
 };
 
 struct origin spec_origin(const struct spec *spec, const char *option);
+bool origin_is_flag(struct origin origin);
 bool spec_user_set(const struct spec *spec, const char *option);
 /* Refuses options that contradict each other, so that none is accepted and ignored. */
 int spec_validate(const struct spec *spec, struct error *error);

@@ -1,12 +1,12 @@
 /* Each step can be repeated, and nothing leaves the stage before the workspace is on disk. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "base/encode.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"

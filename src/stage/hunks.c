@@ -1,5 +1,4 @@
 /* A unified diff of two texts, by Myers's greedy algorithm. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 

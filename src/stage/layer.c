@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -30,9 +29,7 @@ static int lock_new_scratch(const char **folder)
     int lock = -1;
     /* Another run's sweep can take the folder before it is locked. */
     for (int tries = 0; lock < 0 && tries < 8; tries++) {
-        uint8_t id[12];
-        random_bytes(id, sizeof id);
-        *folder = path_join(scratch_folder(), hex_encode(id, sizeof id));
+        *folder = new_scratch_folder();
         lock = lock_folder(*folder, true, 0);
     }
     return lock;
@@ -74,14 +71,13 @@ static int prepare(struct layer *layer, struct stage *stage, struct error *error
         return -1;
     if (make_layer_folders(stage) < 0)
         return fail_errno(error, "cannot make a layer in %s", stage->folder);
-    layer->began_us = wall_clock_us();
     if (!stage->name)
         return 0;
     int status = open_roots(stage, error);
     close_roots(stage);
     /* A killed run's earlier time stays, since its writes have no bases yet. */
     if (status == 0 && faccessat(stage->lock, "began", F_OK, 0) < 0 &&
-        store_write(stage->lock, "began", arena_format("%" PRId64 "\n", layer->began_us), false) <
+        store_write(stage->lock, "began", arena_format("%" PRId64 "\n", wall_clock_us()), false) <
             0)
         return fail_errno(error, "cannot write in %s", stage->folder);
     return status;

@@ -18,7 +18,6 @@ struct layer {
     struct layer_request request;
     const char *upper, *work; /* absolute, and free of links */
     int lock;                 /* or -1; an flock, which the jail's init holds too */
-    int64_t began_us;
 };
 
 /* Makes the stage if it is new, and waits its turn. Its cost does not depend on any tree's size. */

@@ -1,5 +1,4 @@
-/* Reaching into the two trees, neither of which is trusted to be free of links or to be readable.
- */
+/* Reaches into the two trees, neither of which is trusted to be readable or free of links. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -7,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/path.h"
 #include "base/units.h"
 #include "stage/store.h"
 

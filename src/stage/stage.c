@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "stage/parts.h"
@@ -79,13 +78,11 @@ void stage_close(struct stage *stage)
 
 int stage_discard(const char *workspace, const char *name, struct error *error)
 {
-    uint8_t id[12];
     AUTO_CLOSE lock = lock_stage(workspace, name, error);
     if (lock < 0)
         return -1;
     /* Moved first, so that half a stage can never be applied. */
-    random_bytes(id, sizeof id);
-    const char *doomed = path_join(scratch_folder(), hex_encode(id, sizeof id));
+    const char *doomed = new_scratch_folder();
     if (make_folders(scratch_folder()) < 0 || rename(stage_folder(workspace, name), doomed) < 0 ||
         remove_tree(AT_FDCWD, doomed) < 0)
         return fail_errno(error, "cannot remove stage \"%s\"", name);

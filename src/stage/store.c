@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/encode.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
@@ -29,6 +30,11 @@ const char *stages_folder(void)
 const char *scratch_folder(void)
 {
     return path_join(stages_folder(), "scratch");
+}
+
+const char *new_scratch_folder(void)
+{
+    return path_join(scratch_folder(), random_hex(12));
 }
 
 const char *stage_folder(const char *workspace, const char *name)
@@ -128,43 +134,4 @@ int write_description(int folder, const struct stage *stage)
     FOR_EACH(glob, &stage->protected)
         json_push(globs, json_text(hex_encode(*glob, strlen(*glob))));
     return store_write(folder, "stage.json", json_line(object), true);
-}
-
-/* Removes what it can, and lifts the rest to `top`, so that depth costs no stack or descriptor. */
-static int empty_into(int top, const char *name, uint64_t *serial)
-{
-    strings children = {0};
-    AUTO_CLOSE folder = open_no_links(top, name, O_PATH | O_DIRECTORY, 0);
-    if (folder < 0 || list_folder(folder, ".", &children) < 0)
-        return -1;
-    FOR_EACH(child, &children) {
-        if (unlinkat(folder, *child, 0) == 0)
-            continue;
-        if (errno != EISDIR || fchmodat(folder, *child, 0700, 0) < 0 ||
-            renameat(folder, *child, top, hex_encode(serial, sizeof *serial)) < 0)
-            return -1;
-        ++*serial;
-    }
-    return unlinkat(top, name, AT_REMOVEDIR);
-}
-
-int remove_tree(int parent, const char *name)
-{
-    uint64_t serial;
-    random_bytes(&serial, sizeof serial);
-    AUTO_CLOSE top = open_no_links(parent, name, O_PATH | O_DIRECTORY, 0);
-    if (top < 0)
-        return errno == ENOENT ? 0 : -1;
-    for (;;) {
-        strings children = {0};
-        if (list_folder(top, ".", &children) < 0)
-            return -1;
-        if (!children.count)
-            return unlinkat(parent, name, AT_REMOVEDIR);
-        FOR_EACH(child, &children)
-            if (unlinkat(top, *child, 0) < 0 &&
-                (errno != EISDIR || fchmodat(top, *child, 0700, 0) < 0 ||
-                 empty_into(top, *child, &serial) < 0))
-                return -1;
-    }
 }

@@ -26,6 +26,7 @@ struct stage {
 
 const char *stages_folder(void);
 const char *scratch_folder(void);
+const char *new_scratch_folder(void); /* only its path */
 const char *stage_folder(const char *workspace, const char *name);
 /* Returns the locked folder, or -1 with errno: EWOULDBLOCK once patience runs out. */
 int lock_folder(const char *path, bool create, int64_t patience_ms);
@@ -34,7 +35,6 @@ int fail_to_lock(const char *name, struct error *error);
 /* These return -1 and leave errno. A file is replaced whole or not at all. */
 int store_write(int folder, const char *name, const char *text, bool durably);
 int store_read(int folder, const char *name, json **value);
-int remove_tree(int parent, const char *name); /* of any depth, whatever its modes */
 
 int read_description(int folder, struct stage *stage, struct error *error);
 int write_description(int folder, const struct stage *stage);

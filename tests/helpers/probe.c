@@ -1,5 +1,4 @@
-/* The tests' payload: does one thing, and prints "ok" or the errno's name. Every load is bounded.
- */
+/* The tests' payload: does one bounded thing, and prints "ok" or the errno's name. */
 #include <errno.h>
 #include <fcntl.h>
 #include <seccomp.h>

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "base/escape.h"
 #include "base/ini.h"
 #include "base/json.h"
 #include "base/path.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/encode.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "output/pipeline.h"

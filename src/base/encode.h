@@ -1,0 +1,10 @@
+/* Bytes as text, and a hash. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+uint64_t quick_hash(const void *bytes, size_t size); /* FNV-1a: not for security */
+char *base64_encode(const void *bytes, size_t size);
+char *hex_encode(const void *bytes, size_t size);
+char *random_hex(size_t bytes);

@@ -1,0 +1,69 @@
+/* Reads a file of masking and scanning rules. */
+#include "base/escape.h"
+#include "base/ini.h"
+#include "base/text.h"
+#include "output/rules.h"
+
+static int read_key(struct rule *rule, strings *triggers, const struct ini_entry *entry,
+                    bool verify, struct error *error)
+{
+    static const char *const parts[] = {"pattern", "opens", "inside", "closes"};
+    for (size_t part = 0; part < COUNT(parts); part++)
+        if (equal(entry->key, parts[part])) {
+            rule->patterns[part] = entry->value;
+            return verify &&
+                           !(rule->compiled[part] = regex_compile(entry->value, REGEX_BYTES, error))
+                       ? -1
+                       : 0;
+        }
+    if (equal(entry->key, "trigger")) {
+        strings more = split(entry->value, ",");
+        FOR_EACH(text, &more)
+            if (*trim((char *)*text))
+                APPEND(triggers, trim((char *)*text));
+    } else if (equal(entry->key, "rewrite")) {
+        rule->kind = RULE_REWRITE;
+        rule->replacement = escaped(entry->value);
+    } else if (equal(entry->key, "finding")) {
+        rule->kind = RULE_FLAG;
+        rule->name = entry->value;
+    } else {
+        error_set(error, "unknown key \"%s\"", entry->key);
+        return with_hint(error,
+                         "a rule has trigger, pattern, opens, inside, closes, rewrite and finding");
+    }
+    return 0;
+}
+
+static int check_rule(const struct rule *rule, struct error *error)
+{
+    const char *const *has = rule->patterns;
+    if (!is_plain_name(rule->name))
+        return fail(error, "a rule's name may hold only letters, digits and ._-");
+    if (!has[PART_PATTERN] || !has[PART_OPENS] != !has[PART_INSIDE] ||
+        !has[PART_OPENS] != !has[PART_CLOSES])
+        return fail(error, "[%s] needs a pattern, and all or none of opens, inside and closes",
+                    rule->name);
+    return 0;
+}
+
+int rules_add_file(struct rules *rules, const char *label, const char *text, bool verify,
+                   struct error *error)
+{
+    ini_entries lines = {0};
+    if (ini_parse(label, text, &lines, error) < 0)
+        return -1;
+    for (size_t at = 0; at < lines.count;) {
+        const struct ini_entry *heading = &lines.items[at++];
+        struct rule rule = {heading->section};
+        strings triggers = {0};
+        if (heading->key)
+            return fail(error, "%s:%d: a rule starts with [its-name]", label, heading->line);
+        for (; at < lines.count && lines.items[at].key; at++)
+            if (read_key(&rule, &triggers, &lines.items[at], verify, error) < 0)
+                return with_place(error, "%s:%d", label, lines.items[at].line);
+        if (check_rule(&rule, error) < 0 || rules_add(rules, rule, &triggers, error) < 0)
+            return with_place(error, "%s:%d", label, heading->line);
+    }
+    return 0;
+}

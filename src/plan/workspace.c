@@ -1,0 +1,65 @@
+/* Chooses the workspace, the working folder and the home folder. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/parts.h"
+
+#define EMPTY_WORKSPACE "/workspace"
+#define SPARE_HOME "/home/user"
+
+const char *expand_workspace(const struct plan *plan, const char *path)
+{
+    static const char variable[] = "${workspace}";
+    return starts_with(path, variable)
+               ? arena_format("%s%s", plan->workspace, path + strlen(variable))
+               : path;
+}
+
+static int choose_workspace(const struct spec *spec, struct plan *plan, const char *here,
+                            struct error *error)
+{
+    struct resolved found;
+    strings suspect = {0};
+    if (!path_within(path_real(caller_home()), here))
+        APPEND(&suspect, here);
+    if (path_resolve(spec->workspace, &found) < 0)
+        return fail_path(error, spec->workspace);
+    if (!S_ISDIR(found.mode)) {
+        error_set(error, "%s is not a folder", spec->workspace);
+        return with_hint(error, "show a single file with --ro");
+    }
+    plan->workspace = found.path;
+    return check_links(&found, &suspect, error);
+}
+
+int plan_workspace(const struct spec *spec, struct plan *plan, struct error *error)
+{
+    const char *here = current_folder(), *home = path_real(caller_home());
+    bool home_is_usable = !equal(home, "/") && !path_within(home, "/dev") &&
+                          !path_within(home, "/proc") && !path_within(home, "/usr") &&
+                          !path_within(home, "/etc") && !strpbrk(home, ":\n");
+    plan->home = home_is_usable ? home : SPARE_HOME;
+    if (spec->workspace) {
+        if (choose_workspace(spec, plan, here ? here : "/", error) < 0)
+            return with_place(error, "%s", spec_origin(spec, "workspace").place);
+    } else if (!here) {
+        error_set(error, "the current folder no longer exists");
+        return with_hint(error, "cd to one that does, or pass --workspace");
+    } else if (!path_within(home, here)) {
+        plan->workspace = here;
+    } else if (spec->workspace_mode >= WORKSPACE_STAGE) {
+        error_set(error, "%s holds your home folder, so it is not made writable unasked", here);
+        return with_hint(error, "cd to a project, or pass --workspace %s", here);
+    } else {
+        plan->workspace = EMPTY_WORKSPACE;
+        plan->workspace_is_empty = true;
+        APPEND(&plan->notices, arena_format("%s holds your home folder, so the workspace is empty: "
+                                            "cd to a project, or pass --workspace DIR",
+                                            here));
+    }
+    plan->cwd = here && path_within(here, plan->workspace) ? here : plan->workspace;
+    return 0;
+}
