@@ -3,7 +3,7 @@ data = get_option('datadir')
 
 foreach form, place : {
   'bash': ['tsjail', 'bash-completion/completions'],
-  'zsh': ['_tsjail', 'zsh/vendor-completions'],
+  'zsh': ['_tsjail', get_option('prefix') == '/usr' ? 'zsh/vendor-completions' : 'zsh/site-functions'],
   'fish': ['tsjail.fish', 'fish/vendor_completions.d'],
 }
   custom_target(form, output: place[0], command: [reference, tsjail, form], capture: true,
@@ -13,13 +13,15 @@ endforeach
 scdoc = find_program('scdoc', required: false)
 if scdoc.found()
   page = custom_target(output: 'tsjail.1.scd', command: [reference, tsjail, 'man'], capture: true)
-  foreach name, source : {'tsjail.1': page, 'tsjail-sh.1': files('tsjail-sh.1.scd')}
+  foreach name, source : {
+    'tsjail.1': page, 'tsjail-sh.1': files('tsjail-sh.1.scd'), 'tsjail-scope.8': files('tsjail-scope.8.scd'),
+  }
     custom_target(input: source, output: name, command: scdoc, feed: true, capture: true,
-      install: true, install_dir: get_option('mandir') / 'man1')
+      install: true, install_dir: get_option('mandir') / 'man' + name.split('.')[1])
   endforeach
 endif
 
 install_subdir('.', install_dir: data / 'doc/tsjail/docs', strip_directory: true,
-  exclude_files: ['meson.build', 'reference.py', 'tsjail-sh.1.scd'])
+  exclude_files: ['meson.build', 'reference.py', 'tsjail-sh.1.scd', 'tsjail-scope.8.scd'])
 install_data('../README.md', '../SECURITY.md', install_dir: data / 'doc/tsjail')
 install_data('../policies/apparmor/tsjail', install_dir: data / 'tsjail/apparmor')

@@ -21,13 +21,13 @@ tsjail - run an untrusted command in a sandbox
 
 *tsjail* [_OPTIONS_] *--* _COMMAND_ [_ARGUMENT_...]++
 *tsjail* [_OPTIONS_] *-c* _TEXT_++
-*tsjail* _VERB_ ...
+*tsjail* _VERB_ ...++
+*tsjail* *--help* | *--version*
 
 # DESCRIPTION
 
 Runs a command with a read-only workspace, no network, no capabilities, resource limits and a
-default-deny syscall filter. Its output is cleaned, masked and cut, and the run is recorded. The
-full manual is in /usr/share/doc/tsjail.
+default-deny syscall filter. Its output is cleaned, masked and cut, and the run is recorded.
 
 # EXIT STATUS
 
@@ -36,6 +36,26 @@ refused or not executable; 127 if not found.
 
 # VERBS
 """
+
+MAN_FOOT = """# ENVIRONMENT
+
+*TSJAIL\\_PROFILE*, *TSJAIL\\_SESSION* and *TSJAIL\\_CGROUP* stand in for their options.
+
+# FILES
+
+_$XDG\\_CONFIG\\_HOME/tsjail_, _/etc/tsjail_
+\tProfiles and policies that have names.
+
+_$XDG\\_STATE\\_HOME/tsjail_
+\tThe audit store, archives, stages, and the sockets of lasting shells.
+
+_$XDG\\_CACHE\\_HOME/tsjail_
+\tCompiled syscall policies.
+
+# SEE ALSO
+
+*tsjail-sh*(1). The full manual, with examples, is in _share/doc/tsjail_ under the prefix that
+tsjail was installed to."""
 
 
 def commands(verbs: list[Item]) -> Iterator[Item]:
@@ -78,6 +98,7 @@ def man(verbs: list[Item], actions: list[Item], options: list[Item]) -> Iterator
         if option["heading"]:
             yield f"## {option['heading']}\n"
         yield entry(flag(option), meaning(option))
+    yield MAN_FOOT
 
 
 def markdown(verbs: list[Item], actions: list[Item], options: list[Item]) -> Iterator[str]:
@@ -99,59 +120,85 @@ def names(items: list[Item]) -> str:
     return " ".join(item["name"] for item in items)
 
 
+def choices(option: Item) -> str:
+    """The words that an option takes, or a command substitution that lists them."""
+    argument = option["argument"] or ""
+    if option["name"] in ("--profile", "--baseline"):
+        return "$(tsjail profile list | sed '1d; s/ .*//')"
+    return argument.replace("|", " ") if "|" in argument and argument.islower() else ""
+
+
+def with_inverses(options: list[Item]) -> list[Item]:
+    return options + [
+        {**option, "name": f"--{option['inverse']}", "help": f"Undo {option['name']}"}
+        for option in options
+        if option["inverse"]
+    ]
+
+
 def bash(verbs: list[Item], actions: list[Item], options: list[Item]) -> Iterator[str]:
+    def offer(pattern: str, words: str) -> str:
+        return f'\t{pattern}) choices="{words}" ;;'
+
     yield "_tsjail() {\n\tlocal word=${COMP_WORDS[COMP_CWORD]} choices="
-    yield '\tif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then'
-    yield '\t\t[[ ${COMP_WORDS[COMP_CWORD - 1]} != -- ]] || choices=$(compgen -c -- "$word")'
-    yield '\telif [[ $word == -* ]]; then\n\t\tcase "${COMP_WORDS[*]:1} " in'
-    for action in filter(own_flags, actions):
-        yield f'\t\t"{action["name"]} "*) choices="{names(action["flags"])}" ;;'
-    yield f'\t\t*) choices="{names(options)}" ;;\n\t\tesac'
-    yield '\telse\n\t\tcase "$COMP_CWORD ${COMP_WORDS[1]}" in'
-    yield f'\t\t"1 "*) choices="{names(verbs)}" ;;'
-    for verb in verbs:
-        yield f'\t\t"2 {verb["name"]}") choices="{names(verb["actions"])}" ;;'
-    yield '\t\tesac\n\tfi\n\tmapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")\n}'
+    yield '\tcase " ${COMP_WORDS[*]:1:COMP_CWORD-1} >$word" in'
+    yield offer('*" -- >"*', '$(compgen -c -- "$word")')
+    yield offer('*" -- "*', "")
+    for action in [*filter(own_flags, actions), {"name": "", "flags": with_inverses(options)}]:
+        start = f'" {action["name"]}"*' if action["name"] else "*"
+        yield offer(f'{start}" >-"*', names(action["flags"]))
+        for own in filter(choices, action["flags"]):
+            yield offer(f'{start}" {own["name"]} >"*', choices(own))
+    yield offer('"  >"*', names(verbs))
+    yield from (offer(f'" {verb["name"]} >"*', names(verb["actions"])) for verb in verbs)
+    yield '\tesac\n\tmapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")\n}'
     yield "complete -o default -F _tsjail tsjail"
 
 
 def zsh(verbs: list[Item], actions: list[Item], options: list[Item]) -> Iterator[str]:
     def spec(option: Item) -> str:
         text = re.sub(r"([][:])", r"\\\1", option["help"])
-        value = ":value:_files" if option["argument"] else ""
-        return shlex.quote(f"*{option['name']}[{text}]{value}")
+        value = f"{{compadd {choices(option)} || _files}}" if choices(option) else "_files"
+        takes = f":value:{value}" if option["argument"] else ""
+        return shlex.quote(f"*{option['name']}[{text}]{takes}")
 
-    yield "#compdef tsjail\ncase $CURRENT:$words[2] in"
+    yield "#compdef tsjail\nlocal dashes=$words[(i)--]\nif ((dashes < CURRENT)); then"
+    yield "\tshift $dashes words && ((CURRENT -= dashes)) && _normal\n\treturn\nfi"
+    yield "case $CURRENT:$PREFIX:$words[2] in"
+    yield f"2:[^-]* | 2::*) compadd {names(verbs)} && return ;;"
     for verb in verbs:
-        yield f"3:{verb['name']}) compadd {names(verb['actions'])} && return ;;"
+        yield f"3:*:{verb['name']}) compadd {names(verb['actions'])} && return ;;"
     yield 'esac\ncase "$words[2,3] " in'
     for action in filter(own_flags, actions):
         specs = " ".join(map(spec, action["flags"]))
         yield f"'{action['name']} '*) _arguments {specs} '*:file:_files'; return ;;"
-    yield "esac\n_arguments -S \\"
-    yield from (f"\t{spec(option)} \\" for option in options)
-    yield f"\t'1:verb:({names(verbs)})' '*::command:_normal'"
+    yield "esac\n_arguments \\"
+    yield from (f"\t{spec(option)} \\" for option in with_inverses(options))
+    yield "\t'*:file:_files'"
 
 
 def fish(verbs: list[Item], actions: list[Item], options: list[Item]) -> Iterator[str]:
-    def line(condition: str, option: Item) -> str:
+    def when(pattern: str) -> str:
+        return f"complete -c tsjail -n {shlex.quote(f'__tsjail_line {pattern}')}"
+
+    def line(pattern: str, option: Item) -> str:
         form = "-l" if option["name"].startswith("--") else "-s"
-        name = option["name"].lstrip("-") + (" -r" if option["argument"] else "")
-        return f"{start} -n '{condition}' {form} {name} -d {shlex.quote(option['help'])}"
+        values = choices(option).replace("$(", "(")
+        takes = f"-x -a {shlex.quote(values)}" if values else "-r" if option["argument"] else ""
+        name = option["name"].lstrip("-")
+        return f"{when(pattern)} {form} {name} {takes} -d {shlex.quote(option['help'])}"
 
-    def seen(words: str) -> str:
-        return " && ".join(f"__fish_seen_subcommand_from {word}" for word in words.split())
-
-    start = "complete -c tsjail"
-    for verb in verbs:
-        yield f"{start} -f -n __fish_use_subcommand -a {verb['name']}"
-        yield f"{start} -n '{seen(verb['name'])}' -a '{names(verb['actions'])}'"
-    yield "function __tsjail_takes_run_options"
-    yield from (f"\t{seen(action['name'])} && return 1" for action in filter(own_flags, actions))
-    yield "\treturn 0\nend"
+    yield "function __tsjail_line"
+    yield "\tstring match -qr -- $argv[1] (string join ' ' -- (commandline -opc)[2..] '')' '\nend"
+    yield f"{when(repr('^ *$'))} -f -a '{names(verbs)}'"
+    yield f"{when(repr('(^| )-- +$'))} -f -a '(__fish_complete_command)'"
+    for verb in filter(lambda verb: verb["actions"], verbs):
+        yield f"{when(repr('^' + verb['name'] + ' +$'))} -f -a '{names(verb['actions'])}'"
     for action in actions:
-        yield from (line(seen(action["name"]), own) for own in own_flags(action))
-    yield from (line("__tsjail_takes_run_options", option) for option in options)
+        yield from (line(repr(f"^{action['name']} "), own) for own in own_flags(action))
+    others = "|".join(action["name"] for action in filter(own_flags, actions))
+    yield f"set -g __tsjail_of_a_run '^(?!({others}) |(.* )?-- )'"
+    yield from (line("$__tsjail_of_a_run", option) for option in with_inverses(options))
 
 
 def main() -> None:

@@ -17,4 +17,4 @@ outside the workspace is shown read-only.
 
 # SEE ALSO
 
-*tsjail*(1), /usr/share/doc/tsjail/stand-in.md
+*tsjail*(1), and stand-in.md in its manual

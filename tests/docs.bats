@@ -3,14 +3,92 @@ load helpers/common
 
 blocks() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$2"; }
 
+program() { printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1"; }
+
+# What the examples assume: a project, a token program, and another machine called builder.
+make_project() {
+	mkdir "$T/bin" src
+	PATH=$T/bin:$PATH
+	program "$T/bin/ssh" 'shift; export HOME=$HOME/builder; tsjail -- true && exec "$@"'
+	program "$T/bin/mint-token" 'echo fake-token'
+	program report 'test "$API_TOKEN" = fake-token'
+	printf 'format:\n\techo tidy >src/a; echo note >other\n' >Makefile
+	echo '{}' >package.json
+	make_repo
+}
+
+@test "every example is in a block of a kind that a test runs" {
+	local known='sh|console|python|text|ini (profiles|files|commands|output|gate)|yaml gate|json mcp|bash clusters'
+	for page in "$ROOT"/*.md "$ROOT"/docs/*.md; do
+		is "$page: $(sed '/^```/,/^```$/d' "$page" | grep '^    ')" "$page: "
+		is "$(sed -n "s/^\`\`\`\(..*\)/\1 $(basename "$page" .md)/p" "$page" | grep -vE "^($known)\b")" ""
+	done
+}
+
+# Those of README.md and install.md are run by tests/package/run, and the others below.
 @test "every shell example runs" {
 	unsanitized "the gate's example needs the plain build"
-	make_repo
-	for page in "$ROOT"/README.md "$ROOT"/docs/*.md; do
+	make_project
+	for page in "$ROOT"/docs/*.md; do
+		[[ $page != */@(install|testing|limits|clusters).md ]] || continue
 		echo "$page"
-		blocks sh "$page" | grep -v '^scripts/' >"$T/example" || true
-		bash -e "$T/example" 3>&-
+		blocks sh "$page" >"$T/example"
+		[[ $page == */network.md ]] && around=("$ROOT/tests/helpers/in-network") || around=()
+		"${around[@]}" bash -eo pipefail "$T/example" <<<exit >"$T/printed" 3>&-
 	done
+	is "$(cat src/a)" tidy
+}
+
+@test "the AppArmor example writes a profile for this program" {
+	make_project
+	program "$T/bin/sudo" "[ \$1 = apparmor_parser ] || cat >$T/written"
+	blocks sh "$ROOT/docs/limits.md" | bash -eo pipefail
+	has "$(<"$T/written")" "\"$(realpath "$(command -v tsjail)")\""
+}
+
+@test "the README's transcript is what the program prints" {
+	echo "GITHUB_TOKEN=gh""p_0123456789abcdefghijABCDEFGHIJ012345" >.env
+	blocks console "$ROOT/README.md" >"$T/expected"
+	sed -n 's/^\$ //p' "$T/expected" | while read -r line; do
+		echo "\$ $line" && bash -c "$line" </dev/null 2>&1 || true
+	done | diff - "$T/expected"
+}
+
+@test "the marker of a cut has the form that the manual shows" {
+	form() { sed 's/output [0-9a-z]*/output ID/; s/[0-9][0-9]*/N/g'; }
+	is "$(tsjail --quiet -- seq 100000 | grep tsjail | form)" "$(blocks text "$ROOT/docs/output.md" | form)"
+}
+
+@test "the MCP client's settings start a server" {
+	mapfile -t argv < <(blocks json "$ROOT/docs/mcp.md" | jq -r '.mcpServers.tsjail | .command, .args[]')
+	output=$(echo '{"jsonrpc":"2.0","id":1,"method":"tools/list"}' | "${argv[@]/#\/home\/me\/app/$PWD}")
+	is "$(field '.result.tools[0].name')" run
+}
+
+@test "the steps of both CI examples pass a harmless change, and fail a wider one" {
+	unsanitized "the gate needs the plain build"
+	echo 'timeout = 1m' >jail.ini
+	git init -q -b main . && git add jail.ini && make_repo
+	CI_MERGE_REQUEST_DIFF_BASE_SHA=$(git rev-parse HEAD)
+	export CI_MERGE_REQUEST_DIFF_BASE_SHA GITHUB_STEP_SUMMARY=$T/summary
+	mapfile -t steps < <(blocks yaml "$ROOT/docs/gate.md" | grep -oP '^ +- (run: )?\K(tsjail|git) .*' | sort)
+	is "${#steps[@]}" 3
+	for step in "${steps[@]}"; do bash -c "$step"; done
+	has "$(cat "$T/summary" gate.xml)" "The gate passes"
+	echo 'timeout = 2m' >jail.ini
+	for step in "${steps[@]:1}"; do run -1 bash -c "$step"; done
+	has "$(<gate.xml)" "timeout grew"
+}
+
+@test "the job of the cluster recipe runs, and its exports merge" {
+	mkdir scripts
+	blocks bash "$ROOT/docs/clusters.md" >job.sh
+	for task in 1 2; do
+		echo "echo $task" >scripts/$task.sh
+		SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$task bash job.sh
+	done
+	blocks sh "$ROOT/docs/clusters.md" | bash -e
+	is "$(tsjail audit list --json --session job-7 | jq -j '.[].stdout.text' | xargs)" "2 1"
 }
 
 @test "the Python example runs" {
@@ -27,6 +105,10 @@ blocks() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$2"; }
 	has "$(tsjail policy check example.ini)" "2 examples"
 	blocks ini "$ROOT/docs/output.md" >example.ini
 	is "$(tsjail --quiet --redact-set example.ini -- echo TKT-1)" "TKT-[REDACTED:ticket]"
+	[ "$BUILD" != sanitized ] || return 0
+	blocks ini "$ROOT/docs/gate.md" | sed 's/^expires = .*/expires = 2999-01-01/' >example.ini
+	echo python3 >tools
+	has "$(tsjail gate --profile default --catalog tools --waivers example.ini)" "waived    catalog/starts-programs (python3)"
 }
 
 @test "the list of options is current" {

@@ -175,3 +175,59 @@ p = s.Popen("tsjail -- sha256sum".split(), stdin=b); a.sendall(open("big", "rb")
 	is "$status" 125
 	has "$output" "No space left"
 }
+
+@test "a mistyped name of any kind gets the nearest one" {
+	tsjail --stage draft -- touch notes.txt
+	export FAKE_TOKEN=fake
+	while IFS='>' read -r typed meant; do
+		read -ra words <<<"$typed"
+		jail "${words[@]}" </dev/null
+		refused "did you mean $meant?"
+	done <<-END
+		stage status darft>draft
+		stage apply draft notes.tx>notes.txt
+		audit list --status timeot>timeout
+		gate --profile ci --format sarf>sarif
+		--approver dney -- true>deny
+		--secret FAKE_TOKN -- true>FAKE_TOKEN
+	END
+}
+
+@test "an option that could not do what it seems to is refused" {
+	for option in --hide --ro --rw --protect; do
+		jail "$option" '**/*.pem' -- echo RAN
+		refused "$option" "within one folder"
+	done
+	jail shell start unused --json
+	refused "takes no" --json
+	jail doctor --dry-run
+	refused "drop --dry-run"
+}
+
+@test "doctor fails where the limits would have a run refused" {
+	jail doctor --json --cgroup "$T"
+	is "$status $(field '.layers[] | select(.layer == "limits") | .state')" "1 missing"
+}
+
+@test "a hint does not take the program that complains for the path" {
+	echo 'int main(void) { return 0; }' >m.c
+	jail -- cc -o m m.c
+	has "$stderr" "hint: the workspace is read-only"
+	jail -c 'echo "echo >made" >/tmp/script; sh /tmp/script'
+	has "$stderr" "hint: the workspace is read-only"
+	jail -- /bin/touch /usr/made
+	has "$stderr" "hint: /usr/made is read-only"
+}
+
+@test "a call that the floor refuses is not blamed on the policy" {
+	jail -- unshare -U true
+	has "$stderr" "denied unshare, which no policy can allow"
+	lacks "$stderr" --seccomp
+}
+
+@test "raw output says that it masks no secret, and a dry run shows the verdict" {
+	FAKE=fake-value jail --raw --secret FAKE -- true
+	has "$stderr" "masked only in the audit row"
+	tsjail --dry-run --policy developer -- git push | grep -E '^verdict +ask +git-push'
+	has "$(tsjail-sh --help)" TSJAIL_PROFILE
+}

@@ -104,7 +104,7 @@ for attempt in socket.socket, lambda: os.fork() or os._exit(0):
 	refused "line 2" "did you mean SCMP_ACT_ALLOW?"
 	policy ALLOW '{"names": ["read"], "action": "SCMP_ACT_ERRNO", "arg": []}'
 	jail --seccomp p.json -- echo RAN
-	refused "line 2" 'did you mean "args"?'
+	refused "line 2" 'did you mean args?'
 	policy ALLOW '{"names": ["read"],}'
 	jail --seccomp p.json -- echo RAN
 	refused "line 2: not valid JSON"

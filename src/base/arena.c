@@ -21,6 +21,7 @@ struct chunk {
 };
 
 static struct chunk *newest;
+static struct chunk *spare; /* for a loop whose every round goes past the end of a chunk */
 
 void *must_allocate(void *pointer)
 {
@@ -29,14 +30,35 @@ void *must_allocate(void *pointer)
     return pointer;
 }
 
+static void add_chunk(size_t least)
+{
+    size_t size = MAX(least, CHUNK_SIZE);
+    struct chunk *chunk = spare;
+    if (chunk && chunk->size == size)
+        spare = NULL;
+    else
+        chunk = must_allocate(calloc(1, sizeof *chunk + size));
+    *chunk = (struct chunk){newest, size, 0};
+    newest = chunk;
+}
+
+static void drop_chunk(void)
+{
+    struct chunk *chunk = newest;
+    newest = chunk->older;
+    if (spare || chunk->size != CHUNK_SIZE) {
+        free(chunk);
+        return;
+    }
+    memset(chunk->data, 0, chunk->used);
+    spare = chunk;
+}
+
 void *arena_alloc(size_t size)
 {
     size_t start = newest ? roundup(newest->used, alignof(max_align_t)) : 0;
     if (!newest || start > newest->size || size > newest->size - start) {
-        size_t room = MAX(size, CHUNK_SIZE);
-        struct chunk *chunk = must_allocate(calloc(1, sizeof *chunk + room));
-        *chunk = (struct chunk){newest, room, 0};
-        newest = chunk;
+        add_chunk(size);
         start = 0;
     }
     newest->used = start + size;
@@ -85,11 +107,8 @@ const void *arena_mark(void)
 
 void arena_release(const void *mark)
 {
-    while (newest && (uintptr_t)mark - (uintptr_t)newest->data > newest->used) {
-        struct chunk *older = newest->older;
-        free(newest);
-        newest = older;
-    }
+    while (newest && (uintptr_t)mark - (uintptr_t)newest->data > newest->used)
+        drop_chunk();
     if (!newest)
         return;
     size_t kept = (size_t)((const char *)mark - newest->data);

@@ -111,10 +111,10 @@ static int walk(const char *path, struct resolved *resolved)
     resolved->mode = S_IFDIR;
     strings names = split(path, "/");
     FOR_EACH(name, &names) {
-        if (equal(*name, "."))
+        if (!strcmp(*name, "."))
             continue;
         const char *next =
-            equal(*name, "..") ? path_parent(resolved->path) : path_join(resolved->path, *name);
+            !strcmp(*name, "..") ? path_parent(resolved->path) : path_join(resolved->path, *name);
         mode_t mode = mode_of(next);
         if (!mode)
             return -1;

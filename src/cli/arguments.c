@@ -138,10 +138,12 @@ words take_option(words arguments, const char *name, const char **value)
     return rest.items ?: arguments;
 }
 
-static _Noreturn void refuse_value(const char *flag, const char *text, const char *wanted)
+static _Noreturn void refuse_value(const char *flag, const char *text, const char *wanted,
+                                   strings choices)
 {
     struct error error;
     error_set(&error, "%s: \"%s\" is not %s", flag, text, wanted);
+    error_suggest(&error, text, &choices, "");
     die(&error);
 }
 
@@ -149,7 +151,7 @@ int64_t duration_option(const char *flag, const char *text)
 {
     int64_t milliseconds = NONE;
     if (text && !equal(text, "none") && !parse_duration(text, &milliseconds))
-        refuse_value(flag, text, "a duration, such as 30s or 5m");
+        refuse_value(flag, text, "a duration, such as 30s or 5m", (strings){0});
     return milliseconds;
 }
 
@@ -157,7 +159,7 @@ int64_t size_option(const char *flag, const char *text)
 {
     int64_t bytes = NONE;
     if (text && !equal(text, "none") && !parse_size(text, &bytes))
-        refuse_value(flag, text, "a size, such as 500M or 2G");
+        refuse_value(flag, text, "a size, such as 500M or 2G", (strings){0});
     return bytes;
 }
 
@@ -166,5 +168,5 @@ size_t choice_option(const char *flag, const char *text, strings choices)
     FOR_EACH(choice, &choices)
         if (!strcasecmp(*choice, text))
             return (size_t)(choice - choices.items);
-    refuse_value(flag, text, arena_format("one of %s", join(&choices, ", ")));
+    refuse_value(flag, text, arena_format("one of %s", join(&choices, ", ")), choices);
 }

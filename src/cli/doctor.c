@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/encode.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -89,6 +90,19 @@ static bool check_jail(json *layers, const struct run *run)
     return sound;
 }
 
+/* The probe ran with whatever limits could be held. A real run might be refused instead. */
+static bool check_limits_mode(json *layers, const struct spec *spec)
+{
+    struct limits limits;
+    struct error error;
+    limits_init(&limits, spec, random_hex(8));
+    bool accepted = limits_choose(&limits, spec, &(strings){0}, &error) == 0;
+    limits_release(&limits);
+    if (!accepted)
+        add_layer(layers, "limits", MISSING, error.message, error.hint);
+    return accepted;
+}
+
 static bool check_audit(json *layers, const struct spec *spec)
 {
     struct store store;
@@ -151,9 +165,12 @@ int doctor_verb(const struct verb *verb, words arguments)
     if (equal(*arguments, "--apparmor-profile"))
         return print_apparmor_profile();
     parse_run_options(verb, arguments, &spec, false);
+    if (spec.dry_run)
+        return report(&(struct error){"doctor has to start a jail", "drop --dry-run"});
     AUTO_JSON *report_card = json_object_new_object();
     json *layers = json_set(report_card, "layers", json_object_new_array());
     bool sound = launch_probe(layers, spec);
+    sound &= check_limits_mode(layers, &spec);
     sound &= check_audit(layers, &spec);
     json_set_bool(report_card, "ok", sound);
     if (spec.json)

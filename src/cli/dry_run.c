@@ -88,8 +88,12 @@ void print_plan(const struct run *run)
         ROW(&rows, "limit", kind,
             arena_format("%s, by %s", json_line(json_get(limit, "value")),
                          json_get_text(limit, "by")));
-    json_object_object_foreach(json_get(plan, "options"), option, value)
-        ROW(&rows, "option", option, json_object_get_string(value));
+    json_object_object_foreach(json_get(plan, "options"), option, value) {
+        strings items = json_strings(value);
+        ROW(&rows, "option", option, json_as_text(value) ?: shell_line(&items));
+    }
+    ROW(&rows, "verdict", decision_names[run->permission.verdict.decision],
+        run->permission.verdict.rule ?: "");
     ROW(&rows, "landlock",
         run->plan.landlock_abi ? arena_format("ABI %d", run->plan.landlock_abi) : "absent");
     print_table(&rows);

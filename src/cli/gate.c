@@ -21,8 +21,10 @@ int gate_verb(const struct verb *verb, words arguments)
          .values = &request->scans},
         {"--waivers", "FILE", "Accepted findings, each with a reason and an expiry date",
          .value = &request->waivers},
-        {"--fail-on", "SEVERITY", "info, low, medium, high or critical [high]", .value = &fail_on},
-        {"--format", "FORMAT", "text, json, sarif, junit or markdown [text]", .value = &format},
+        {"--fail-on", "info|low|medium|high|critical", "The least severity that fails [high]",
+         .value = &fail_on},
+        {"--format", "text|json|sarif|junit|markdown", "The report's form [text]",
+         .value = &format},
         {"--json", NULL, "Short for --format json", .is_set = &as_json},
         {0}};
     parse_arguments(verb, arguments, flags, 0, 0);

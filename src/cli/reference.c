@@ -30,6 +30,7 @@ int print_reference(void)
         json_set_text(object, "heading", option->heading);
         json_set_text(object, "default", shown_default(&defaults, option));
         json_set_text(object, "variable", option->variable);
+        json_set_text(object, "inverse", option_inverse(option));
         json_set_bool(object, "adds_up", option->kind == OPTION_LIST);
     }
     print_json(reference);

@@ -25,13 +25,15 @@ static void print_run_help(void)
     puts(
         "Usage: tsjail [OPTIONS] -- COMMAND [ARG...]   run argv exactly as given\n"
         "       tsjail [OPTIONS] -c TEXT               run TEXT with bash\n"
-        "       tsjail VERB ...\n\n"
+        "       tsjail VERB ... | --help | --version\n\n"
         "Runs an untrusted command on a read-only workspace, with no network and no privileges.\n\n"
         "Verbs (each has --help):");
     for (const struct verb *verb = verbs; verb->name; verb++)
         print_option_line(verb->name, NULL, verb->help);
     for (const struct option *option = options; option->name; option++) {
         const char *shown = shown_default(&defaults, option);
+        if (option->variable)
+            shown = arena_format("$%s", option->variable);
         if (option->heading)
             printf("\n%s:\n", option->heading);
         print_option_line(

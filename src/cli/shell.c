@@ -54,11 +54,15 @@ static int start(const struct verb *verb, words arguments)
     parse_run_options(verb, take_option(arguments, "--expire", &idle), &spec, false);
     int ends[2], status = 0;
     int64_t idle_ms = duration_option("--expire", idle);
-    if (!name || spec.tty || spec.dry_run || spec.schema || spec.result_fd != NONE ||
-        pipe2(ends, O_CLOEXEC) < 0) {
-        error_set(&error, name
-                              ? "a lasting shell takes no --tty, --dry-run, --schema or --result-fd"
-                              : "the shell needs a name, before its options");
+    if (!name)
+        return report(&(struct error){"the shell needs a name", "put it before the options"});
+    if (spec.tty || spec.dry_run || spec.schema || spec.result_fd != NONE ||
+        (spec.json && origin_is_flag(spec_origin(&spec, "json"))))
+        return report(&(struct error){
+            "a lasting shell takes no --tty, --dry-run, --schema, --json or --result-fd",
+            "drop it; shell exec takes --json"});
+    if (pipe2(ends, O_CLOEXEC) < 0) {
+        error_set_errno(&error, "cannot start the shell");
         return report(&error);
     }
     started = ends[1];

@@ -1,4 +1,5 @@
 /* tsjail-sh: takes bash's command line, and runs it in the jail. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/path.h"
@@ -27,6 +28,12 @@ static const char *script_of(words arguments)
 
 int stand_in_for_shell(words arguments)
 {
+    if (equal(*arguments, "--help")) {
+        puts("Usage: tsjail-sh [BASH_OPTIONS] -c TEXT | SCRIPT [ARG...]\n\n"
+             "Runs bash in a jail, under the profile that $TSJAIL_PROFILE names.\n"
+             "Output is cleaned and masked, but not cut.");
+        return 0;
+    }
     strings line = split("--max-output=none --max-lines=none", " "), names = split(PASSED, " ");
     const char *script = script_of(arguments);
     FOR_EACH(name, &names)

@@ -72,22 +72,14 @@ static int make_tree(const struct site *site, const struct mount *step)
     }
 }
 
-/* A mount point that was just made in the jail's own tmpfs needs no checking for links. */
-static int place(const struct site *site, const struct mount *step, int tree)
-{
-    if (step->create)
-        return move_mount(tree, "", site->root, step->path + 1, MOVE_MOUNT_F_EMPTY_PATH);
-    AUTO_CLOSE target = open_no_links(site->root, step->path + 1, O_PATH, 0);
-    return target < 0 ? -1
-                      : move_mount(tree, "", target, "",
-                                   MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
-}
-
 static int attach(const struct site *site, const struct mount *step)
 {
-    AUTO_CLOSE tree = make_tree(site, step);
-    if (tree < 0 || place(site, step, tree) < 0)
+    AUTO_CLOSE target = open_no_links(site->root, step->path + 1, O_PATH, 0);
+    AUTO_CLOSE tree = target < 0 ? -1 : make_tree(site, step);
+    if (tree < 0)
         return step->optional && (errno == ENOENT || errno == ENOTDIR) ? 0 : -1;
+    if (move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)
+        return -1;
     if (step->writable || step->kind == MOUNT_DEVICE)
         return landlock_allow(site->launch, site->ruleset, tree, true);
     return 0;

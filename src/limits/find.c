@@ -23,7 +23,7 @@ int cgroup_find(struct cgroup_home *home, const char *run_id, struct error *erro
         return with_hint(error,
                          "boot it with systemd.unified_cgroup_hierarchy=1 or cgroup_no_v1=all");
     }
-    if (scope_is_ours(path_parent(own))) /* as for each call of an MCP server */
+    if (scope_is_ours(path_parent(own)) && !has_own_limits(own)) /* as under an MCP server */
         return cgroup_adopt(home, path_parent(own), error);
     /* Where systemd runs, the tree is its own, and it must be asked. */
     if (path_exists("/run/systemd/system"))

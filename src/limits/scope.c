@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/host.h"
@@ -14,14 +15,22 @@
 
 enum { LONGEST_WAIT_US = 2000000, LONGEST_EXCUSE = 4096 };
 
+/* It runs outside any jail, so nobody but root and this program's owner may have put it there. */
+static bool is_trusted(const char *path)
+{
+    struct stat self, status;
+    return stat("/proc/self/exe", &self) == 0 && lstat(path, &status) == 0 &&
+           (status.st_uid == 0 || status.st_uid == self.st_uid) && !(status.st_mode & S_IWOTH);
+}
+
 /* Found from this program's own place, so that an installed tree can be moved. */
 static const char *find_helper(void)
 {
-    const char *folder = path_parent(path_real("/proc/self/exe"));
-    const char *places[] = {path_join(folder, HELPER), path_join(folder, TO_LIBEXEC "/" HELPER)};
-    for (size_t i = 0; i < COUNT(places); i++)
-        if (access(places[i], X_OK) == 0)
-            return places[i];
+    const char *own = path_parent(path_real("/proc/self/exe"));
+    const char *folders[] = {own, path_real(path_join(own, TO_LIBEXEC))};
+    for (size_t i = 0; i < COUNT(folders); i++)
+        if (is_trusted(folders[i]) && is_trusted(path_join(folders[i], HELPER)))
+            return path_join(folders[i], HELPER);
     return NULL;
 }
 
@@ -32,7 +41,8 @@ int scope_enter(const char *label, struct error *error)
     AUTO_BUFFER excuse = {0};
     if (!argv[0]) {
         error_set(error, HELPER ", which asks systemd for a cgroup, is not installed");
-        return with_hint(error, "put it beside tsjail, or pass --cgroup");
+        return with_hint(error, "put it beside tsjail, with the same owner and where others can't "
+                                "write, or pass --cgroup");
     }
     struct host_program helper = {argv, .output = &excuse, .most_output = LONGEST_EXCUSE,
                                   .deadline_us = monotonic_us() + LONGEST_WAIT_US};

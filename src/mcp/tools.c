@@ -104,6 +104,7 @@ static int command_shell(struct server *server, const char *action, json *argume
         if (shells_running_or_starting(server) >= MOST_SHELLS)
             return fail(error, "there are %d shells already: stop one", MOST_SHELLS);
         add_operators_options(server, argv);
+        APPEND(argv, "--no-json");
     } else if (equal(action, "send")) {
         add_words(argv, json_get_bool(arguments, "keys") ? "--keys --" : "--");
         APPEND(argv, json_get_text(arguments, "text"));

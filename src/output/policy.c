@@ -1,7 +1,10 @@
 #include "output/policy.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/nearest.h"
+#include "base/text.h"
 #include "spec/config.h"
 
 static int add_set(struct rules *rules, const char *name, enum config_place first,
@@ -22,6 +25,15 @@ static int add_scanning(struct rules *rules, const struct spec *spec, struct err
     return spec->escape_ci ? add_set(rules, "ci-commands", PLACE_BUILTIN, error) : 0;
 }
 
+static strings variables_with_values(void)
+{
+    strings names = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (!ends_with(*variable, "="))
+            APPEND(&names, arena_copy_n(*variable, strcspn(*variable, "=")));
+    return names;
+}
+
 static int add_secrets(struct rules *rules, const struct spec *spec, struct error *error)
 {
     int status = 0;
@@ -30,8 +42,9 @@ static int add_secrets(struct rules *rules, const struct spec *spec, struct erro
         if (value && *value) {
             status |= rules_add_secret(rules, name->value, value, error);
         } else {
+            strings names = variables_with_values();
             error_set(error, "%s: %s is empty or not set", name->origin.place, name->value);
-            status = with_hint(error, "export it first");
+            status = with_suggestion(error, name->value, &names, "export it first");
         }
     }
     return status;

@@ -115,6 +115,7 @@ AVX2 static size_t search_batch(const struct sieve *sieve, const char *text, siz
 {
     uint16_t places[BATCH + USUAL_MOST];
     for (size_t i = 0, listed = list_places(sieve, text, count, places); i < listed; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it can't follow the count of bits */
         if (hash_passes(sieve, text + places[i], KEY))
             return MIN(places[i], count);
     return count;

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/json.h"
+#include "base/nearest.h"
 #include "base/path.h"
 #include "base/spawn.h"
 #include "base/text.h"
@@ -52,8 +53,10 @@ int approver_check(const struct spec *spec, const char **program, struct error *
         return fcntl(approver_descriptor(who), F_SETFD, FD_CLOEXEC) == 0
                    ? 0
                    : fail(error, "%s is not open", who);
+    strings names = split("tty deny allow-all", " ");
     error_set(error, "\"%s\" is not an approver", who);
-    return with_hint(error, "use tty, deny, allow-all, fd:N, or a program's path with a / in it");
+    return with_suggestion(error, who, &names,
+                           "use tty, deny, allow-all, fd:N, or a program's path with a / in it");
 }
 
 static bool wait_for(struct asking *asking, int fd, short event)

@@ -6,12 +6,17 @@
 
 void note_denied_calls(struct run *run)
 {
-    strings names = {0};
+    strings names = {0}, by_floor = {0};
     FOR_EACH(denial, &run->result.denials)
         if (equal(denial->kind, "syscall"))
-            APPEND(&names, denial->what);
+            strings_add_once(denial->by_floor ? &by_floor : &names, denial->what);
     if (!run->result.exit_status)
         return;
+    if (by_floor.count)
+        NOTICE(
+            run,
+            "the syscall filter denied %s, which no policy can allow: see tsjail seccomp explain",
+            join(&by_floor, ", "));
     strings missing = missing_for_start(&run->plan.filter);
     if (missing.count)
         NOTICE(run,

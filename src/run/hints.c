@@ -63,6 +63,17 @@ static const char *hint_hidden(const struct run *run)
                   : NULL;
 }
 
+/* A message often starts with the path of the program or script that prints it. */
+static bool is_other_read_only_path(const struct plan *plan, const char *word)
+{
+    struct stat status;
+    const struct mount *over = plan_mount_over(&plan->mounts, word);
+    bool is_program = stat(word, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & 0111;
+    return *word == '/' && !is_program && !(over && over->writable) &&
+           !path_within(word, plan->workspace) &&
+           !(plan->git_folder && path_within(word, plan->git_folder));
+}
+
 static const char *hint_read_only(const struct run *run)
 {
     const struct mount *sealed = mount_named(run, READ_ONLY, MOUNT_SEAL);
@@ -74,8 +85,7 @@ static const char *hint_read_only(const struct run *run)
         return NULL;
     strings names = words_near(run, READ_ONLY);
     FOR_EACH(name, &names)
-        if (**name == '/' && !path_within(*name, run->plan.workspace) &&
-            !(run->plan.git_folder && path_within(*name, run->plan.git_folder)))
+        if (is_other_read_only_path(&run->plan, *name))
             return arena_format(
                 "%s is read-only: write under /tmp instead, or allow its folder with --rw", *name);
     if (run->spec->workspace_mode == WORKSPACE_RO)

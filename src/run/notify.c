@@ -12,7 +12,9 @@ static int decide(struct run *run, const struct seccomp_notif *request)
     if (action_allows(action))
         return starts_program && run->permission.policies.count ? judge_exec(run, request)
                                                                 : LET_IT_RUN;
-    result_add_denial(&run->result, "syscall", syscall_name(request->data.nr));
+    struct denial *denial =
+        result_add_denial(&run->result, "syscall", syscall_name(request->data.nr));
+    denial->by_floor = floor_refuses(&request->data);
     return (action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO
                ? (int)(action & SECCOMP_RET_DATA)
                : EPERM;

@@ -2,6 +2,15 @@
 #include "base/text.h"
 #include "run/parts.h"
 
+void note_unmasked_secrets(struct run *run)
+{
+    const struct spec *spec = run->spec;
+    if (spec->raw && (spec->secrets.count || spec->minted_secrets.count || spec->redact.count ||
+                      spec->redact_sets.count))
+        NOTICE(run, "under --%s, secrets are masked only in the audit row, not in what you see",
+               spec->tty ? "tty" : "raw");
+}
+
 static void check_schema(struct run *run)
 {
     const struct buffer *written = &run->streams[0].written;

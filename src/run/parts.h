@@ -33,6 +33,7 @@ int64_t permitted_time(const struct run *run, const struct verdict *verdict);
 int judge_exec(struct run *run, const struct seccomp_notif *request);
 void judge_refusals(struct run *run);
 
+void note_unmasked_secrets(struct run *run);
 void finish_output(struct run *run);
 void judge_output(struct run *run);
 void mask_messages(struct run *run);

@@ -33,6 +33,7 @@ enum {
 struct denial {
     const char *kind, *what;
     int64_t count;
+    bool by_floor;
 };
 
 struct connection {

@@ -54,6 +54,7 @@ int run_plan(struct run *run)
         plan_build(run->spec, &run->files_read, &run->plan, error) < 0)
         return -1;
     run->result.notices = run->plan.notices;
+    note_unmasked_secrets(run);
     judge_first_command(run);
     return 0;
 }

@@ -22,8 +22,7 @@ struct check {
 
 static bool report(struct check *check, const struct place *place, const char *expected)
 {
-    error_set(check->error, "stdout does not fit the schema at %s: expected %s", shown_place(place),
-              expected);
+    error_set(check->error, "at %s: expected %s", shown_place(place), expected);
     error_hint(check->error,
                "make the command print what the schema describes, or change the schema");
     return false;
@@ -32,7 +31,7 @@ static bool report(struct check *check, const struct place *place, const char *e
 static bool give_up(struct check *check, const struct place *place, const char *cause)
 {
     if (!check->gave_up) {
-        error_set(check->error, "stdout could not be checked at %s: %s", shown_place(place), cause);
+        error_set(check->error, "it could not be checked at %s: %s", shown_place(place), cause);
         error_hint(check->error, "print less, or simplify the schema");
     }
     check->gave_up = true;
@@ -252,10 +251,8 @@ static bool fits(struct check *check, const struct rule *rule, const struct valu
 int schema_check(const struct schema *schema, const char *bytes, size_t size, struct error *error)
 {
     __attribute__((cleanup(document_free))) struct document document;
-    if (document_read(&document, bytes, size, error) < 0) {
-        error_prefix(error, "stdout");
+    if (document_read(&document, bytes, size, error) < 0)
         return with_hint(error, "make the command print one JSON value, and all else on stderr");
-    }
     struct check check = {MOST_STEPS, clock() + PATTERN_SECONDS * CLOCKS_PER_SEC, .error = error};
     return fits(&check, &schema->root, &document.root, NULL) ? 0 : -1;
 }

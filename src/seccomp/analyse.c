@@ -139,12 +139,9 @@ const char *arguments_text(const struct seccomp_data *call)
 
 struct explanation explain_call(const struct analysis *analysis, const struct seccomp_data *call)
 {
-    static const struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-    filter anything = filter_from_bytes(&allow, sizeof allow),
-           floor = filter_assemble(&anything, (struct filter_options){0});
     const struct syscall_policy *policy = &analysis->policy;
     uint32_t action = filter_evaluate(&analysis->whole, call);
-    if (!action_allows(filter_evaluate(&floor, call)))
+    if (floor_refuses(call))
         return (struct explanation){action, "the floor"};
     FOR_EACH(rule, &policy->rules)
         if (rule->action == action && rule_covers(rule, call))

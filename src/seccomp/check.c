@@ -52,7 +52,7 @@ static void check_call(policy_findings *found, const struct analysis *analysis,
     else if (other)
         FIND(found, false, rule->line, "dead", "%s is already settled on line %d", name,
              other->line);
-    else if (action_allows(rule->action) && equal(explain_call(analysis, &call).by, "the floor"))
+    else if (action_allows(rule->action) && floor_refuses(&call))
         FIND(found, false, rule->line, "dead", "%s is refused by the floor, whatever a policy says",
              name);
 }

@@ -36,5 +36,7 @@ struct filter_options {
 /* The floor, which no policy can lift, and then the policy. */
 filter filter_assemble(const filter *compiled, struct filter_options options);
 
+bool floor_refuses(const struct seccomp_data *call);
+
 /* The SECCOMP_RET_* value that the kernel would get from this program. */
 uint32_t filter_evaluate(const filter *program, const struct seccomp_data *call);

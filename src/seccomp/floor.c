@@ -125,3 +125,14 @@ filter filter_assemble(const filter *compiled, struct filter_options options)
     }
     return program;
 }
+
+bool floor_refuses(const struct seccomp_data *call)
+{
+    const void *mark = arena_mark();
+    filter anything = {0};
+    answer(&anything, SECCOMP_RET_ALLOW);
+    filter floor = filter_assemble(&anything, (struct filter_options){0});
+    bool refuses = filter_evaluate(&floor, call) != SECCOMP_RET_ALLOW;
+    arena_release(mark);
+    return refuses;
+}

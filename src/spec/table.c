@@ -33,6 +33,14 @@ static int check_minting(const char *value, struct error *error)
     return with_hint(error, "write it as in 'TOKEN=gh auth token'");
 }
 
+static int check_glob(const char *value, struct error *error)
+{
+    if (!strstr(value, "**"))
+        return 0;
+    error_set(error, "%s has **, but a glob matches within one folder", value);
+    return with_hint(error, "write one for each depth, as in *.pem and */*.pem");
+}
+
 static int check_port(const char *value, struct error *error)
 {
     int64_t port;
@@ -81,11 +89,13 @@ const struct option options[] = {
      .traits = SETS_MODE, .least = WORKSPACE_STAGE, .check = check_stage},
     {OPTION("write", NULL, MODE, workspace_mode, "Writes reach the workspace"), .least = WORKSPACE_WRITE},
     {OPTION("ro", "PATH", LIST, ro, "Show one more path, read-only; -PATH may be absent"),
-     .traits = IS_PATH | MAY_BE_ABSENT},
+     .traits = IS_PATH | MAY_BE_ABSENT, .check = check_glob},
     {OPTION("rw", "PATH", LIST, rw, "Show one more path, writable; -PATH may be absent"),
-     .traits = IS_PATH | MAY_BE_ABSENT},
-    {OPTION("hide", "PATH", LIST, hide, "Make a path unreadable"), .traits = IS_PATH | MAY_BE_ABSENT},
-    {OPTION("protect", "GLOB", LIST, protect, "A workspace path that the host runs: read-only under --write, held back by apply")},
+     .traits = IS_PATH | MAY_BE_ABSENT, .check = check_glob},
+    {OPTION("hide", "PATH", LIST, hide, "Make a path unreadable"),
+     .traits = IS_PATH | MAY_BE_ABSENT, .check = check_glob},
+    {OPTION("protect", "GLOB", LIST, protect, "A workspace path that the host runs: read-only under --write, held back by apply"),
+     .check = check_glob},
     {OPTION("toolchain", "'MARKER: PATH...'", LIST, toolchains, "What else to show for a PATH folder in which MARKER exists"),
      .check = check_toolchain},
     {OPTION("system-path", "PATH", LIST, system_paths, "A part of the system to show, read-only, if it exists"),
@@ -93,7 +103,7 @@ const struct option options[] = {
 
     {OPTION("env", "NAME[=VALUE]", LIST, env, "Set a variable, or pass the caller's; NAME may be a glob"),
      .check = check_variable, .heading = "Environment and input"},
-    {OPTION("secret", "NAME", LIST, secrets, "Pass the caller's variable, and mask its value in all that is printed or stored"),
+    {OPTION("secret", "NAME", LIST, secrets, "Pass the caller's variable, and mask its value in what is shown and stored"),
      .check = check_name},
     {OPTION("secret-from", "NAME=PROGRAM", LIST, minted_secrets, "The same, with a value that a host program prints for this run"),
      .check = check_minting},

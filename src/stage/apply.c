@@ -8,6 +8,7 @@
 
 #include "base/encode.h"
 #include "base/file.h"
+#include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -44,8 +45,12 @@ static int check_paths(const changes *all, const strings *paths, struct error *e
         FOR_EACH(change, all)
             found |= is_under(change->path, *path);
         if (!found) {
+            strings changed = {0};
+            FOR_EACH(change, all)
+                APPEND(&changed, change->path);
             error_set(error, "the stage has no change at %s", *path);
-            return with_hint(error, "tsjail stage status lists those that are left");
+            return with_suggestion(error, *path, &changed,
+                                   "tsjail stage status lists those that are left");
         }
     }
     return 0;

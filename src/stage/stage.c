@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "stage/parts.h"
@@ -53,8 +54,11 @@ static int lock_stage(const char *workspace, const char *name, struct error *err
         return lock;
     if (errno != ENOENT)
         return fail_to_lock(name, error);
+    strings names = {0};
+    list_folder(AT_FDCWD, path_parent(stage_folder(workspace, name)), &names);
     error_set(error, "%s has no stage \"%s\"", workspace, name);
-    return with_hint(error, "tsjail stage list shows each stage and its --workspace");
+    return with_suggestion(error, name, &names,
+                           "tsjail stage list shows each stage and its --workspace");
 }
 
 int stage_open(struct stage *stage, const char *workspace, const char *name, struct error *error)

@@ -115,6 +115,11 @@ mv tsjail-scope /opt/
 check "login: a missing tsjail-scope is named" expect '.error.message | test("tsjail-scope.*not installed")' --limits cgroup -- true
 mkdir -p /opt/libexec && mv /opt/tsjail-scope /opt/libexec
 check "login: tsjail-scope is found in libexec" expect '.limits.memory.by == "cgroup"' -- true
+chown tester /opt/libexec/tsjail-scope
+check "login: another owner's tsjail-scope is not run" expect '.limits.memory.by == "watchdog"' -- true
+chown root /opt/libexec/tsjail-scope && chmod o+w /opt/libexec
+check "login: nor is one in a folder that anyone can write to" expect '.limits.memory.by == "watchdog"' -- true
+chmod o-w /opt/libexec
 
 with_stopped_manager() {
 	local manager status=0

@@ -26,7 +26,8 @@ assert.ok((await call("apply_changes", {})).isError && !existsSync("file"));
 approve = true;
 assert.ok(!(await call("apply_changes", {})).isError && existsSync("file"));
 
-await call("shell_start", { name: "a" });
+for (let tries = 0; tries < 17; tries++) assert.ok((await call("shell_start", { name: "x".repeat(60) })).isError);
+assert.ok(!(await call("shell_start", { name: "a" })).isError, "failed starts use up no shell");
 await call("shell_exec", { name: "a", command: "X=lasts" });
 const abort = new AbortController();
 const slow = call("shell_exec", { name: "a", command: "sleep 99" }, {

@@ -26,6 +26,26 @@ TEST(units_read_as_written)
     assert_string_equal(format_duration(120000), "2m");
 }
 
+TEST(the_arena_gives_zeroes_and_keeps_what_came_before_a_mark)
+{
+    const char *kept = arena_copy("kept");
+    for (size_t size = 1; size < 8 * MIB; size = size * 3 / 2 + 1) {
+        const void *mark = arena_mark();
+        for (int block = 0; block < 3; block++) {
+            char *bytes = arena_alloc(size);
+            assert_true(!bytes[0] && !memcmp(bytes, bytes + 1, size - 1));
+            memset(bytes, 0xff, size);
+        }
+        LIST(size_t) numbers = {0};
+        for (size_t i = 1; i <= size / 16; i++)
+            APPEND(&numbers, i);
+        FOR_EACH(number, &numbers)
+            assert_true(number[1] == (*number == numbers.count ? 0 : *number + 1));
+        arena_release(mark);
+    }
+    assert_string_equal(kept, "kept");
+}
+
 TEST(utf8_refuses_overlong_forms_and_surrogates)
 {
     uint32_t code;
@@ -79,6 +99,7 @@ TEST(json_is_read_strictly)
     }
 }
 
-RUN_TESTS(T(units_read_as_written), T(utf8_refuses_overlong_forms_and_surrogates),
-          T(outside_text_is_escaped), T(a_path_is_within_a_folder_only_at_a_slash),
-          T(ini_values_keep_what_is_not_a_comment), T(json_is_read_strictly))
+RUN_TESTS(T(the_arena_gives_zeroes_and_keeps_what_came_before_a_mark), T(units_read_as_written),
+          T(utf8_refuses_overlong_forms_and_surrogates), T(outside_text_is_escaped),
+          T(a_path_is_within_a_folder_only_at_a_slash), T(ini_values_keep_what_is_not_a_comment),
+          T(json_is_read_strictly))

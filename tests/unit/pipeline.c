@@ -245,6 +245,34 @@ TEST(both_forms_class_every_byte_alike)
     }
 }
 
+TEST(a_trigger_is_found_at_every_offset_and_at_the_very_end)
+{
+    enum { LONGER_THAN_TWO_BATCHES = 4200 };
+    struct rules rules = {0};
+    strings triggers = split("ghp_ =$ % github_pat_", " ");
+    char *text = arena_alloc(LONGER_THAN_TWO_BATCHES + 16);
+    rules_add(&rules, (struct rule){"any"}, &triggers, &(struct error){0});
+    rules_index(&rules);
+    FOR_EACH(trigger, &triggers)
+        for (size_t at = 0; at < LONGER_THAN_TWO_BATCHES; at++) {
+            size_t end = at + strlen(*trigger);
+            struct rule_set hit = {0};
+            for (size_t i = 0; i < LONGER_THAN_TWO_BATCHES + 16; i++)
+                text[i] = "gith"[i % 4]; /* which passes the vector test often */
+            memcpy(text + at, *trigger, end - at);
+            assert_int_equal(rules_find_trigger(&rules, text, end, 0, &hit), at);
+            assert_int_equal(
+                rules_find_trigger(&rules, text, LONGER_THAN_TWO_BATCHES + 16, 0, &hit), at);
+            assert_int_equal(rules_find_trigger(&rules, text, end - 1, 0, &hit), end - 1);
+        }
+}
+
+TEST(a_long_run_of_newlines_is_counted_exactly)
+{
+    enum { SIZE = 100001 };
+    assert_int_equal(count_newlines(memset(arena_alloc(SIZE), '\n', SIZE), SIZE), SIZE);
+}
+
 static const char *preview(const char *text)
 {
     struct pipeline pipeline;
@@ -268,8 +296,10 @@ TEST(a_preview_stops_short_of_what_could_be_a_secret)
     assert_string_equal(preview("10%\r"), "");
 }
 
-RUN_TESTS(T(sequences_and_hidden_characters_go), T(ordinary_text_stays), T(redrawn_lines_collapse),
-          T(tokens_are_masked), T(lookalikes_pass), T(known_secrets_are_masked_in_each_encoding),
-          T(options_add_rules), T(a_token_is_masked_wherever_a_long_line_puts_it),
+RUN_TESTS(T(a_trigger_is_found_at_every_offset_and_at_the_very_end),
+          T(a_long_run_of_newlines_is_counted_exactly), T(sequences_and_hidden_characters_go),
+          T(ordinary_text_stays), T(redrawn_lines_collapse), T(tokens_are_masked),
+          T(lookalikes_pass), T(known_secrets_are_masked_in_each_encoding), T(options_add_rules),
+          T(a_token_is_masked_wherever_a_long_line_puts_it),
           T(neither_chunks_nor_vectors_change_the_result), T(both_forms_class_every_byte_alike),
           T(a_preview_stops_short_of_what_could_be_a_secret))
