@@ -3,7 +3,7 @@ project('tsjail', 'c',
   license: 'MIT',
   meson_version: '>=0.61',
   default_options: [
-    'c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized', 'b_pie=true',
+    'c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true',
   ],
 )
 

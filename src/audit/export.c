@@ -1,4 +1,5 @@
 /* Records as JSON, each with what is needed to check it alone and to place it in its chain. */
+#include <stdio.h>
 #include <string.h>
 
 #include "audit/sql.h"

@@ -1,4 +1,6 @@
 /* Merging an export into the store. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 

@@ -1,4 +1,6 @@
 /* The store's tables, and the steps from each version to the next. */
+#include <inttypes.h>
+
 #include "audit/sql.h"
 #include "base/text.h"
 

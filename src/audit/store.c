@@ -1,6 +1,7 @@
 /* Opening the store, and writing a run's two records. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sha2.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,6 @@
 /* Checking each chain from its anchor to its recorded end. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "audit/sql.h"

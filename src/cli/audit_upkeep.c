@@ -1,4 +1,5 @@
 /* tsjail audit export, import, verify and prune */
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "audit/upkeep.h"

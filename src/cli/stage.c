@@ -2,6 +2,7 @@
 #include "stage/stage.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/host.h"

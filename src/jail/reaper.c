@@ -1,5 +1,6 @@
 /* Pid 1 while the command runs: reaps, passes on the supervisor's signals, and leaves nobody. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>

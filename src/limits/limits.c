@@ -1,5 +1,6 @@
 #include "limits/limits.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/param.h>
 #include <sys/statfs.h>

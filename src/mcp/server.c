@@ -1,6 +1,7 @@
 /* The server's loop: lines from the client, and events of the running calls. */
 #include "mcp/server.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>

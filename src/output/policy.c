@@ -1,6 +1,7 @@
 #include "output/policy.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/nearest.h"

@@ -1,5 +1,6 @@
 #include "plan/plan.h"
 
+#include <inttypes.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

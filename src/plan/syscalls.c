@@ -1,5 +1,6 @@
 /* The run's syscall filter: built in, from the cache, or compiled now. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>

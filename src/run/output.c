@@ -1,4 +1,6 @@
 /* What the run has to say about the command's output. */
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "run/parts.h"
 

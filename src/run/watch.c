@@ -1,5 +1,6 @@
 /* The supervisor's one poll loop, and its deadlines. */
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
 

@@ -1,6 +1,7 @@
 #include "seccomp/analyse.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"

@@ -1,4 +1,6 @@
 /* Writes the policy that a learning run found. */
+#include <inttypes.h>
+
 #include "base/buffer.h"
 #include "base/text.h"
 #include "seccomp/analyse.h"

@@ -1,9 +1,11 @@
 /* Each step can be repeated, and nothing leaves the stage before the workspace is on disk. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/encode.h"

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sha2.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"

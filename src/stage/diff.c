@@ -3,6 +3,7 @@
 #include <sha1.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include "base/file.h"

@@ -1,6 +1,7 @@
 /* Which staged paths the host would later run. */
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "stage/parts.h"
