@@ -30,20 +30,31 @@ add_project_arguments(
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections',
   cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'), language: 'c')
 
-# The loader costs a tenth of a launch, so every library that has an archive is linked in.
-link_in = get_option('link') != 'shared'
-must_link_in = get_option('link') == 'static'
-fully_static = link_in and not sanitized and cc.find_library('c', static: true, required: must_link_in).found()
-libraries = {}
-foreach name, file : {
+# The loader costs a tenth of a launch, so tsjail is static if every library has an archive.
+archive_names = {
   'json-c': 'json-c', 'libseccomp': 'seccomp', 'libcap': 'cap', 'libcgroup': 'cgroup',
   'sqlite3': 'sqlite3', 'libmd': 'md', 'zlib': 'z', 'libpcre2-8': 'pcre2-8',
 }
-  shared = dependency(name)
-  archive = cc.find_library(file, static: true, required: must_link_in)
-  fully_static = fully_static and archive.found()
-  libraries += {name: link_in and archive.found() ? [shared.partial_dependency(compile_args: true), archive] : [shared]}
+must_be_static = get_option('link') == 'static'
+fully_static = get_option('link') != 'shared' and not sanitized
+fully_static = fully_static and cc.find_library('c', static: true, required: must_be_static).found()
+archives = {}
+foreach name, file : archive_names
+  archives += {name: cc.find_library(file, static: true, required: must_be_static)}
+  fully_static = fully_static and archives[name].found()
 endforeach
+
+libraries = {}
+foreach name, archive : archives
+  shared = dependency(name)
+  libraries += {name: fully_static ? [shared.partial_dependency(compile_args: true), archive] : [shared]}
+endforeach
+if fully_static and dependency('libcgroup').version().version_compare('>=3')
+  # Its archive defines library_version, as libseccomp's does. It also needs libsystemd, which has
+  # no archive, for a function that tsjail never reaches.
+  libraries += {'libcgroup': libraries['libcgroup'] + declare_dependency(
+    link_args: '-Wl,--allow-multiple-definition,--undefined=abort,--defsym=cgroup_create_scope=abort')}
+endif
 libm = cc.find_library('m')
 if fully_static
   add_project_arguments('-DTSJAIL_STATIC', language: 'c')

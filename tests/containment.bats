@@ -12,6 +12,8 @@ contained() {
 @test "a failure at any set-up step keeps the command from starting" {
 	unsanitized "LeakSanitizer does not work under strace"
 	local calls=clone,dup2,close_range,setsid,signalfd4,unshare,sethostname,socket,mount,fsopen,fsconfig,fsmount,move_mount,open_tree,mount_setattr,openat2,mkdirat,mknodat,symlinkat,unlinkat,fchdir,pivot_root,umount2,chdir,landlock_add_rule,landlock_restrict_self,capset,seccomp,vfork,socketpair,pipe2
+	calls+=,setns,ioctl
+	[ "$(uname -m)" = x86_64 ] || calls=${calls/dup2/dup3} calls=${calls/,vfork/}
 	local launch=(tsjail --no-audit --write --hide secret -- /bin/mkdir ran) call count nth
 	touch secret
 	strace -f -o "$T/trace" -e "trace=$calls,prctl" "${launch[@]}"

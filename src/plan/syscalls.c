@@ -18,7 +18,12 @@
 /* Everything that the compiled form depends on. An entry holds all of it, so no hash is trusted. */
 static const char *cache_key(const char *text)
 {
+#ifdef TSJAIL_STATIC /* where the call could give libcgroup's version: see meson.build */
+    const struct scmp_version *library =
+        &(struct scmp_version){SCMP_VER_MAJOR, SCMP_VER_MINOR, SCMP_VER_MICRO};
+#else
     const struct scmp_version *library = seccomp_version();
+#endif
     struct utsname host = {0};
     uname(&host);
     return arena_format(TSJAIL_VERSION " %u.%u.%u %s %s\n%s", library->major, library->minor,
