@@ -44,17 +44,23 @@ foreach name, file : archive_names
   fully_static = fully_static and archives[name].found()
 endforeach
 
+# From version 3, libcgroup's archive defines library_version, as libseccomp's does. It also needs
+# libsystemd, which has no archive, for two functions that tsjail never reaches.
+cgroup_mends = dependency('libcgroup').version().version_compare('<3') ? [] : [
+  '-Wl,--allow-multiple-definition,--undefined=abort,--defsym=cgroup_create_scope=abort',
+  '-Wl,--defsym=cgroup_set_default_scope_opts=abort',
+]
+if fully_static and not must_be_static
+  fully_static = cc.links('int cgroup_init(void); int main(void) { return cgroup_init(); }',
+    args: ['-static-pie'] + cgroup_mends, dependencies: archives['libcgroup'], name: 'static libcgroup')
+endif
+
 libraries = {}
 foreach name, archive : archives
   shared = dependency(name)
-  libraries += {name: fully_static ? [shared.partial_dependency(compile_args: true), archive] : [shared]}
+  mends = declare_dependency(link_args: name == 'libcgroup' ? cgroup_mends : [])
+  libraries += {name: fully_static ? [shared.partial_dependency(compile_args: true), archive, mends] : [shared]}
 endforeach
-if fully_static and dependency('libcgroup').version().version_compare('>=3')
-  # Its archive defines library_version, as libseccomp's does. It also needs libsystemd, which has
-  # no archive, for a function that tsjail never reaches.
-  libraries += {'libcgroup': libraries['libcgroup'] + declare_dependency(
-    link_args: '-Wl,--allow-multiple-definition,--undefined=abort,--defsym=cgroup_create_scope=abort')}
-endif
 libm = cc.find_library('m')
 if fully_static
   add_project_arguments('-DTSJAIL_STATIC', language: 'c')
