@@ -42,7 +42,7 @@ policy() { printf '{"defaultAction": "SCMP_ACT_%s", "syscalls": [\n%s\n]}\n' "$1
 @test "diff lists what the second allows and the first does not" {
 	is "$(tsjail seccomp diff default strict)" ""
 	jail seccomp diff --json strict default
-	is "$(field '.[] | select(.syscall == "ptrace" or .syscall == "socket").with')" $'arg0=0x10\nany arguments'
+	is "$(field 'sort_by(.syscall)[] | select(.syscall == "ptrace" or .syscall == "socket").with')" $'any arguments\narg0=0x10'
 }
 
 @test "bubblewrap loads an exported filter" {
