@@ -101,6 +101,12 @@ contained() {
 	is "$output" EPERM
 }
 
+# Landlock also keeps the command from pid 1, so this looks for the other wall's own sign.
+@test "pid 1 is not dumpable, which makes its files in /proc root's" {
+	[ "$(id -u)" != 0 ] || skip "they are root's either way"
+	is "$(tsjail -- stat -c %u /proc/self/environ /proc/1/environ | xargs)" "$(id -u) 65534"
+}
+
 @test "every capability set is empty, no_new_privs is set, and setgroups is denied" {
 	is "$(unshare -Ur grep -cE '^Cap(Prm|Eff|Bnd):\s0*$' /proc/self/status)" 0
 	for file in /proc/self/status /proc/1/status; do
@@ -108,6 +114,8 @@ contained() {
 		tsjail --timeout 30 -c "until [ \$(grep -cE '^(Cap...:\s0*|NoNewPrivs:\s1)$' $file) = 6 ]; do :; done"
 	done
 	is "$(tsjail -c 'cat /proc/self/setgroups; grep Seccomp: /proc/self/status' | xargs)" "deny Seccomp: 2"
+	lacks "$(setpriv --dump)" noroot
+	has "$(tsjail -- setpriv --dump)" noroot,noroot_locked
 }
 
 @test "the home folder, /tmp and most of /etc are not the host's" {
@@ -115,6 +123,7 @@ contained() {
 	contained 'cat ~/.ssh/key'
 	contained 'ls /etc/shadow'
 	contained 'ls /sys/kernel'
+	is "$(tsjail -- cut -d' ' -f5 /proc/self/mountinfo | grep -cxE '/|/sys')" 1
 	jail -c 'mkdir -p ~/.cache/x && mktemp && touch /dev/shm/x /var/tmp/x && id -un >/dev/null'
 	is "$status" 0
 	[ ! -e ~/.cache/x ] && [ ! -e "${lines[0]}" ]

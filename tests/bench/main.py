@@ -35,12 +35,16 @@ def rate():
     def burst(argv):
         began = time.perf_counter()
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(once, [argv] * 100))
-        return 100 / (time.perf_counter() - began)
+            list(pool.map(once, [argv] * 60))
+        speed = 60 / (time.perf_counter() - began)
+        time.sleep(0.03)  # so that the kernel's clean-up does not fall on the next burst
+        return speed
 
-    pairs = [(burst(jail()), burst(bubblewrap("/bin/true"))) for _ in range(7)]
-    ours, theirs = map(statistics.median, zip(*pairs))
+    commands = jail(), bubblewrap("/bin/true"), jail("--no-audit")
+    rounds = [[burst(argv) for argv in commands] for _ in range(31)]
+    ours, theirs, unaudited = map(statistics.median, zip(*rounds))
     print(f"  tsjail {ours:.0f} a second, bubblewrap {theirs:.0f}")
+    print(f"  without the audit row, over bubblewrap's: {unaudited / theirs:.2f}")
     target("launches a second / bubblewrap's", ours / theirs, at_least=1.1)
 
 

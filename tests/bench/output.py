@@ -41,6 +41,8 @@ def output():
             "cat log | cat": ["sh", "-c", "cat log | cat"],
             "tsjail cat /dev/null": jailed + ["cat", "/dev/null"],
             "tsjail cat log": jailed + ["cat", "log"],
+            "tsjail cat /dev/null, no row": ["tsjail", "--no-audit", "--", "cat", "/dev/null"],
+            "tsjail cat log, no row": ["tsjail", "--no-audit", "--", "cat", "log"],
             "tsjail cat log, archived": ["tsjail", "--", "cat", "log"],
             "tsjail cat coloured": jailed + ["cat", "coloured"],
         },
@@ -50,6 +52,8 @@ def output():
     ours = times["tsjail cat log"] - times["tsjail cat /dev/null"] - read
     theirs = times["cat log | cat"] - times["cat log"]
     target("time added to a 10 MB log / what | cat adds", ours / theirs, 1.5)
+    alone = times["tsjail cat log, no row"] - times["tsjail cat /dev/null, no row"] - read
+    print(f"  the same without its 64K audit row: {alone / theirs:.2f}")
     archiving = times["tsjail cat log, archived"] - times["tsjail cat log"]
     print(f"  archiving it adds {archiving:.1f} ms")
     target("the pipeline alone, 10 MB to 64 KB", float(output_of("pipeline log")), 4.8, unit="ms")
