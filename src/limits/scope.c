@@ -53,7 +53,8 @@ int scope_enter(const char *label, struct error *error)
               status < 0    ? strerror(errno)
               : excuse.size ? trim(excuse.data)
                             : HELPER " could not run");
-    return with_hint(error, "log in through PAM, as ssh does, or run loginctl enable-linger");
+    return with_hint(error,
+                     "install dbus-user-session and log in anew, or run loginctl enable-linger");
 }
 
 bool scope_is_ours(const char *group)

@@ -12,8 +12,9 @@
 #include <systemd/sd-bus.h>
 #include <unistd.h>
 
+#define SYSTEMD "org.freedesktop.systemd1"
 #define MANAGER_PATH "/org/freedesktop/systemd1"
-#define MANAGER "org.freedesktop.systemd1.Manager"
+#define MANAGER SYSTEMD ".Manager"
 
 static _Noreturn void give_up(const char *why)
 {
@@ -43,17 +44,18 @@ static int on_job_removed(sd_bus_message *signal, void *own_unit, sd_bus_error *
 }
 
 /*
- * The manager's own socket, as systemd-run uses: it saves the bus daemon's round trips. Never an
- * address from the environment, which could name a program or a host.
+ * Always the local socket: an address from the environment could name a program or a host. Not the
+ * manager's private one, on which each new connection costs it more than the whole request.
  */
-static sd_bus *connect_to_manager(void)
+static sd_bus *connect_to_bus(void)
 {
-    char address[64] = "unix:path=/run/systemd/private";
+    char address[64] = "unix:path=/run/dbus/system_bus_socket";
     sd_bus *bus = NULL;
     if (geteuid() != 0)
-        snprintf(address, sizeof address, "unix:path=/run/user/%u/systemd/private", geteuid());
+        snprintf(address, sizeof address, "unix:path=/run/user/%u/bus", geteuid());
     must(sd_bus_new(&bus));
     must(sd_bus_set_address(bus, address));
+    must(sd_bus_set_bus_client(bus, true));
     must(sd_bus_start(bus));
     return bus;
 }
@@ -63,11 +65,11 @@ int main(int argc, char **argv)
     sd_bus_error refusal = SD_BUS_ERROR_NULL;
     if (argc != 3)
         give_up("this program is for tsjail's own use");
-    sd_bus *bus = connect_to_manager();
-    must(sd_bus_match_signal(bus, NULL, NULL, MANAGER_PATH, MANAGER, "JobRemoved", on_job_removed,
-                             argv[1]));
-    if (sd_bus_call_method(bus, NULL, MANAGER_PATH, MANAGER, "StartTransientUnit", &refusal, NULL,
-                           "ssa(sv)a(sa(sv))", argv[1], "fail", 3, "PIDs", "au", 1,
+    sd_bus *bus = connect_to_bus();
+    must(sd_bus_match_signal_async(bus, NULL, SYSTEMD, MANAGER_PATH, MANAGER, "JobRemoved",
+                                   on_job_removed, NULL, argv[1]));
+    if (sd_bus_call_method(bus, SYSTEMD, MANAGER_PATH, MANAGER, "StartTransientUnit", &refusal,
+                           NULL, "ssa(sv)a(sa(sv))", argv[1], "fail", 3, "PIDs", "au", 1,
                            (uint32_t)strtoul(argv[2], NULL, 10), "Delegate", "b", true,
                            "CollectMode", "s", "inactive-or-failed", 0) < 0)
         give_up(refusal.message ?: refusal.name);

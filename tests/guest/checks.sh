@@ -4,7 +4,8 @@
 # shellcheck disable=SC2317 # the checks are called through check()
 set -u
 
-mkdir -p /opt/ws && cp main/tsjail main/tsjail-scope main/probe /opt/ws && cd /opt/ws || exit
+mkdir -p /opt/ws && sed -n '/^...bash$/,/^...$/{/^...\(bash\)\?$/!p}' docs/limits.md >/opt/ws/share-scope
+cp main/tsjail main/tsjail-scope main/probe /opt/ws && cd /opt/ws || exit
 export PATH=/opt/ws:$PATH
 
 check() { # NAME COMMAND...
@@ -91,7 +92,7 @@ check_limits "root, systemd"
 check_throttling "root, systemd"
 
 runuser -u tester -- sleep 3000 >/dev/null 2>&1 & # keeps the user manager up
-soon test -S /run/user/1000/systemd/private
+soon test -S /run/user/1000/bus
 as=(runuser -u tester --)
 check_limits login
 check_throttling login
@@ -112,6 +113,7 @@ mcp_calls_share_a_scope() {
 check "login: the calls of an MCP server share one scope" mcp_calls_share_a_scope
 
 mv tsjail-scope /opt/
+check "login: under the manual's script, a run needs no scope of its own" "${as[@]}" sh share-scope /opt/ws/tsjail --limits cgroup -- true
 check "login: a missing tsjail-scope is named" expect '.error.message | test("tsjail-scope.*not installed")' --limits cgroup -- true
 mkdir -p /opt/libexec && mv /opt/tsjail-scope /opt/libexec
 check "login: tsjail-scope is found in libexec" expect '.limits.memory.by == "cgroup"' -- true
@@ -121,15 +123,15 @@ chown root /opt/libexec/tsjail-scope && chmod o+w /opt/libexec
 check "login: nor is one in a folder that anyone can write to" expect '.limits.memory.by == "watchdog"' -- true
 chmod o-w /opt/libexec
 
-with_stopped_manager() {
-	local manager status=0
-	manager=$(systemctl show -P MainPID user@1000.service)
-	kill -STOP "$manager"
+with_stopped_bus() {
+	local bus status=0
+	bus=$("${as[@]}" systemctl --user show -P MainPID dbus.service)
+	kill -STOP "$bus"
 	expect '.exit_code == 0 and .limits.memory.by == "watchdog" and .limits.pids.by == "rlimit"' -- true || status=1
-	kill -CONT "$manager"
+	kill -CONT "$bus"
 	return "$status"
 }
-check "login: a manager that hangs gives way to the watchdog" with_stopped_manager
+check "login: a bus that hangs gives way to the watchdog" with_stopped_bus
 
 mkdir -p /etc/systemd/system/user@.service.d
 printf '[Service]\nDelegate=\nDelegate=memory pids\n' >/etc/systemd/system/user@.service.d/no-cpu.conf
