@@ -23,12 +23,10 @@ static char *without_no_break_spaces(const char *text)
 
 static char *without_comment(char *text)
 {
-    for (char *hash = strchr(text, '#'); hash; hash = strchr(hash + 1, '#'))
-        if (hash > text && isspace((unsigned char)hash[-1])) {
-            *hash = '\0';
-            break;
-        }
-    return trim(text);
+    char *end = text;
+    while (*end && (*end != '#' || end == text || !isspace((unsigned char)end[-1])))
+        end++;
+    return trim_between(text, end);
 }
 
 /* Quotes count only around the whole value. Inside them, nothing is special. */
@@ -55,11 +53,11 @@ static char *parse_value(char *raw)
     return without_comment(raw);
 }
 
-static char *parse_key(char *raw)
+static char *parse_key(char *start, char *end)
 {
-    char *key = trim(raw);
-    size_t size = strlen(key);
-    if (size > 2 && strchr("\"'", key[0]) && key[size - 1] == key[0]) {
+    char *key = trim_between(start, end);
+    size_t size = *key == '"' || *key == '\'' ? strlen(key) : 0;
+    if (size > 2 && key[size - 1] == key[0]) {
         key[size - 1] = '\0';
         key++;
     }
@@ -85,8 +83,7 @@ static int parse_line(char *line, struct ini_entry *entry, struct error *error)
         error_set(error, "\"%.80s\" is not a setting", line);
         return with_hint(error, "write key = value, or start a comment with #");
     }
-    *equals = '\0';
-    entry->key = parse_key(line);
+    entry->key = parse_key(line, equals);
     entry->value = parse_value(equals + 1);
     return 0;
 }
@@ -99,9 +96,8 @@ int ini_parse(const char *name, const char *text, ini_entries *entries, struct e
         while (*end > '\r' || (*end && *end != '\r' && *end != '\n'))
             end++;
         next = end + (starts_with(end, "\r\n") ? 2 : *end != '\0');
-        *end = '\0';
         entry.line++;
-        line = trim(line);
+        line = trim_between(line, end);
         if (!*line || *line == '#' || *line == ';')
             continue;
         if (parse_line(line, &entry, error) < 0)

@@ -12,14 +12,19 @@ bool ends_with(const char *text, const char *suffix)
     return size >= tail && strcmp(text + size - tail, suffix) == 0;
 }
 
+char *trim_between(char *start, char *end)
+{
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    while (end > start && isspace((unsigned char)end[-1]))
+        end--;
+    *end = '\0';
+    return start;
+}
+
 char *trim(char *text)
 {
-    while (isspace((unsigned char)*text))
-        text++;
-    size_t size = strlen(text);
-    while (size && isspace((unsigned char)text[size - 1]))
-        text[--size] = '\0';
-    return text;
+    return trim_between(text, text + strlen(text));
 }
 
 bool strings_contain(const strings *list, const char *text)

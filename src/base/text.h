@@ -25,6 +25,7 @@ bool ends_with(const char *text, const char *suffix);
 bool text_mentions(const char *text, const char *any_of); /* split by |, in any case */
 char *lower_case(const char *text);
 char *trim(char *text);
+char *trim_between(char *start, char *end); /* which also ends the text there */
 
 bool strings_contain(const strings *list, const char *text);
 void strings_add_once(strings *list, const char *text);

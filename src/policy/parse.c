@@ -62,8 +62,9 @@ static int read_rule_key(const struct ini_entry *entry, struct command_rule *rul
             return with_hint(error, "join alternatives with |, or start another rule");
         }
         rule->match = entry->value;
-        if (strstr(rule->match, " |") || strstr(rule->match, "| "))
-            return fail(error, "a | with a space beside it: write alternatives as a|b");
+        for (const char *bar = rule->match; (bar = strchr(bar, '|')); bar++)
+            if (bar[1] == ' ' || (bar > rule->match && bar[-1] == ' '))
+                return fail(error, "a | with a space beside it: write alternatives as a|b");
         return strlen(rule->match) > LONGEST_MATCH
                    ? fail(error, "a match may be %d characters at most", LONGEST_MATCH)
                    : 0;

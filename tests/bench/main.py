@@ -95,13 +95,15 @@ def proxy():
     times = medians({"no network": jail(), "--allow-host": jail("--allow-host", "a.test")}, 200)
     added = times["--allow-host"] - times["no network"]
     target("what the proxy adds to start-up", added, 1, unit="ms")
-    subprocess.run(["../project/tests/helpers/in-network", sys.executable, __file__, "download"])
+    sys.stdout.flush()
+    inside = [sys.executable, "-Bc", "import main; main.download(); exit(len(main.missed))"]
+    environment = {**os.environ, "PYTHONPATH": os.path.dirname(__file__)}
+    if subprocess.run(["../project/tests/helpers/in-network", *inside], env=environment).returncode:
+        missed.append("a download")
 
 
 def download():
     """Needs the servers of in-network, so proxy() starts it."""
-    if "SITE" not in os.environ:
-        return
     os.truncate(os.open(f"{os.environ['SITE']}/big", os.O_CREAT | os.O_RDWR), 1 << 29)
     for url in ("https://allowed.test/big", "http://allowed.test/big"):
         curl = ["curl", "-ksf", url, "-o", "/dev/null"]
@@ -122,7 +124,7 @@ def shell():
 
 SUITES = [
     launch, rate, big_workspace, work, audit, watchdog, output, gigabyte, false_hits,
-    custom_policy, rules, proxy, download, shell,
+    custom_policy, rules, proxy, shell,
 ]
 
 if __name__ == "__main__":
