@@ -112,3 +112,8 @@ print(sum(bool(json.loads(s.run("tsjail --json --no-audit -- cat".split(), input
 	has "$(on_terminal "$line")" $'tsjail: stdout: 5000 lines, 23 KB so far; the end will follow\r\e[K[tsjail: cut'
 	lacks "$(bash -c "$line" 2>&1)" "so far"
 }
+
+@test "a trickle past the cut is counted whole, and its end is shown" {
+	result --max-output 1K -c 'seq 30000; for n in 1 2 3; do sleep 0.05; echo "late $n"; done'
+	is "$(field .stdout.lines) $(field .stdout.text | tail -n 2 | xargs)" "30003 late 3"
+}

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/encode.h"
@@ -18,6 +19,8 @@ enum {
     MOST_BACKLOG = 256 << 10,
     BUSY_PIPE_SIZE = 1 << 20,
     SHORT_WAIT_US = 150000,
+    TRICKLE_BYTES = 32 << 10,
+    LONGEST_REST_US = 10000,
 };
 
 static void to_archive(void *archive, const char *text, size_t size)
@@ -36,6 +39,7 @@ void stream_init(struct stream *stream, int number, const struct spec *spec,
     *stream = (struct stream){
         .name = name,
         .source = -1,
+        .rest_until = NONE,
         .sink = spec->json ? -1 : number,
         .archive_mode = spec->no_audit || !can_be_cut ? ARCHIVE_NONE : spec->archive,
         .checked = checked,
@@ -89,10 +93,29 @@ static bool is_backed_up(const struct stream *stream)
 
 void stream_poll(const struct stream *stream, struct pollfd events[2])
 {
-    events[0] = (struct pollfd){is_backed_up(stream) ? -1 : stream->source, POLLIN, 0};
+    bool waiting = is_backed_up(stream) || stream->rest_until != NONE;
+    events[0] = (struct pollfd){waiting ? -1 : stream->source, POLLIN, 0};
     /* Watched even with nothing to write, to learn that its reader has gone. */
     events[1] = (struct pollfd){stream->sink_error ? -1 : stream->sink,
                                 stream->display.backlog.size ? POLLOUT : 0, 0};
+}
+
+int64_t stream_due(const struct stream *stream)
+{
+    return MIN(stream->display.due, stream->rest_until);
+}
+
+/*
+ * Waking the supervisor costs the command more than a small write does. So once the head is spent,
+ * and nobody waits for the text, a trickle is left to gather for about one full read.
+ */
+static void pace(struct stream *stream, int64_t size)
+{
+    int64_t now = monotonic_us(), gap = MIN(now - stream->last_read, LONGEST_REST_US);
+    stream->last_read = now;
+    if (size < TRICKLE_BYTES && stream->pipeline.shown_cut.head_spent &&
+        fcntl(stream->source, F_GETPIPE_SZ) >= BUSY_PIPE_SIZE)
+        stream->rest_until = now + MIN(gap * READ_SIZE / size, LONGEST_REST_US);
 }
 
 static bool read_once(struct stream *stream)
@@ -109,6 +132,7 @@ static bool read_once(struct stream *stream)
         stream->enlarged = true;
     }
     stream_take(stream, bytes, (size_t)size);
+    pace(stream, size);
     return true;
 }
 
@@ -133,14 +157,16 @@ static void write_some(struct stream *stream)
 
 bool stream_pump(struct stream *stream, const struct pollfd events[2])
 {
-    bool active = is_backed_up(stream);
+    bool active = is_backed_up(stream), rested = monotonic_us() >= stream->rest_until;
+    if (rested)
+        stream->rest_until = NONE;
     if (events[1].revents & (POLLERR | POLLHUP | POLLNVAL))
         lose_sink(stream, EPIPE);
     else if (events[1].revents)
         write_some(stream);
     if (stream->display.due != NONE && monotonic_us() >= stream->display.due)
         display_update(&stream->display, &stream->pipeline, stream->name, stream->sink);
-    return (events[0].revents && read_once(stream)) || active;
+    return ((events[0].revents || (rested && !active)) && read_once(stream)) || active;
 }
 
 void stream_drain(struct stream *stream)

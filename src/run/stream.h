@@ -18,6 +18,7 @@ struct stream {
     int sink;       /* the caller's descriptor, or -1 if the text goes into the result */
     int sink_error; /* errno, once the caller can no longer be written to */
     bool enlarged, archived;
+    int64_t last_read, rest_until; /* monotonic microseconds; the second may be NONE */
     int archive_mode;
     bool checked;          /* against a schema, so nothing is shown before the end */
     struct buffer written; /* for that check */
@@ -33,6 +34,7 @@ void stream_take(struct stream *stream, const char *bytes, size_t size);
 
 /* Fills two entries: the source's and the sink's. */
 void stream_poll(const struct stream *stream, struct pollfd events[2]);
+int64_t stream_due(const struct stream *stream); /* when to pump even without an event, or NONE */
 /* Returns whether the command was active: it wrote, or the reader is keeping it waiting. */
 bool stream_pump(struct stream *stream, const struct pollfd events[2]);
 

@@ -68,7 +68,7 @@ static int64_t keep_deadlines(struct run *run, int64_t now)
         stop_jail(run, run->stop_reason, SIGKILL);
     int64_t next = run->stop_reason == STOP_NONE ? end_at : MIN(run->kill_at, run->give_up_at);
     next = MIN(next, run->tenant ? run->tenant->due : NONE);
-    next = MIN(next, MIN(run->streams[0].display.due, run->streams[1].display.due));
+    next = MIN(next, MIN(stream_due(&run->streams[0]), stream_due(&run->streams[1])));
     return MIN(next, run->limits.next_look);
 }
 
