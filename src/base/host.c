@@ -75,7 +75,7 @@ struct account {
 };
 
 /* Reads the file itself: getpwuid loads NSS modules, which is slow and may ask the network. */
-static struct account caller_account(void)
+static struct account read_account(void)
 {
     enum { UID = 2, HOME = 5, FIELDS = 7, MOST_BYTES = 64 << 20 };
     AUTO_BUFFER text = {0};
@@ -90,6 +90,18 @@ static struct account caller_account(void)
             return (struct account){arena_copy(fields[0]), arena_copy(fields[HOME])};
     }
     return (struct account){nonempty_env("USER") ?: "", ""};
+}
+
+/* Kept outside the arena, since the first caller may be about to release it. */
+static struct account caller_account(void)
+{
+    static struct account kept;
+    if (!kept.name) {
+        struct account found = read_account();
+        kept.name = must_allocate(strdup(found.name));
+        kept.home = must_allocate(strdup(found.home));
+    }
+    return kept;
 }
 
 const char *caller_name(void)
