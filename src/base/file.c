@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <poll.h>
 #include <stdio.h>
@@ -43,6 +44,13 @@ int open_no_links(int folder, const char *path, int flags, mode_t mode)
     struct open_how how = {
         .flags = (unsigned)flags | O_CLOEXEC, .mode = mode, .resolve = RESOLVE_NO_SYMLINKS};
     return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+}
+
+char *read_link(int folder, const char *path)
+{
+    char text[PATH_MAX];
+    ssize_t size = readlinkat(folder, path, text, sizeof text);
+    return size < 0 ? NULL : arena_copy_n(text, (size_t)size);
 }
 
 int write_all(int fd, const void *bytes, size_t size)

@@ -14,10 +14,22 @@ static int load_filter(const filter *program, unsigned flags)
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &code);
 }
 
+/* With as many as the kernel knows of the flags that keep a signal from failing a waiting call. */
+static int load_with_listener(const filter *program)
+{
+    enum { WAIT_KILLABLE_RECV = 1 << 5, RESTART_BEFORE_RECV = 1 << 6 };
+    static const unsigned tries[] = {WAIT_KILLABLE_RECV | RESTART_BEFORE_RECV, WAIT_KILLABLE_RECV,
+                                     0};
+    int listener = -1;
+    for (size_t i = 0; i < COUNT(tries) && (i == 0 || (listener < 0 && errno == EINVAL)); i++)
+        listener = load_filter(program, SECCOMP_FILTER_FLAG_NEW_LISTENER | tries[i]);
+    return listener;
+}
+
 /* Returns the listener, or -1 where a container holds the only one that a process can have. */
 static int confine_syscalls(const struct launch *launch)
 {
-    int listener = load_filter(&launch->plan->named_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    int listener = load_with_listener(&launch->plan->named_filter);
     if (listener >= 0 || errno != EBUSY || launch->plan->needs_listener)
         return must(listener, launch, STEP_SECCOMP);
     must(load_filter(&launch->plan->filter, 0), launch, STEP_SECCOMP);

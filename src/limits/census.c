@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
@@ -16,11 +17,18 @@
 
 enum { INODE_BYTES = 1024, MOST_MEMFDS = 4096, MOST_DETAIL_US = 100000 };
 
+/* A process's part of the anonymous and shared memory. */
+struct share {
+    long pid;
+    int64_t bytes;
+};
+
 struct count {
     struct census total;
-    int64_t
-        hurry_at; /* a command chooses how much there is to read, and the deadline must not wait */
-    LIST(ino_t) memfds; /* those that are open somewhere, and already counted whole */
+    /* A command chooses how much there is to read, and the deadline must not wait for it. */
+    int64_t hurry_at;
+    LIST(ino_t) memfds;          /* those that are open somewhere, and already counted whole */
+    LIST(struct share) resident; /* by pid, with shared pages counted in full */
 };
 
 static int64_t figure_after(const char *text, const char *label)
@@ -84,7 +92,8 @@ static int64_t nameless_shared(const struct count *count, int process)
     int64_t kilobytes = 0;
     bool counts = false;
     char line[512];
-    while (maps && monotonic_us() < count->hurry_at && fgets(line, sizeof line, maps)) {
+    for (int64_t until = monotonic_us() + MOST_DETAIL_US;
+         maps && monotonic_us() < until && fgets(line, sizeof line, maps);) {
         if (line[strspn(line, "0123456789abcdef")] == '-')
             counts = strstr(line, " /dev/zero (deleted)") || strstr(line, " [anon_shmem:") ||
                      (strstr(line, " /memfd:") && !memfd_is_counted(count, (ino_t)column(line, 4)));
@@ -96,17 +105,13 @@ static int64_t nameless_shared(const struct count *count, int process)
     return kilobytes;
 }
 
-static void count_memory(struct count *count, int process, const char *status, bool exact)
+static void count_memory(struct count *count, const char *pid, const char *status)
 {
-    char shares[2048];
-    int64_t shared = figure_after(status, "\nRssShmem:");
-    int64_t kilobytes =
-        figure_after(status, "\nRssAnon:") + figure_after(status, "\nVmSwap:") + shared;
-    if (exact && monotonic_us() < count->hurry_at + 4 * MOST_DETAIL_US &&
-        read_file_at(process, "smaps_rollup", shares, sizeof shares) > 0)
-        kilobytes = figure_after(shares, "\nPss_Anon:") + figure_after(shares, "\nSwapPss:") +
-                    (shared ? nameless_shared(count, process) : 0);
-    count->total.memory += (kilobytes + figure_after(status, "\nVmPTE:")) * KIB;
+    int64_t resident = (figure_after(status, "\nRssAnon:") + figure_after(status, "\nVmSwap:") +
+                        figure_after(status, "\nRssShmem:")) *
+                       KIB;
+    APPEND(&count->resident, (struct share){strtol(pid, NULL, 10), resident});
+    count->total.memory += resident + figure_after(status, "\nVmPTE:") * KIB;
 }
 
 /* Its own time and that of the children it has reaped. Init's own is not the command's. */
@@ -134,7 +139,7 @@ static int open_live_thread(int process)
     return -1;
 }
 
-static void count_process(struct count *count, int proc, const char *pid, bool exact)
+static void count_process(struct count *count, int proc, const char *pid)
 {
     char status[16384];
     AUTO_CLOSE process = openat(proc, pid, O_PATH | O_CLOEXEC);
@@ -146,7 +151,7 @@ static void count_process(struct count *count, int proc, const char *pid, bool e
     if (thread >= 0)
         read_file_at(thread, "status", status, sizeof status);
     count_memfds(count, thread < 0 ? process : thread);
-    count_memory(count, thread < 0 ? process : thread, status, exact);
+    count_memory(count, pid, status);
 }
 
 static int64_t system_v_bytes(int segments)
@@ -182,16 +187,82 @@ int list_processes(struct census_site site, strings *pids)
     return proc;
 }
 
-struct census take_census(struct census_site site, bool exact)
+static int compare_pids(const void *a, const void *b)
 {
-    const void *mark = arena_mark();
+    long first = ((const struct share *)a)->pid, second = ((const struct share *)b)->pid;
+    return (first > second) - (first < second);
+}
+
+static struct count count_all(struct census_site site)
+{
     struct count count = {.total.memory =
                               private_file_bytes(site.root) + system_v_bytes(site.segments)};
     count.hurry_at = monotonic_us() + MOST_DETAIL_US;
     strings pids = {0};
     AUTO_CLOSE proc = list_processes(site, &pids);
     FOR_EACH(pid, &pids)
-        count_process(&count, proc, *pid, exact);
+        count_process(&count, proc, *pid);
+    if (count.resident.count)
+        qsort(count.resident.items, count.resident.count, sizeof(struct share), compare_pids);
+    return count;
+}
+
+struct census take_census(struct census_site site)
+{
+    const void *mark = arena_mark();
+    struct census total = count_all(site).total;
     arena_release(mark);
-    return count.total;
+    return total;
+}
+
+/* Leaves the resident size where the kernel gives no better figure. */
+static void read_share(const struct count *count, int root, struct share *share)
+{
+    char text[2048];
+    AUTO_CLOSE process = open_no_links(root, arena_format("proc/%ld", share->pid), O_PATH, 0);
+    bool read = read_file_at(process, "smaps_rollup", text, sizeof text) > 0;
+    AUTO_CLOSE thread = read ? -1 : open_live_thread(process);
+    if (!read && read_file_at(thread, "smaps_rollup", text, sizeof text) <= 0)
+        return;
+    int64_t shared =
+        figure_after(text, "\nPss_Shmem:") ? nameless_shared(count, read ? process : thread) : 0;
+    share->bytes =
+        (figure_after(text, "\nPss_Anon:") + figure_after(text, "\nSwapPss:") + shared) * KIB;
+}
+
+/*
+ * When a process exits, its part of a shared page passes to the others, and one that is read later
+ * would count it again. So a share counts only as far as its process still has memory at the end.
+ */
+static int64_t add_up_shares(struct census_site site, const struct share *shares, size_t size)
+{
+    struct count after = count_all(site);
+    int64_t bytes = after.total.memory;
+    FOR_EACH(now, &after.resident) {
+        const struct share *read =
+            size ? bsearch(now, shares, size, sizeof *now, compare_pids) : NULL;
+        bytes -= now->bytes - (read ? MIN(read->bytes, now->bytes) : 0);
+    }
+    return bytes;
+}
+
+int64_t count_exactly(struct census_site site, struct exact_count *exact)
+{
+    const void *mark = arena_mark();
+    struct count count = count_all(site);
+    if (!exact->shares.size)
+        buffer_append(&exact->shares, count.resident.items,
+                      count.resident.count * sizeof(struct share));
+    struct share *shares = (struct share *)exact->shares.data;
+    size_t size = exact->shares.size / sizeof *shares;
+    for (int64_t until = monotonic_us() + MOST_DETAIL_US;
+         exact->done < size && monotonic_us() < until;)
+        read_share(&count, site.root, &shares[exact->done++]);
+    int64_t bytes = exact->done < size ? -1 : add_up_shares(site, shares, size);
+    if (bytes >= 0) {
+        buffer_free(&exact->shares);
+        exact->done = 0;
+    }
+    arena_release(mark);
+    return bytes;
 }

@@ -1,9 +1,10 @@
 /* Measures a jail from outside, through its own /proc, where no cgroup does the counting. */
 #pragma once
 
-#include "base/arena.h"
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "base/buffer.h"
 
 struct census {
     int64_t tasks, cpu_us;
@@ -18,5 +19,14 @@ struct census_site {
 /* Returns the jail's /proc, or -1, and fills `pids` with the names of its processes there. */
 int list_processes(struct census_site site, strings *pids);
 
-/* Unless `exact`, a page that several processes share counts for each, which is far cheaper. */
-struct census take_census(struct census_site site, bool exact);
+/* A page that several processes share counts for each, which is cheap to find. */
+struct census take_census(struct census_site site);
+
+/* A count of memory with shared pages once. It is slow, so it is made in steps. */
+struct exact_count {
+    struct buffer shares; /* of struct share, by pid; empty between counts */
+    size_t done;
+};
+
+/* Returns the bytes, which are never more than the jail holds, or -1 if another step is needed. */
+int64_t count_exactly(struct census_site site, struct exact_count *exact);

@@ -180,4 +180,5 @@ void limits_release(struct limits *limits)
 {
     cgroup_remove_group(&limits->cgroup);
     close_fd(&limits->slot);
+    buffer_free(&limits->exact.shares);
 }

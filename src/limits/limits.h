@@ -40,6 +40,8 @@ struct limits {
     /* The watchdog's. */
     struct census_site site;
     int64_t next_look, rough_peak, most_tasks;
+    struct exact_count exact;
+    bool counted_over; /* by the last exact count */
 };
 
 void limits_init(struct limits *limits, const struct spec *spec, const char *run_id);

@@ -42,19 +42,28 @@ void watchdog_start(struct limits *limits)
     limits->next_look = wait == NONE ? NONE : monotonic_us() + wait;
 }
 
-/* The rough figure is an upper bound: the costly one is needed only at the limit or a new peak. */
+/*
+ * The rough figure is an upper bound: the costly one is needed only at the limit or a new peak.
+ * Returns a figure over the limit only when two exact counts in a row are, because a child in vfork
+ * shows its parent's memory as its own for an instant.
+ */
 static int64_t measure_memory(struct limits *limits, int64_t rough)
 {
     int64_t most = limits->of[LIMIT_MEMORY].value;
-    if (rough <= most && rough <= limits->rough_peak + limits->rough_peak / 4)
+    if (!limits->exact.done && rough <= most &&
+        rough <= limits->rough_peak + limits->rough_peak / 4) {
+        limits->counted_over = false;
         return rough;
-    limits->rough_peak = MAX(limits->rough_peak, rough);
-    int64_t exact = take_census(limits->site, true).memory;
-    /* A child in vfork shows its parent's memory as its own, for an instant. */
-    if (exact > most) {
-        int64_t again = take_census(limits->site, true).memory;
-        exact = MIN(exact, again);
     }
+    limits->rough_peak = MAX(limits->rough_peak, rough);
+    int64_t exact = count_exactly(limits->site, &limits->exact);
+    if (exact > most && !limits->counted_over) {
+        limits->counted_over = true;
+        exact = count_exactly(limits->site, &limits->exact);
+    }
+    if (exact < 0)
+        return MIN(rough, most);
+    limits->counted_over = exact > most;
     limits->usage.peak_memory = MAX(limits->usage.peak_memory, exact);
     return exact;
 }
@@ -69,7 +78,7 @@ static bool exceeds(struct limits *limits, enum limit_kind kind, int64_t used)
 bool watchdog_look(struct limits *limits)
 {
     int64_t began = monotonic_us();
-    struct census now = take_census(limits->site, false);
+    struct census now = take_census(limits->site);
     int64_t cgroup_cpu = cgroup_figure(limits->cgroup.group, "cpu.stat", "usage_usec");
     now.cpu_us = MAX(now.cpu_us, cgroup_cpu);
     limits->most_tasks = MAX(limits->most_tasks, now.tasks);
@@ -79,7 +88,7 @@ bool watchdog_look(struct limits *limits)
                   exceeds(limits, LIMIT_PIDS, now.tasks) ||
                   exceeds(limits, LIMIT_CPU_TIME, now.cpu_us / 1000);
     int64_t ended = monotonic_us(), wait = time_to_nearest_limit(limits, &now);
-    limits->next_look =
-        breach ? NONE : ended + MAX(wait, MIN((ended - began) * REST_PER_WORK, LONGEST_REST_US));
+    int64_t rest = limits->exact.done ? 0 : MIN((ended - began) * REST_PER_WORK, LONGEST_REST_US);
+    limits->next_look = breach ? NONE : ended + MAX(wait, rest);
     return breach;
 }

@@ -23,6 +23,7 @@ struct link {
     struct tally *tally;
     int64_t body_left; /* of a plain request; -1 if its head does not say */
     bool is_tunnel, is_plain_http;
+    bool sending;                    /* it is counted in shared->sending */
     const struct upstream *upstream; /* if it goes through one */
 };
 
@@ -40,6 +41,8 @@ enum dial_result dial_allowed(struct link *link);
 enum dial_result dial_loopback(struct link *link);
 
 bool pass_counted(struct link *link, enum direction direction, const char *bytes, size_t size);
+void set_sending(struct link *link, bool sending);
 void relay(struct link *link);
 void serve(struct link *link);
+void turn_away(struct link *link); /* past MOST_LINKS; does not wait */
 bool start_thread(void *(*run)(void *), void *argument, pthread_t *joinable);

@@ -16,7 +16,7 @@
 #include "net/proxy.h"
 #include "spec/builtin.h"
 
-enum { MOST_LINKS = 1024, STACK_BYTES = 256 << 10 };
+enum { STACK_BYTES = 256 << 10, LAST_BYTES_POLL_MS = 1 };
 
 static _Atomic int open_links;
 
@@ -37,6 +37,7 @@ static void end_link(struct link *link)
 {
     close_fd(&link->from[UP].fd);
     close_fd(&link->from[DOWN].fd);
+    set_sending(link, false);
     free(link);
     open_links--;
 }
@@ -61,8 +62,12 @@ static void admit(struct proxy_shared *shared, struct door door)
     link->door = door;
     link->from[UP].fd = fd;
     link->from[DOWN].fd = -1;
-    if (++open_links > MOST_LINKS || !start_thread(run_link, link, NULL))
-        end_link(link);
+    /* A client of the proxy waits to be connected, but one of a port may already have sent all. */
+    set_sending(link, door.kind == DOOR_HOST_PORT);
+    if (++open_links <= MOST_LINKS && start_thread(run_link, link, NULL))
+        return;
+    turn_away(link);
+    end_link(link);
 }
 
 /* The host's name service modules are built for its own libc, so a static program loads none. */
@@ -101,6 +106,27 @@ static int confine(void)
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &code);
 }
 
+/* Returns when the supervisor is gone, or when the jail is and all that it sent has arrived. */
+static void admit_until_done(struct proxy_shared *shared, struct pollfd *events)
+{
+    const struct proxy_orders *orders = &shared->orders;
+    for (bool finishing = false;;) {
+        char byte;
+        int wait_ms = !finishing ? -1 : shared->sending ? LAST_BYTES_POLL_MS : 0;
+        if (poll(events, orders->door_count + 1, wait_ms) == 0 && !shared->sending)
+            return;
+        if (events[0].revents && read(orders->lifeline, &byte, 1) <= 0)
+            return;
+        finishing |= events[0].revents != 0;
+        for (size_t i = 0; i < orders->door_count; i++) {
+            if (finishing && orders->doors[i].kind == DOOR_PUBLISH)
+                events[i + 1].fd = -1;
+            else if (events[i + 1].revents)
+                admit(shared, orders->doors[i]);
+        }
+    }
+}
+
 int proxy_main(struct error *error)
 {
     struct proxy_shared *shared =
@@ -109,22 +135,18 @@ int proxy_main(struct error *error)
     if (shared == MAP_FAILED || getrlimit(RLIMIT_NOFILE, &descriptors) < 0)
         return fail(error, PROXY_ARGUMENT " is for tsjail's own use");
     const struct proxy_orders *orders = &shared->orders;
-    /* Init holds the other end of the first, so it hangs up when the jail is gone. */
-    struct pollfd events[MOST_DOORS + 1] = {{.fd = orders->jail_sockets}};
-    int kept[MOST_DOORS + 1] = {orders->jail_sockets};
+    struct pollfd events[MOST_DOORS + 1] = {{orders->lifeline, POLLIN, 0}};
+    int kept[MOST_DOORS + 2] = {orders->lifeline, orders->jail_sockets};
     for (size_t i = 0; i < orders->door_count; i++)
-        events[i + 1] = (struct pollfd){kept[i + 1] = orders->doors[i].fd, POLLIN, 0};
+        events[i + 1] = (struct pollfd){kept[i + 2] = orders->doors[i].fd, POLLIN, 0};
     descriptors.rlim_cur = descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &descriptors);
     signal(SIGPIPE, SIG_IGN);
     choose_name_services();
-    if (setsid() < 0 || close_all_except(kept, orders->door_count + 1) < 0 || confine() < 0)
+    if (setsid() < 0 || close_all_except(kept, orders->door_count + 2) < 0 || confine() < 0)
         return fail_errno(error, "the proxy cannot confine itself");
     dup2(STDIN_FILENO, STDOUT_FILENO); /* lets go of the caller's own */
     dup2(STDIN_FILENO, STDERR_FILENO);
-    while (poll(events, orders->door_count + 1, -1) < 0 || !events[0].revents)
-        for (size_t i = 0; i < orders->door_count; i++)
-            if (events[i + 1].revents)
-                admit(shared, orders->doors[i]);
+    admit_until_done(shared, events);
     _exit(0);
 }

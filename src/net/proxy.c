@@ -165,17 +165,29 @@ static int share_memory(struct proxy *proxy)
     return fd;
 }
 
+/* Returns the proxy's end. */
+static int open_lifeline(struct proxy *proxy)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    proxy->lifeline = ends[0];
+    return proxy->orders->lifeline = ends[1];
+}
+
 int proxy_start(struct proxy *proxy, struct error *error)
 {
     const struct proxy_orders *orders = proxy->orders;
     const char *const argv[] = {"tsjail", PROXY_ARGUMENT, NULL};
     posix_spawn_file_actions_t files;
-    AUTO_CLOSE memory = share_memory(proxy);
+    AUTO_CLOSE lifeline = open_lifeline(proxy);
+    AUTO_CLOSE memory = lifeline < 0 ? -1 : share_memory(proxy);
     close_fd(&proxy->doorbell);
     if (memory < 0)
         return fail_errno(error, "cannot start the proxy");
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, memory, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, lifeline, lifeline);
     posix_spawn_file_actions_adddup2(&files, orders->jail_sockets, orders->jail_sockets);
     for (size_t i = 0; i < orders->door_count; i++)
         posix_spawn_file_actions_adddup2(&files, orders->doors[i].fd, orders->doors[i].fd);
@@ -188,6 +200,20 @@ int proxy_start(struct proxy *proxy, struct error *error)
     return errno ? fail_errno(error, "cannot start the proxy") : 0;
 }
 
+bool proxy_finish(struct proxy *proxy, int64_t deadline_us, int interrupt)
+{
+    /* A quick command can connect, send and exit before the process has been started. */
+    if (proxy->doorbell >= 0 && poll(&(struct pollfd){proxy->doorbell, POLLIN, 0}, 1, 0) > 0 &&
+        proxy_start(proxy, &(struct error){0}) < 0)
+        return false;
+    if (proxy->pid <= 0)
+        return true;
+    proxy->shared->jail_ended = true;
+    send(proxy->lifeline, "", 1, MSG_NOSIGNAL);
+    wait_until(proxy->lifeline, POLLIN, deadline_us, interrupt);
+    return !proxy->shared->sending && !proxy->shared->lost;
+}
+
 void proxy_stop(struct proxy *proxy)
 {
     if (proxy->pid > 0 && kill(proxy->pid, SIGKILL) == 0)
@@ -195,4 +221,5 @@ void proxy_stop(struct proxy *proxy)
     proxy->pid = 0;
     close_fd(&proxy->doorbell);
     close_fd(&proxy->init_end);
+    close_fd(&proxy->lifeline);
 }

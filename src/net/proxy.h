@@ -16,6 +16,7 @@ struct proxy {
     struct proxy_orders *orders; /* the supervisor's own copy */
     int doorbell;           /* readable once a connection waits, until the process has started */
     int init_end;           /* of `jail_sockets` */
+    int lifeline;           /* our end of `orders->lifeline` */
     struct tally *reported; /* the tallies as the last result gave them */
     pid_t pid;
 };
@@ -26,6 +27,11 @@ int proxy_open(struct proxy *proxy, struct error *error);
 /* Takes over a socket on which init listens. */
 int proxy_add_listener(struct proxy *proxy, int port, int fd);
 int proxy_start(struct proxy *proxy, struct error *error);
+/*
+ * Once the jail has ended: waits for what it sent to arrive, until the deadline or until
+ * `interrupt` is readable. Returns whether all of it did.
+ */
+bool proxy_finish(struct proxy *proxy, int64_t deadline_us, int interrupt);
 void proxy_stop(struct proxy *proxy);
 
 /* The proxy's own main. Returns only on failure. */

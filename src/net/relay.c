@@ -1,7 +1,10 @@
 /* Moves bytes both ways, counting them against the caps. */
 #include <fcntl.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -13,6 +16,8 @@
 enum {
     WORTH_SPLICING = 256 << 10,
     SPLICE_STEP = 1 << 20,
+    LONGEST_FAREWELL = 4096, /* such as a TLS close_notify, which a server need not wait for */
+    LONGEST_ACK_WAIT_MS = 50,
     FIRST_TLS_RECORD = 20,
     LAST_TLS_RECORD = 24
 };
@@ -73,6 +78,7 @@ static bool splice_rest(struct link *link, enum direction direction, const int e
     fcntl(ends[1], F_SETPIPE_SZ, SPLICE_STEP);
     for (ssize_t size;
          (size = splice(link->from[direction].fd, NULL, ends[1], NULL, SPLICE_STEP, 0)) != 0;) {
+        link->from[direction].broken = size < 0;
         size_t allowed = size < 0 ? 0 : charge(link, direction, (size_t)size);
         for (ssize_t left = (ssize_t)allowed, moved; left; left -= moved)
             if ((moved = splice(ends[0], NULL, link->from[!direction].fd, NULL, (size_t)left, 0)) <=
@@ -140,11 +146,51 @@ static bool pass_reply_head(struct link *link)
     return true;
 }
 
+void set_sending(struct link *link, bool sending)
+{
+    link->shared->sending += sending - link->sending;
+    link->sending = sending;
+}
+
+static int queued(int fd, unsigned long which)
+{
+    int bytes = 0;
+    ioctl(fd, which, &bytes);
+    return bytes;
+}
+
+/* Until the other side has acknowledged every byte, or the connection is closed both ways. */
+static void wait_for_delivery(int fd)
+{
+    for (int wait_ms = 1; queued(fd, SIOCOUTQ) > 1;
+         wait_ms = MIN(2 * wait_ms, LONGEST_ACK_WAIT_MS)) {
+        struct tcp_info state;
+        if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &state, &(socklen_t){sizeof state}) < 0 ||
+            state.tcpi_state == TCP_CLOSE)
+            return;
+        poll(NULL, 0, wait_ms);
+    }
+}
+
+/* The command has written these bytes and may have gone, so only tsjail can report their loss. */
+static void finish_sending(struct link *link, enum direction outward, bool orderly)
+{
+    int jail = link->from[outward].fd, outside = link->from[!outward].fd;
+    if (orderly)
+        wait_for_delivery(outside);
+    if (link->shared->jail_ended && !link->from[outward].broken &&
+        queued(jail, SIOCINQ) + queued(outside, SIOCOUTQ) > LONGEST_FAREWELL)
+        link->shared->lost++;
+    set_sending(link, false);
+}
+
 static void end_direction(struct link *link, enum direction direction, bool orderly)
 {
     shutdown(link->from[!direction].fd, orderly ? SHUT_WR : SHUT_RDWR);
     if (!orderly)
         shutdown(link->from[direction].fd, SHUT_RDWR);
+    if (direction == (link->door.kind == DOOR_PUBLISH ? DOWN : UP))
+        finish_sending(link, direction, orderly);
 }
 
 static void *relay_down(void *context)
@@ -174,6 +220,7 @@ static bool pass_body(struct link *link)
 void relay(struct link *link)
 {
     pthread_t down;
+    set_sending(link, true);
     if (!start_thread(relay_down, link, &down))
         return;
     if (link->is_plain_http && link->body_left >= 0)

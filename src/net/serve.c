@@ -39,15 +39,20 @@ static enum dial_result open_destination(struct link *link, enum outcome *outcom
     return result;
 }
 
+static void send_refusal(const struct link *link, const char *status, const char *body)
+{
+    dprintf(link->from[UP].fd,
+            "HTTP/1.1 %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\nConnection: "
+            "close\r\n\r\n%s",
+            status, strlen(body), body);
+    shutdown(link->from[UP].fd, SHUT_WR);
+}
+
 /* Closing with bytes unread would reset the connection, and the client might miss the answer. */
 static void refuse(struct link *link, const char *status, const char *body)
 {
     struct inbox *client = &link->from[UP];
-    dprintf(client->fd,
-            "HTTP/1.1 %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\nConnection: "
-            "close\r\n\r\n%s",
-            status, strlen(body), body);
-    shutdown(client->fd, SHUT_WR);
+    send_refusal(link, status, body);
     int64_t deadline = monotonic_us() + LINGER_US;
     do
         client->size = 0;
@@ -131,13 +136,27 @@ static bool open_socks(struct link *link, int64_t deadline)
     return write_all(client->fd, reply, sizeof reply) == 0 && open;
 }
 
+static void name_door(struct link *link)
+{
+    static const char *const names[] = {
+        [DOOR_PROXY] = "(proxy)", [DOOR_HOST_PORT] = "localhost", [DOOR_PUBLISH] = "(published)"};
+    link->to.port = link->door.port;
+    snprintf(link->to.name, sizeof link->to.name, "%s", names[link->door.kind]);
+}
+
+void turn_away(struct link *link)
+{
+    name_door(link);
+    tally_for(link->shared, &link->to, TOO_MANY);
+    if (link->door.kind == DOOR_PROXY)
+        send_refusal(link, "503 Service Unavailable", "tsjail: too many connections are open\n");
+}
+
 static bool open_link(struct link *link)
 {
     int64_t deadline = monotonic_us() + HEAD_PATIENCE_MS * INT64_C(1000);
     if (link->door.kind != DOOR_PROXY) {
-        link->to.port = link->door.port;
-        snprintf(link->to.name, sizeof link->to.name, "%s",
-                 link->door.kind == DOOR_PUBLISH ? "(published)" : "localhost");
+        name_door(link);
         link->tally = tally_for(link->shared, &link->to, CONNECTED);
         return dial_loopback(link) == DIALLED;
     }

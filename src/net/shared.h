@@ -6,7 +6,7 @@
 
 #include "net/destination.h"
 
-enum { MOST_DOORS = 64, MOST_TALLIES = 256 };
+enum { MOST_DOORS = 64, MOST_TALLIES = 256, MOST_LINKS = 1024 };
 enum direction { UP, DOWN };
 
 enum door_kind {
@@ -30,13 +30,23 @@ struct proxy_orders {
     struct door doors[MOST_DOORS];
     size_t door_count;
     int jail_sockets; /* init answers a request here with a socket of the jail's network */
+    int lifeline; /* a byte on it says that the jail has ended; a hang-up, that the supervisor has
+                   */
     int64_t most_bytes[2];
     bool strip_cookies;
     struct upstream for_http, for_tunnels;
     char no_proxy[2048];
 };
 
-enum outcome { CONNECTED, NOT_ALLOWED, NOT_PUBLIC, WRONG_SERVER_NAME, OVER_CAP, OUTCOMES };
+enum outcome {
+    CONNECTED,
+    NOT_ALLOWED,
+    NOT_PUBLIC,
+    WRONG_SERVER_NAME,
+    OVER_CAP,
+    TOO_MANY,
+    OUTCOMES
+};
 
 struct tally {
     char host[256];
@@ -50,5 +60,9 @@ struct proxy_shared {
     struct proxy_orders orders;
     _Atomic size_t tally_count;
     _Atomic int over_cap[2];
+    _Atomic int jail_ended;
+    _Atomic int sending; /* connections that may still hold bytes from the jail */
+    _Atomic int
+        lost; /* connections that broke with such bytes, too late for the command to notice */
     struct tally tallies[MOST_TALLIES + OUTCOMES];
 };

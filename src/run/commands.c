@@ -68,10 +68,10 @@ static bool ask(struct run *run, const struct command *command, const struct ver
         APPEND(&request.changes, run->spec->workspace_mode == WORKSPACE_STAGE
                                      ? "only the stage"
                                      : "no file of the host");
-    int64_t began = monotonic_us(), cpu_before = take_census(run->limits.site, false).cpu_us;
+    int64_t began = monotonic_us(), cpu_before = take_census(run->limits.site).cpu_us;
     enum answer answer = ask_approver(run->spec, &request, run->signals, &why);
     int64_t waited = monotonic_us() - began;
-    if (take_census(run->limits.site, false).cpu_us - cpu_before > WOKE_ITSELF_US)
+    if (take_census(run->limits.site).cpu_us - cpu_before > WOKE_ITSELF_US)
         waited = 0; /* it used the wait to work, by sending itself SIGCONT */
     run->deadline += run->deadline == NONE ? 0 : waited;
     run->last_output += waited;
@@ -227,6 +227,8 @@ int judge_exec(struct run *run, const struct seccomp_notif *request)
     commands interpreters = {0};
     struct verdict verdict = {DECISION_DENY, .reason = "it has no file that a rule could name"};
     int cause = read_exec_call(&run->plan, request, &command, &interpreters);
+    if (!caller_still_waits(run, request))
+        cause = ESRCH;
     if (!cause && command.real)
         verdict = with_interpreters(policies, judge_command(policies, &command), interpreters);
     if (cause || verdict.decision == DECISION_ALLOW) {

@@ -60,9 +60,7 @@ static int peek_argv(pid_t pid, uint64_t address, strings *argv)
 
 static const char *link_text(const char *path)
 {
-    char text[PATH_MAX];
-    ssize_t size = readlink(path, text, sizeof text);
-    return size < 0 ? "" : arena_copy_n(text, (size_t)size);
+    return read_link(AT_FDCWD, path) ?: "";
 }
 
 static const char *descriptor_path(int fd)

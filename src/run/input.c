@@ -11,9 +11,11 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/host.h"
+#include "base/units.h"
 #include "run/brief.h"
 
-enum { CHUNK = 64 << 10 };
+enum { CHUNK = 64 << 10, END_AGAIN_US = 50000 };
 
 int input_open(struct input *input)
 {
@@ -39,7 +41,8 @@ int input_open(struct input *input)
 void input_poll(const struct input *input, struct pollfd events[2])
 {
     bool waiting = input->lent || input->pending.size;
-    events[0] = (struct pollfd){input->pipe < 0 || waiting ? -1 : 0, POLLIN, 0};
+    bool ended = input->pipe < 0 || input->end_due != NONE;
+    events[0] = (struct pollfd){ended || waiting ? -1 : 0, POLLIN, 0};
     events[1] = (struct pollfd){waiting ? input->pipe : -1, POLLOUT, 0};
 }
 
@@ -61,11 +64,24 @@ static void take_lent(struct input *input, size_t size)
     input->lending = false;
 }
 
+/*
+ * A terminal has no end but Ctrl-D, which serves one read, and is lost if the reader changes the
+ * terminal's mode first. So it is typed again whenever the last one is gone.
+ */
+static void type_end_of_input(struct input *input)
+{
+    AUTO_CLOSE reader = ioctl(input->pipe, TIOCGPTPEER, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    if (poll(&(struct pollfd){reader, POLLIN, 0}, 1, 0) == 0)
+        brief_write(input->pipe, "\4", 1);
+    input->end_due = monotonic_us() + END_AGAIN_US;
+}
+
 static void end_input(struct input *input)
 {
     if (input->to_terminal)
-        brief_write(input->pipe, "\4", 1); /* a terminal has no end but Ctrl-D */
-    close_fd(&input->pipe);
+        type_end_of_input(input);
+    else
+        close_fd(&input->pipe);
 }
 
 static void fetch(struct input *input)
@@ -100,6 +116,8 @@ void input_pump(struct input *input, const struct pollfd events[2])
         pass_on(input);
     else if (events[0].revents)
         fetch(input);
+    else if (input->end_due != NONE && monotonic_us() >= input->end_due)
+        type_end_of_input(input);
 }
 
 void input_finish(struct input *input)

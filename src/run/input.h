@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -21,6 +22,7 @@ struct input {
      */
     bool lending, to_terminal;
     size_t lent;
+    int64_t end_due; /* when to tell a terminal again that input has ended, or NONE */
     struct buffer pending;
 };
 

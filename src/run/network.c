@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/escape.h"
+#include "base/host.h"
 #include "run/parts.h"
 
 static const char *refusal_hint(enum outcome outcome, const char *host, int port)
@@ -22,6 +23,9 @@ static const char *refusal_hint(enum outcome outcome, const char *host, int port
         return arena_format("a TLS connection named %s, which was not the host that it had asked "
                             "the proxy for: connect by that name, with --allow-host %s",
                             host, rule);
+    case TOO_MANY:
+        return arena_format("at most %d connections can be open at once: make the tool use fewer",
+                            MOST_LINKS);
     default:
         return NULL;
     }
@@ -44,10 +48,37 @@ static void note_tally(struct run *run, const struct tally *tally, const struct 
         APPEND(&run->result.hints, hint);
 }
 
+/* A command that succeeded relies on what it sent, so that may take the rest of its time. */
+void finish_network(struct run *run)
+{
+    enum { SHORT_WAIT_US = 1000000 };
+    int64_t deadline = monotonic_us() + SHORT_WAIT_US;
+    if (run->ended && run->stop_reason == STOP_NONE)
+        run->sent_bytes_lost = !proxy_finish(
+            &run->proxy, run->ending.value ? deadline : MAX(run->deadline, deadline), run->signals);
+    proxy_stop(&run->proxy);
+}
+
+static void report_lost_bytes(struct run *run)
+{
+    struct result *result = &run->result;
+    const char *message = "the command ended, but not all that it sent reached its destination";
+    if (result->exit_status) {
+        NOTICE(run, "%s", message);
+        return;
+    }
+    result->status = STATUS_ERROR;
+    result->exit_status = EXIT_OWN_FAILURE;
+    error_set(&result->error, "%s", message);
+    error_hint(&result->error, "check that the server reads it all, or raise --timeout");
+}
+
 void judge_network(struct run *run)
 {
     struct tally *reported = run->proxy.reported;
     struct proxy_shared *shared = run->proxy.shared;
+    if (run->sent_bytes_lost)
+        report_lost_bytes(run);
     if (!shared)
         return;
     size_t count = shared->tally_count;

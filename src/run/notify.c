@@ -1,17 +1,59 @@
 /* Syscalls that the filter sends here: refusals, to be named, and programs, to be judged. */
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
 #include "run/parts.h"
+
+bool caller_still_waits(const struct run *run, const struct seccomp_notif *request)
+{
+    return ioctl(run->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id) == 0;
+}
+
+/*
+ * Kernels without SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV fail an execve with EINTR if a handler
+ * that lacks SA_RESTART runs before we have received the call. dash has such a handler for SIGCHLD
+ * in every script. It only sets a flag, and dash waits in sigsuspend, so restarting is safe.
+ */
+static void let_dash_restart(const struct run *run, const struct seccomp_notif *request)
+{
+    const void *mark = arena_mark();
+    const char *program = read_link(AT_FDCWD, arena_format("/proc/%u/exe", request->pid));
+    off_t place = (off_t)(request->data.args[1] + sizeof(sighandler_t)); /* of sa_flags */
+    unsigned long flags;
+    AUTO_CLOSE memory = program && equal(path_name(program), "dash")
+                            ? open(arena_format("/proc/%u/mem", request->pid), O_RDWR | O_CLOEXEC)
+                            : -1;
+    arena_release(mark);
+    if (memory < 0 || !caller_still_waits(run, request) ||
+        pread(memory, &flags, sizeof flags, place) != sizeof flags)
+        return;
+    flags |= SA_RESTART;
+    if (pwrite(memory, &flags, sizeof flags, place) < 0)
+        return; /* dash then keeps the flags that it asked for */
+}
+
+static int decide_allowed(struct run *run, const struct seccomp_notif *request)
+{
+    int call = request->data.nr;
+    if (call == SYS_rt_sigaction && request->data.args[0] == SIGCHLD)
+        let_dash_restart(run, request);
+    return (call == SYS_execve || call == SYS_execveat) && run->permission.policies.count
+               ? judge_exec(run, request)
+               : LET_IT_RUN;
+}
 
 /* Returns the errno to fail it with, or LET_IT_RUN. */
 static int decide(struct run *run, const struct seccomp_notif *request)
 {
     uint32_t action = filter_evaluate(&run->plan.filter, &request->data);
-    bool starts_program = request->data.nr == SYS_execve || request->data.nr == SYS_execveat;
     if (action_allows(action))
-        return starts_program && run->permission.policies.count ? judge_exec(run, request)
-                                                                : LET_IT_RUN;
+        return decide_allowed(run, request);
     struct denial *denial =
         result_add_denial(&run->result, "syscall", syscall_name(request->data.nr));
     denial->by_floor = floor_refuses(&request->data);

@@ -71,6 +71,17 @@ static void note_changes(struct run *run, const struct stream *stream)
     note_findings(run, stream->name, &lane->guard.inspector);
 }
 
+static void word_mismatch(const struct run *run, struct error *error)
+{
+    error_set(error, "stdout does not fit the schema, and was withheld: %s", run->mismatch.message);
+    if (run->result.exit_code) {
+        error_prefix(error, "the command failed with exit code %d", run->result.exit_code);
+        error_hint(error, "mend that failure first");
+    } else {
+        error_hint(error, "make the command print one JSON value that fits %s", run->spec->schema);
+    }
+}
+
 void judge_output(struct run *run)
 {
     struct result *result = &run->result;
@@ -79,10 +90,7 @@ void judge_output(struct run *run)
     } else if (result->status == STATUS_EXITED) {
         result->status = STATUS_INVALID_OUTPUT;
         result->exit_status = EXIT_REFUSED;
-        error_set(&result->error, "stdout does not fit the schema, and was withheld: %s",
-                  run->mismatch.message);
-        error_hint(&result->error, "make the command print one JSON value that fits %s",
-                   run->spec->schema);
+        word_mismatch(run, &result->error);
     } else {
         NOTICE(run, "stdout does not fit the schema, and was withheld: %s", run->mismatch.message);
     }

@@ -23,6 +23,8 @@ void signal_jail(const struct run *run, enum message_kind whom, int signal);
 /* The poll loop. Returns when the jail has ended, or is lost. */
 void watch(struct run *run);
 void answer_notification(struct run *run);
+/* If not, its pid may be another process's by now, and what was read through it is void. */
+bool caller_still_waits(const struct run *run, const struct seccomp_notif *request);
 enum { LET_IT_RUN = -1 }; /* in place of an errno */
 
 int load_command_rules(struct run *run, struct error *error);
@@ -46,6 +48,7 @@ void judge(struct run *run);
 bool output_mentions(const struct run *run, const char *texts);
 void note_waiting_for_input(struct run *run); /* at the deadline, while the jail is alive */
 void note_denied_calls(struct run *run);
+void finish_network(struct run *run); /* once the jail has ended */
 void judge_network(struct run *run);
 int find_minting_programs(struct run *run, struct error *error);
 int mint_secrets(struct run *run, struct error *error);

@@ -22,8 +22,8 @@ void run_init(struct run *run, const struct spec *spec)
         .listener = -1,
         .terminal = -1,
         .layer.lock = -1,
-        .proxy = {.doorbell = -1, .init_end = -1},
-        .input = {.pipe = -1, .command_end = -1},
+        .proxy = {.doorbell = -1, .init_end = -1, .lifeline = -1},
+        .input = {.pipe = -1, .command_end = -1, .end_due = NONE},
         .began = monotonic_us(),
         .deadline = NONE,
         .kill_at = NONE,
@@ -152,7 +152,7 @@ void run_execute(struct run *run)
         run->tenant->on_end(run);
     close_fd(&run->channel); /* init can tear down its namespaces while the row is written */
     end_layer(run);
-    proxy_stop(&run->proxy);
+    finish_network(run);
     input_finish(&run->input);
     finish_output(run);
     struct error second_failure;

@@ -82,6 +82,7 @@ struct run {
     int64_t time_allowed; /* in milliseconds */
     enum stop_reason stop_reason;
     bool audit_tried, confined, names_denials, waited_for_input, ended;
+    bool sent_bytes_lost;           /* the proxy did not deliver all that the command sent */
     struct message failure, ending; /* the first has kind MESSAGE_READY if nothing failed */
 };
 

@@ -26,11 +26,11 @@ void resize_terminal(const struct run *run)
 void relay_terminal(struct run *run)
 {
     run->streams[0].source = fcntl(run->terminal, F_DUPFD_CLOEXEC, 3);
-    if (run->spec->no_stdin)
-        return;
     run->input.pipe = fcntl(run->terminal, F_DUPFD_CLOEXEC, 3);
     run->input.to_terminal = true;
-    if (tcgetattr(STDIN_FILENO, &callers_modes) < 0)
+    if (run->spec->no_stdin)
+        run->input.end_due = 0;
+    if (run->spec->no_stdin || tcgetattr(STDIN_FILENO, &callers_modes) < 0)
         return;
     struct termios raw = callers_modes;
     cfmakeraw(&raw);

@@ -69,7 +69,7 @@ static int64_t keep_deadlines(struct run *run, int64_t now)
     int64_t next = run->stop_reason == STOP_NONE ? end_at : MIN(run->kill_at, run->give_up_at);
     next = MIN(next, run->tenant ? run->tenant->due : NONE);
     next = MIN(next, MIN(stream_due(&run->streams[0]), stream_due(&run->streams[1])));
-    return MIN(next, run->limits.next_look);
+    return MIN(next, MIN(run->input.end_due, run->limits.next_look));
 }
 
 /* Returns whether there is more to wait for. */

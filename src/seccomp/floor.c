@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -103,6 +104,20 @@ static void pass_launcher(filter *program, uint64_t key)
     load(program, NUMBER);
 }
 
+/* Also sigaction(SIGCHLD, new, NULL): run/notify.c says why. */
+static void notify_exec(filter *program)
+{
+    skip(program, BPF_JEQ, SYS_execve, 6, 0);
+    skip(program, BPF_JEQ, SYS_execveat, 5, 0);
+    skip(program, BPF_JEQ, SYS_rt_sigaction, 0, 6);
+    load(program, LOW_HALF(0));
+    skip(program, BPF_JEQ, SIGCHLD, 0, 3);
+    load(program, LOW_HALF(2));
+    skip(program, BPF_JEQ, 0, 0, 1);
+    answer(program, SECCOMP_RET_USER_NOTIF);
+    load(program, NUMBER);
+}
+
 filter filter_assemble(const filter *compiled, struct filter_options options)
 {
     filter program = {0};
@@ -110,11 +125,8 @@ filter filter_assemble(const filter *compiled, struct filter_options options)
     refuse_listed(&program, options.notify ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | EPERM);
     if (options.launch_key)
         pass_launcher(&program, options.launch_key);
-    if (options.notify_exec) {
-        skip(&program, BPF_JEQ, SYS_execve, 1, 0);
-        skip(&program, BPF_JEQ, SYS_execveat, 0, 1);
-        answer(&program, SECCOMP_RET_USER_NOTIF);
-    }
+    if (options.notify_exec)
+        notify_exec(&program);
     FOR_EACH(step, compiled) {
         bool refuses = step->code == (BPF_RET | BPF_K) &&
                        (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO;

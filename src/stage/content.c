@@ -27,10 +27,8 @@ int open_content(const struct stage *stage, enum side side, const char *path, mo
 
 const char *link_text(const struct stage *stage, enum side side, const char *path)
 {
-    char text[PATH_MAX];
     AUTO_CLOSE parent = open_parent(stage, side, path);
-    ssize_t size = parent < 0 ? -1 : readlinkat(parent, path_name(path), text, sizeof text);
-    return size < 0 ? NULL : arena_copy_n(text, (size_t)size);
+    return parent < 0 ? NULL : read_link(parent, path_name(path));
 }
 
 static const char *hash_of(int fd)
