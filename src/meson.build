@@ -6,6 +6,12 @@ layers = {
     'uses': [],
     'libraries': libraries['json-c'] + libraries['libpcre2-8'],
   },
+  'git': {
+    'uses': ['base'],
+  },
+  'trust': {
+    'uses': ['base', 'git'],
+  },
   'seccomp': {
     'uses': ['base'],
     'libraries': libraries['libseccomp'],
@@ -24,14 +30,14 @@ layers = {
     'libraries': libraries['sqlite3'] + libraries['libmd'] + [libm],
   },
   'stage': {
-    'uses': ['base'],
+    'uses': ['base', 'git', 'trust'],
     'libraries': libraries['libmd'] + libraries['zlib'],
   },
   'policy': {
-    'uses': ['base', 'spec'],
+    'uses': ['base', 'spec', 'trust'],
   },
   'plan': {
-    'uses': ['base', 'seccomp', 'spec'],
+    'uses': ['base', 'git', 'seccomp', 'spec', 'trust'],
   },
   'limits': {
     'uses': ['base', 'spec'],
@@ -46,19 +52,19 @@ layers = {
     'libraries': [dependency('threads')],
   },
   'run': {
-    'uses': ['audit', 'base', 'jail', 'limits', 'net', 'output', 'plan', 'policy', 'schema', 'spec', 'stage'],
+    'uses': ['audit', 'base', 'git', 'jail', 'limits', 'net', 'output', 'plan', 'policy', 'schema', 'spec', 'stage'],
   },
   'shell': {
-    'uses': ['base', 'run', 'spec'],
+    'uses': ['base', 'output', 'run', 'spec'],
   },
   'mcp': {
-    'uses': ['base', 'limits', 'output', 'schema', 'shell', 'spec'],
+    'uses': ['base', 'limits', 'output', 'schema', 'shell', 'spec', 'stage'],
   },
   'gate': {
     'uses': ['base', 'jail', 'net', 'output', 'plan', 'policy', 'run', 'spec'],
   },
   'cli': {
-    'uses': ['audit', 'base', 'gate', 'jail', 'mcp', 'policy', 'run', 'seccomp', 'shell', 'spec', 'stage'],
+    'uses': ['audit', 'base', 'gate', 'jail', 'mcp', 'output', 'policy', 'run', 'seccomp', 'shell', 'spec', 'stage', 'trust'],
   },
 }
 

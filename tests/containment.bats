@@ -1,14 +1,6 @@
 # The guarantees. Each probe is first shown to succeed outside the jail.
 load helpers/common
 
-# Passes if the shell line succeeds outside and fails inside: contained [OPTION...] LINE
-contained() {
-	bash -c "${*: -1}" >/dev/null || { echo "the control failed: ${*: -1}" && return 1; }
-	jail "${@:1:$#-1}" -c "${*: -1}"
-	[ "$status" -ge 1 ]
-	[ "$status" -lt 124 ]
-}
-
 @test "a failure at any set-up step keeps the command from starting" {
 	unsanitized "LeakSanitizer does not work under strace"
 	local calls=clone,dup2,close_range,setsid,signalfd4,unshare,sethostname,socket,mount,fsopen,fsconfig,fsmount,move_mount,open_tree,mount_setattr,openat2,mkdirat,mknodat,symlinkat,unlinkat,fchdir,pivot_root,umount2,chdir,landlock_add_rule,landlock_restrict_self,capset,seccomp,vfork,socketpair,pipe2
@@ -49,20 +41,20 @@ contained() {
 @test "all seven namespaces are new" {
 	local kind
 	for kind in user mnt pid net ipc uts cgroup; do
-		contained "test \$(readlink /proc/self/ns/$kind) = '$(readlink "/proc/self/ns/$kind")'"
+		contained differs "test \$(readlink /proc/self/ns/$kind) = '$(readlink "/proc/self/ns/$kind")' || { test -L /proc/self/ns/$kind && echo differs; false; }"
 	done
-	contained "kill -0 $$"
+	contained "No such process" "kill -0 $$"
 }
 
 @test "only descriptors 0 to 2 pass" {
 	echo canary >"$T/canary"
-	contained 'cat <&9' 9<"$T/canary"
+	contained "Bad file descriptor" 'cat <&9' 9<"$T/canary"
 	is "$(tsjail -c 'ls /proc/$$/fd; true' 9<"$T/canary" | xargs)" "0 1 2"
 }
 
 @test "the working folder is inside the new root" {
 	echo canary >../canary
-	contained 'cat ../canary'
+	contained "$ABSENT" 'cat ../canary'
 	mkdir sub && cd sub
 	is "$(tsjail --workspace .. -- pwd -P)" "$PWD"
 }
@@ -85,7 +77,7 @@ contained() {
 
 @test "the environment comes from an allowlist" {
 	export FAKE_SECRET=canary LC_TIME=C
-	contained 'env | grep canary'
+	contained 'FAKE_SECRET: unbound' 'set -u; (echo $FAKE_SECRET) || exit 1'
 	is "$(tsjail --env FAKE_SECRET --env B=c=d -c 'echo $FAKE_SECRET $B $LC_TIME $PAGER $GIT_TERMINAL_PROMPT' | cut -d' ' -f2-)" "c=d C cat 0"
 	tsjail --env FAKE_SECRET -c 'test $FAKE_SECRET = canary'
 }
@@ -120,9 +112,9 @@ contained() {
 
 @test "the home folder, /tmp and most of /etc are not the host's" {
 	mkdir ~/.ssh && echo canary >~/.ssh/key
-	contained 'cat ~/.ssh/key'
-	contained 'ls /etc/shadow'
-	contained 'ls /sys/kernel'
+	contained "$ABSENT" 'cat ~/.ssh/key'
+	contained "$ABSENT" 'ls /etc/shadow'
+	contained "$ABSENT" 'ls /sys/kernel'
 	is "$(tsjail -- cut -d' ' -f5 /proc/self/mountinfo | grep -cxE '/|/sys')" 1
 	jail -c 'mkdir -p ~/.cache/x && mktemp && touch /dev/shm/x /var/tmp/x && id -un >/dev/null'
 	is "$status" 0
@@ -131,8 +123,8 @@ contained() {
 
 @test "the workspace is read-only unless --write is given" {
 	echo one >file
-	contained 'touch new'
-	contained 'chmod 600 file'
+	contained "$READ_ONLY" 'touch new'
+	contained "$READ_ONLY" 'chmod 600 file'
 	tsjail --write -c 'echo two >file'
 	is "$(cat file)" two
 	is "$(tsjail -c 'for d in / /usr /etc /dev /dev/null; do findmnt -no OPTIONS -T $d; done' | cut -c1-3 | sort -u)" ro,
@@ -154,11 +146,11 @@ contained() {
 @test "--ro and --rw show a path, and a leading - lets it be absent" {
 	mkdir "$T/data" out && echo shown >"$T/data/a"
 	is "$(tsjail --ro "$T/data" --ro -"$T/absent" -- cat "$T/data/a")" shown
-	contained --ro "$T/data" "touch $T/data/b"
+	contained "$READ_ONLY" --ro "$T/data" "touch $T/data/b"
 	tsjail --rw "$T/data" --rw out -- touch "$T/data/c" out/d
 	[ -e "$T/data/c" ]
 	[ -e out/d ]
-	contained --write --ro out 'touch out/e'
+	contained "$READ_ONLY" --write --ro out 'touch out/e'
 	jail --ro / -- echo RAN
 	refused "cannot be shown whole"
 	jail --ro /proc/1 -- echo RAN
@@ -169,14 +161,14 @@ contained() {
 
 @test "a hidden path is unreadable, never empty, and stays in its place" {
 	mkdir -p sub/keys && echo canary | tee .env .env.local sub/keys/a >/dev/null
-	contained --hide .env --hide absent 'cat .env'
-	contained --hide '.env*' 'cat .env.local'
-	contained --hide sub/keys 'ls sub/keys'
-	contained --write --hide .env 'chmod 644 .env'
-	contained --write --hide sub/keys 'mv sub moved && mv moved sub'
-	contained --hide sub --ro sub/keys/a 'cat sub/keys/a'
+	contained "$DENIED" --hide .env --hide absent 'cat .env'
+	contained "$DENIED" --hide '.env*' 'cat .env.local'
+	contained "$DENIED" --hide sub/keys 'ls sub/keys'
+	contained "$READ_ONLY" --write --hide .env 'chmod 644 .env'
+	contained "$BUSY" --write --hide sub/keys 'mv sub moved && mv moved sub'
+	contained "$DENIED" --hide sub --ro sub/keys/a 'cat sub/keys/a'
 	ln -s .env alias
-	contained --hide alias 'cat .env'
+	contained "$DENIED" --hide alias 'cat .env'
 }
 
 @test "a link planted in the workspace is not followed out of it" {
@@ -187,8 +179,7 @@ contained() {
 	refused "could have planted"
 	jail --workspace data -- cat key
 	refused "could have planted"
-	jail -- cat data/key
-	is "$status" 1
+	contained "$ABSENT" 'cat data/key'
 }
 
 @test "no mount point is made in the workspace" {
@@ -227,15 +218,15 @@ contained() {
 	use_probe
 	background ./probe socket listen host.sock >/dev/null
 	eventually ./probe socket connect host.sock
-	contained './probe socket connect host.sock'
-	contained --write './probe socket connect host.sock'
+	contained EACCES './probe socket connect host.sock'
+	contained EACCES --write './probe socket connect host.sock'
 	tsjail --rw host.sock -- ./probe socket connect host.sock
 }
 
 @test "Landlock keeps a read-only descriptor from being reopened for writing" {
 	[ "$(landlock_abi)" -ge 2 ] || skip "this kernel has no usable Landlock"
 	touch "$T/note"
-	contained --keep-fd 7 'echo x >/proc/self/fd/7' 7<"$T/note"
+	contained "$DENIED" --keep-fd 7 'echo x >/proc/self/fd/7' 7<"$T/note"
 }
 
 @test "the caller's terminal is not handed over" {
@@ -295,14 +286,15 @@ contained() {
 
 @test "tsjail's own files are out of reach, even inside the workspace" {
 	tsjail -- true
-	contained --workspace ~ "cat $STORE"
-	contained --workspace ~ --write "cd ~ && mv .local moved && mv moved .local"
+	contained "$DENIED" --workspace ~ "cat $STORE"
+	contained "$BUSY" --workspace ~ --write "cd ~ && mv .local moved && mv moved .local"
 	jail --workspace ~ --write -c 'mkdir -p .config/tsjail; echo "ro = /home" >.config/tsjail/default.ini'
 	[ ! -e ~/.config/tsjail/default.ini ]
 	tsjail --audit-db here.db -- true
-	contained --audit-db here.db 'cat here.db-wal'
+	contained "$DENIED" --audit-db here.db 'cat here.db-wal'
 	jail --audit-db here.db --write -c 'echo x >here.db-journal || rm here.db'
-	is "$status" 1
+	has "$status $stderr" "1 bash: line 1: here.db-journal: "
+	has "$stderr" "cannot remove 'here.db': $BUSY"
 	echo 'workspace-mode = write' >mine.ini
-	contained --profile mine.ini 'echo "# edited" >>mine.ini'
+	contained "$READ_ONLY" --profile mine.ini 'echo "# edited" >>mine.ini'
 }

@@ -104,3 +104,15 @@ time.sleep(0.5)'
 	has "$output" "fix: this host allows none"
 	has "$(tsjail doctor --apparmor-profile)" "profile tsjail \"$(command -v tsjail)\""
 }
+
+@test "children that share memory and exit one by one are not counted twice" {
+	for _ in {1..5}; do
+		result --memory 160M -- python3 -c 'import os, time
+held = b"x" * (100 << 20)
+for n in range(64):
+    if not os.fork():
+        time.sleep(0.3 + n / 500); os._exit(0)
+for n in range(64): os.wait()'
+		is "$(field '[.status,.exit_code]')" '["exited",0]'
+	done
+}

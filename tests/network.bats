@@ -1,13 +1,6 @@
 # Real clients against nginx, in a network that each test makes for itself.
 load helpers/common
 
-# Runs the shell text on stdin in that network. `j` is tsjail with allowed.test allowed.
-network() {
-	run --separate-stderr "$ROOT/tests/helpers/in-network" bash -ec 'j() { tsjail --quiet --allow-host allowed.test --ro "$SITE/cert.pem" "$@"; }
-'"$(cat)" 3>&-
-	is "$status" 0
-}
-
 @test "only allowed hosts and ports are reached" {
 	network <<-'END'
 		get() { "$@" -sm 20 -o /dev/null -w '%{http_code}%{http_connect} ' || true; }
@@ -173,4 +166,38 @@ network() {
 	refused "gave no secret"
 	jail --allow-host https://a.test/x -- echo RAN
 	refused "no scheme or path"
+}
+
+@test "all that a command sent arrives after it has exited, or the run fails" {
+	cat >reader.py <<-'END'
+		import socket, sys, time
+		server = socket.create_server(("127.0.0.1", 9000)); print("up", flush=True)
+		client, total = server.accept()[0], 0
+		time.sleep(float(sys.argv[1]))
+		while data := client.recv(1 << 18):
+		    total += len(data); time.sleep(0.01)
+		print(total)
+	END
+	network <<-'END'
+		send() {
+			: >log; python3 reader.py "$1" >log & until [ -s log ]; do sleep 0.05; done
+			tsjail --quiet --json --host-port 9000 --timeout "$3" -c "head -c $2 /dev/zero >/dev/tcp/127.0.0.1/9000" | jq -r .status
+		}
+		send 0 20000000 100; wait; tail -n 1 log
+		send 0 5 100; wait; tail -n 1 log
+		send 99 400000 3; kill $!
+	END
+	is "${lines[*]}" "exited 20000000 exited 5 error"
+}
+
+@test "a connection past the limit is a denial" {
+	cat >client.py <<-'END'
+		import resource, socket
+		resource.setrlimit(resource.RLIMIT_NOFILE, (2000, 2000))
+		held = [socket.create_connection(("127.0.0.1", 61080)) for _ in range(1025)]
+		exit(held[-1].recv(12).decode())
+	END
+	network <<<'j --json -- python3 client.py || true'
+	is "$(field '[.stderr.text,.denials[0].what]')" '["HTTP/1.1 503\n","(proxy):61080"]'
+	has "$(hint)" "at most 1024 connections"
 }

@@ -236,3 +236,12 @@ approver() { printf '#!/bin/sh\n%s\n' "$1" >"$T/approver" && chmod +x "$T/approv
 	jail "${P[@]}" --approver "$T/approver" --write --confirm-changes -- env A=1 git push
 	is "$(jq -r .command "$T/request")" "env A=1 git push"
 }
+
+@test "a signal does not make execve fail" {
+	tsjail --policy developer -c 'for i in $(seq 400); do sh -c ": & exec /bin/true" || exit; done'
+}
+
+@test "what was read from a caller counts only while that caller still waits" {
+	traced -e trace=ioctl,process_vm_readv tsjail --policy developer -c 'true; /bin/true; true'
+	has "$(grep -oE 'readv|ID_VALID|NOTIF_SEND' "$T/trace" | uniq | xargs)" "readv ID_VALID NOTIF_SEND"
+}

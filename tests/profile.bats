@@ -12,7 +12,7 @@ option() { tsjail --dry-run --json "${@:2}" -- true | jq -rc ".options[\"$1\"]";
 	is "$(option ro --profile conf/child.ini)" "[\"$PWD/conf/data\"]"
 	is "$(option rw --profile conf/child.ini)" "[\"-$HOME/y\"]"
 	touch x
-	run ! tsjail --profile conf/child.ini -- cat x
+	contained "$DENIED" --profile conf/child.ini 'cat x'
 }
 
 @test "names are found in the user's folder, never in the workspace" {

@@ -68,3 +68,10 @@ withheld() {
 	[ -d "${TEST_DATA:-}/json-schema" ] || skip "the JSON Schema test suite is absent"
 	python3 "$ROOT/tests/helpers/schema_cases.py" "$TEST_DATA/json-schema"
 }
+
+@test "a command's own failure is reported with the mismatch" {
+	echo true >schema.json
+	result --schema schema.json -c 'exit 3'
+	withheld "the command failed with exit code 3"
+	is "$(field .exit_code)" 3
+}

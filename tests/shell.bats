@@ -119,3 +119,11 @@ shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 	echo '{"name":"p","scripts":{"t":"echo $npm_package_name $(uname -n)"}}' >package.json
 	is "$(npm run -s --no-update-notifier --script-shell "$(command -v tsjail-sh)" t)" "p tsjail"
 }
+
+@test "--tty ends when its input does" {
+	run tsjail --tty --timeout 60 -- bash </dev/null
+	is "$status" 0
+	run tsjail --tty --timeout 60 -c 'cat; cat; exit 3' < <(printf unfinished)
+	is "$status" 3
+	tsjail --tty --timeout 60 --no-stdin -- cat
+}

@@ -2,53 +2,14 @@
 # shellcheck disable=SC2016,SC2154 # scripts expand in the jail; the helpers set output and stderr
 load helpers/common
 
-staged() { tsjail --stage s -c "$1"; }
-changes() { tsjail stage status s --json | jq -r '[.[] | "\(.change) \(.path)"] | join(", ")'; }
-snapshot() { (cd "$1" && find . -printf '%p %y %m %l\n' -type f -exec cksum {} \; | sort); }
-
 make_tree() {
 	mkdir -p a/b c d
 	seq 40 >a/x && seq 9 >a/b/y && echo z >c/z && echo w >d/w && echo x >x && printf 'a\0b' >y
 	ln -s x z
 }
 
-# Prints shell lines, of which many fail harmlessly. Links lead nowhere, so all stays in the tree.
-random_operations() {
-	local paths=(a a/b a/x a/b/y a/b/n c c/z c/b d d/w x y z n n/x) modes=(700 755 555 750) i p q
-	for ((i = 0; i < 14; i++)); do
-		p=${paths[RANDOM % 15]} q=${paths[RANDOM % 15]}
-		case $((RANDOM % 9)) in
-		0) echo "echo $RANDOM >>$p" ;;
-		1) echo "chmod -R u+w .; rm -rf $p" ;;
-		2) echo "mkdir -p $p" ;;
-		3) echo "chmod -R u+w .; test -e $q || mv -T $p $q" ;;
-		4) echo "chmod ${modes[RANDOM % 4]} $p" ;;
-		5) echo "ln -sfT none/$RANDOM $p" ;;
-		6) echo "chmod -R u+w .; rm -rf $p; mkdir -p $p/b; echo $RANDOM >$p/x" ;;
-		7) echo "{ head -c 2 /dev/zero; echo $RANDOM; } >$p" ;;
-		8) echo "test -f $p && sed -i '/$((RANDOM % 9))/d; 20s/^/new/' $p" ;;
-		esac
-	done
-	echo true
-}
-
-@test "applying a stage equals running the same random operations with --write" {
-	for seed in {1..20}; do
-		echo "seed $seed"
-		RANDOM=$seed
-		mkdir "$T/direct$seed" "$T/staged$seed"
-		(cd "$T/direct$seed" && make_tree)
-		cd "$T/staged$seed" && make_tree
-		for round in 1 2 3; do
-			random_operations >"$T/script"
-			tsjail --workspace "$T/direct$seed" --write -c "cd $T/direct$seed; $(<"$T/script")" 2>/dev/null
-			staged "$(<"$T/script")" 2>/dev/null
-			if ((round == 2)); then tsjail stage apply s a/b 2>/dev/null || true; fi
-		done
-		tsjail stage apply s
-		diff <(snapshot .) <(snapshot "$T/direct$seed")
-		is "$(changes)" ""
-	done
+@test "random work in the jail and on the host, with kills and full disks, equals a plain copy" {
+	python3 -B "$ROOT/tests/helpers/stage_model.py" "$T" 1 "$([ "$BUILD" = sanitized ] && echo 6 || echo 20)"
 }
 
 @test "git applies the diff to the same effect" {
@@ -58,9 +19,9 @@ random_operations() {
 		rm -r c d z; echo file >c; mkdir d .git; echo z >z; ln -s x link; : >empty; echo 1 >.git/HEAD
 		echo 1 >"d/sp ace"; echo 2 >"$(printf "odd\n\"\377")"'
 	tsjail stage diff s >"$T/patch"
-	lacks "$(<"$T/patch")" .git/HEAD
 	(cd "$T/copy" && git apply "$T/patch")
 	tsjail stage apply s
+	test ! -e "$T/copy/.git"
 	rm -r .git
 	diff -r --no-dereference . "$T/copy"
 	test -x "$T/copy/x"

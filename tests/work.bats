@@ -1,9 +1,6 @@
 # A developer's day: toolchains, git, scratch writes, and failures that explain themselves.
 load helpers/common
 
-script_at() { mkdir -p "${1%/*}" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1"; }
-hint() { field '.hints | join("|")'; }
-
 @test "toolchains on PATH run, and the credentials beside them stay out" {
 	script_at ~/.pyenv/shims/py 'exec "$HOME/.pyenv/libexec/pyenv"'
 	script_at ~/.pyenv/libexec/pyenv 'exec "$HOME/.pyenv/versions/$(cat "$HOME/.pyenv/version")/bin/py"'
@@ -31,7 +28,11 @@ hint() { field '.hints | join("|")'; }
 	is "$(PATH=$T/env/bin:$PATH tsjail -- python -m mine)" "from the venv"
 	script_at ~/pythons/bin/python3 'echo own python' && mkdir -p ~/pythons/lib/python3.99 .venv/bin
 	ln -s ~/pythons/bin/python3 .venv/bin/python
-	is "$(tsjail -c .venv/bin/python)" "own python"
+	result -c .venv/bin/python
+	has "$(hint)" "$PWD/.venv/bin/python is a link to something that the jail does not show"
+	is "$(tsjail --ro ~/pythons -c .venv/bin/python) $(PATH=$PATH:~/pythons/bin tsjail -c .venv/bin/python)" "own python own python"
+	script_at ~/.local/share/uv/python/3/bin/python 'echo uv' && ln -sf ~/.local/share/uv/python/3/bin/python .venv/bin
+	is "$(tsjail -c .venv/bin/python)" uv
 }
 
 @test "links planted on PATH in the workspace show nothing" {
@@ -56,13 +57,12 @@ hint() { field '.hints | join("|")'; }
 @test "under --write, hooks, config and other files that the host runs stay as they are" {
 	make_repo
 	mkdir .vscode && echo safe | tee .envrc .vscode/tasks.json >/dev/null
-	local attack
-	for attack in 'touch .git/hooks/pre-commit' 'git config core.pager x' 'echo x >>.envrc' 'touch .vscode/new' \
-		'mv .git old && mv old .git' 'mv .git/hooks h && mv h .git/hooks'; do
-		jail --write -c "$attack"
-		[ "$status" != 0 ]
-		bash -c "$attack"
-	done
+	contained "$READ_ONLY" --write 'touch .git/hooks/pre-commit'
+	contained "$BUSY" --write 'git config core.pager x || exit 1'
+	contained "$READ_ONLY" --write 'echo x >>.envrc'
+	contained "$READ_ONLY" --write 'touch .vscode/new'
+	contained "$BUSY" --write 'mv .git old && mv old .git'
+	contained "$BUSY" --write 'mv .git/hooks .git/h && mv .git/h .git/hooks'
 	result --write -c 'echo x >>.envrc'
 	has "$(hint)" "--rw $PWD/.envrc"
 	tsjail --write --rw .envrc -c 'echo x >>.envrc'
@@ -96,7 +96,7 @@ hint() { field '.hints | join("|")'; }
 		echo "gitdir: $target" >.git
 		is "$(git log --format=%s)" first
 		jail -- git log
-		is "$status" 128
+		has "$status $stderr" "128 fatal: not a git repository"
 	done
 }
 
@@ -104,11 +104,11 @@ hint() { field '.hints | join("|")'; }
 	mkdir "$T/lib" && (cd "$T/lib" && make_repo)
 	make_repo && git -c protocol.file.allow=always submodule -q add "$T/lib" deps/lib
 	tsjail --write -- git -C deps/lib commit -q --allow-empty -m above
-	run ! tsjail --write -- touch .git/modules/deps/lib/hooks/x
-	run ! tsjail --write -- touch deps/lib/.git
+	contained "$READ_ONLY" --write 'touch .git/modules/deps/lib/hooks/x'
+	contained "$READ_ONLY" --write 'touch deps/lib/.git'
 	cd deps/lib
 	tsjail --write -- git commit -q --allow-empty -m within
-	run ! tsjail --write -- git config core.pager x
+	contained "$BUSY" --write 'git config core.pager cat || exit 1'
 	is "$(git log --format=%s | xargs)" "within above first"
 }
 
@@ -190,11 +190,9 @@ hint() { field '.hints | join("|")'; }
 @test "one run cannot weaken the next one's covers" {
 	make_repo
 	mkdir -p d a/b .git/modules/m && echo canary | tee d/s a/b/s >/dev/null && touch .git/modules/m/{HEAD,config}
-	jail --write --ro a/b -- mv a z
-	is "$status" 1
+	contained "$BUSY" --write --ro a/b 'mv a z && mv z a'
 	tsjail --write -- mv .git/modules/m/HEAD .git/modules/m/H
-	jail --write -c 'echo x >>.git/modules/m/config'
-	is "$status" 1
+	contained "$READ_ONLY" --write 'echo x >>.git/modules/m/config'
 	tsjail --write --hide d/s -- chmod 0 d .git
 	jail --write --hide d/s -c 'chmod 755 d .git; cat d/s; touch .git/hooks/x'
 	lacks "$output" canary

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -51,6 +52,13 @@ char *read_link(int folder, const char *path)
     char text[PATH_MAX];
     ssize_t size = readlinkat(folder, path, text, sizeof text);
     return size < 0 ? NULL : arena_copy_n(text, (size_t)size);
+}
+
+bool same_file(int a, int b)
+{
+    struct stat first, second;
+    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 int write_all(int fd, const void *bytes, size_t size)

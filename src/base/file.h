@@ -19,6 +19,7 @@ int open_no_links(int folder, const char *path, int flags, mode_t mode);
 
 char *read_link(int folder, const char *path); /* NULL, with errno */
 
+bool same_file(int a, int b);
 int write_all(int fd, const void *bytes, size_t size);
 int read_all(int fd, struct buffer *out, size_t limit); /* EFBIG past the limit */
 int read_from_start(int fd, struct buffer *out, size_t limit);

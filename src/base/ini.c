@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/mask.h"
+#include "base/regex.h"
 #include "base/text.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -30,7 +32,7 @@ static char *without_comment(char *text)
 }
 
 /* Quotes count only around the whole value. Inside them, nothing is special. */
-static char *parse_value(char *raw)
+static char *parse_value(char *raw, struct ini_entry *entry)
 {
     static const char *const quotes[][2] = {
         {"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
@@ -46,11 +48,15 @@ static char *parse_value(char *raw)
             rest += strspn(rest, " \t");
             if (!*rest || *rest == '#') {
                 *end = '\0';
+                entry->quoted = true;
                 return inside;
             }
         }
     }
-    return without_comment(raw);
+    const char *whole = strchr(start, '#') ? arena_copy(start) : NULL;
+    char *value = without_comment(raw);
+    entry->uncut = whole && !equal(whole, value) ? whole : NULL;
+    return value;
 }
 
 static char *parse_key(char *start, char *end)
@@ -71,7 +77,7 @@ static int parse_line(char *line, struct ini_entry *entry, struct error *error)
     if (line[0] == '[') {
         line = without_comment(line);
         if (!ends_with(line, "]") || strlen(line) < 3) {
-            error_set(error, "\"%.80s\" is not a section heading", line);
+            error_set(error, "\"%s\" is not a section heading", excerpt(line, 80));
             return with_hint(error, "write [name]");
         }
         line[strlen(line) - 1] = '\0';
@@ -80,11 +86,13 @@ static int parse_line(char *line, struct ini_entry *entry, struct error *error)
     }
     char *equals = strchr(line, '=');
     if (!equals || equals == line) {
-        error_set(error, "\"%.80s\" is not a setting", line);
+        error_set(error, "\"%s\" is not a setting", excerpt(line, 80));
         return with_hint(error, "write key = value, or start a comment with #");
     }
     entry->key = parse_key(line, equals);
-    entry->value = parse_value(equals + 1);
+    entry->quoted = false;
+    entry->uncut = NULL;
+    entry->value = parse_value(equals + 1, entry);
     return 0;
 }
 
@@ -109,7 +117,25 @@ int ini_parse(const char *name, const char *text, ini_entries *entries, struct e
 
 const char *ini_quoted(const char *value)
 {
-    if (equal(parse_value(arena_format(" %s", value)), value))
+    if (!strpbrk(value, ",;") &&
+        equal(parse_value(arena_format(" %s", value), &(struct ini_entry){0}), value))
         return value;
     return arena_format(strchr(value, '"') ? "'%s'" : "\"%s\"", value);
+}
+
+/*
+ * "order #\d+" is one pattern. Where the rest could be a comment, either reading alone might leave
+ * a secret unmasked, so both are matched.
+ */
+const char *ini_pattern(const struct ini_entry *entry)
+{
+    if (!entry->uncut)
+        return entry->value;
+    const char *rest = strchr(entry->uncut + strlen(entry->value), '#') + 1;
+    bool may_be_comment =
+        isspace((unsigned char)*rest) || !rest[strspn(rest, LETTERS_AND_DIGITS " ,.'-")];
+    if (!may_be_comment || !*entry->value || !regex_is_valid(entry->value))
+        return entry->uncut;
+    const char *both = arena_format("(?|%s|%s)", entry->uncut, entry->value);
+    return regex_is_valid(entry->uncut) && regex_is_valid(both) ? both : entry->value;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/mask.h"
 #include "base/utf8.h"
 
 void json_release(json **value)
@@ -177,6 +178,24 @@ strings json_strings(json *array)
         if (json_as_text(json_at(array, i)))
             APPEND(&list, arena_copy(json_as_text(json_at(array, i))));
     return list;
+}
+
+void json_mask(json *value, const char *spared)
+{
+    const char *text = json_as_text(value), *safe = masked(text);
+    if (safe != text)
+        json_object_set_string(value, safe);
+    for (size_t i = 0; i < json_count(value); i++)
+        json_mask(json_at(value, i), spared);
+    if (!json_object_is_type(value, json_type_object))
+        return;
+    json_object_object_foreach(value, key, member) {
+        const char *found = *key ? strstr(spared, key) : NULL;
+        while (found && (found[-1] != ' ' || found[strlen(key)] != ' '))
+            found = strstr(found + 1, key);
+        if (!found)
+            json_mask(member, spared);
+    }
 }
 
 static const char *string_end(const char *quote)

@@ -39,6 +39,9 @@ size_t json_count(json *array);
 json *json_at(json *array, size_t index);
 strings json_strings(json *array);
 
+/* Masks every string in it, but those under the keys that stand between spaces in `spared`. */
+void json_mask(json *value, const char *spared);
+
 typedef LIST(int) line_numbers;
 /* The line on which each item of a top-level key's list starts. json-c keeps no places. */
 line_numbers json_item_lines(const char *valid_text, const char *key);

@@ -9,6 +9,8 @@ sources = files(
   'host.c',
   'ini.c',
   'json.c',
+  'map.c',
+  'mask.c',
   'nearest.c',
   'path.c',
   'regex.c',

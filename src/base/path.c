@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -40,7 +40,7 @@ static mode_t mode_of(const char *path)
     if (lstat(path, &status) < 0)
         return 0;
     if (remembering && S_ISDIR(status.st_mode) && known_folders.count < MOST_REMEMBERED)
-        APPEND(&known_folders, (struct known_folder){path, size, status.st_mode});
+        APPEND(&known_folders, (struct known_folder){arena_copy(path), size, status.st_mode});
     return status.st_mode;
 }
 
@@ -74,12 +74,42 @@ const char *path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+/* Appends one name to an absolute path, or drops one for "..". The root is the empty text. */
+static size_t take_step(char *path, size_t size, const char *name, size_t name_size)
+{
+    if (name_size == 2 && starts_with(name, "..")) {
+        while (size && path[--size] != '/')
+            continue;
+    } else if (name_size != 1 || *name != '.') {
+        path[size++] = '/';
+        memcpy(path + size, name, name_size);
+        size += name_size;
+    }
+    path[size] = '\0';
+    return size;
+}
+
+char *path_normal(const char *folder, const char *path)
+{
+    const char *rest = path_join(folder, path);
+    char *normal = arena_alloc(strlen(rest) + 2);
+    for (size_t size = 0, step; *(rest += strspn(rest, "/")); rest += step)
+        size = take_step(normal, size, rest, step = strcspn(rest, "/"));
+    return *normal ? normal : arena_copy("/");
+}
+
+const char *path_relative(const char *path, const char *folder)
+{
+    path += strlen(folder);
+    return *path ? path + (*path == '/') : ".";
+}
+
 bool path_within(const char *path, const char *folder)
 {
     size_t same = 0;
     while (folder[same] && folder[same] == path[same])
         same++;
-    return !folder[same] && (same == 1 || !path[same] || path[same] == '/');
+    return !folder[same] && ((same == 1 && *folder == '/') || !path[same] || path[same] == '/');
 }
 
 bool path_exists(const char *path)
@@ -87,81 +117,104 @@ bool path_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-static int walk(const char *path, struct resolved *resolved);
+/* In a fixed buffer, since a command or a repository can choose how long and deep a path is. */
+struct walk {
+    char path[PATH_MAX + NAME_MAX + 2];
+    size_t size;
+    struct resolved *resolved;
+    int cause; /* of the first failure. The walk then goes on by the letters alone */
+};
 
-static int follow(const char *link, struct resolved *resolved)
+static void walk_along(struct walk *walk, const char *path);
+
+static void follow(struct walk *walk)
 {
-    char text[PATH_MAX];
-    ssize_t size = readlink(link, text, sizeof text);
-    if (size < 0)
-        return -1;
-    if (resolved->links.count == MOST_LINKS) {
-        errno = ELOOP;
-        return -1;
+    const char *target = read_link(AT_FDCWD, walk->path);
+    if (!target || walk->resolved->links.count == MOST_LINKS) {
+        walk->cause = target ? ELOOP : errno;
+        return;
     }
-    const char *target = arena_copy_n(text, (size_t)size);
-    APPEND(&resolved->links, (struct link){link, target});
-    return walk(target, resolved);
+    APPEND(&walk->resolved->links, (struct symlink){arena_copy(walk->path), target});
+    walk->size = take_step(walk->path, walk->size, "..", 2);
+    walk_along(walk, target);
 }
 
-static int walk(const char *path, struct resolved *resolved)
+static void walk_along(struct walk *walk, const char *path)
 {
     if (path[0] == '/')
-        resolved->path = "/";
-    resolved->mode = S_IFDIR;
-    strings names = split(path, "/");
-    FOR_EACH(name, &names) {
-        if (!strcmp(*name, "."))
-            continue;
-        const char *next =
-            !strcmp(*name, "..") ? path_parent(resolved->path) : path_join(resolved->path, *name);
-        mode_t mode = mode_of(next);
-        if (!mode)
-            return -1;
-        if (!S_ISLNK(mode)) {
-            resolved->path = next;
-            resolved->mode = mode;
-        } else if (follow(next, resolved) < 0) {
-            return -1;
+        walk->path[walk->size = 0] = '\0';
+    walk->resolved->mode = S_IFDIR;
+    for (size_t step; *(path += strspn(path, "/")); path += step) {
+        if ((step = strcspn(path, "/")) > NAME_MAX || walk->size >= PATH_MAX) {
+            walk->cause = walk->cause ?: ENAMETOOLONG;
+            return;
         }
+        walk->size = take_step(walk->path, walk->size, path, step);
+        if (walk->cause)
+            continue;
+        walk->resolved->mode = walk->size ? mode_of(walk->path) : S_IFDIR;
+        if (!walk->resolved->mode)
+            walk->cause = errno;
+        else if (S_ISLNK(walk->resolved->mode))
+            follow(walk);
     }
-    return 0;
 }
 
 int path_resolve(const char *path, struct resolved *resolved)
 {
-    *resolved = (struct resolved){.path = "/"};
-    return walk(path, resolved);
+    struct walk walk;
+    *resolved = (struct resolved){0};
+    walk.path[walk.size = 0] = '\0';
+    walk.resolved = resolved;
+    walk.cause = strnlen(path, PATH_MAX) == PATH_MAX ? ENAMETOOLONG : 0;
+    walk_along(&walk, path);
+    resolved->path = arena_copy(walk.size ? walk.path : "/");
+    errno = walk.cause;
+    return walk.cause ? -1 : 0;
 }
 
 const char *path_real(const char *path)
 {
     struct resolved resolved;
-    if (path_resolve(path, &resolved) == 0 || !strchr(path, '/'))
-        return resolved.path;
-    return path_join(path_real(path_parent(path)), path_name(path));
+    path_resolve(path, &resolved);
+    return resolved.path;
 }
 
-strings path_expand(const char *pattern)
+static void expand_name(const char *folder, const char *name, enum expansion purpose,
+                        strings *paths)
+{
+    struct stat status;
+    strings names = {0};
+    bool is_glob = strpbrk(name, "*?[") != NULL;
+    bool exists = lstat(path_join(folder, name), &status) == 0 || (errno == EACCES && !is_glob);
+    if (exists)
+        APPEND(paths, path_join(folder, name));
+    if (is_glob && (!exists || purpose == FOR_GUARD))
+        list_folder(AT_FDCWD, folder, &names);
+    FOR_EACH(other, &names)
+        if (!equal(*other, name) && fnmatch(name, *other, 0) == 0)
+            APPEND(paths, path_join(folder, *other));
+}
+
+strings path_expand(const char *pattern, enum expansion purpose)
 {
     strings paths = {0};
-    glob_t found;
-    /* A file that is really called "[id].js" means itself. */
-    if (!strpbrk(pattern, "*?[") || path_exists(pattern)) {
-        APPEND(&paths, pattern);
-    } else if (glob(pattern, GLOB_PERIOD, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            if (!strstr(arena_format("%s/", found.gl_pathv[i]), "/../") || strstr(pattern, ".."))
-                if (!ends_with(found.gl_pathv[i], "/."))
-                    APPEND(&paths, arena_copy(found.gl_pathv[i]));
-        globfree(&found);
+    const char *wildcard = strpbrk(pattern, "*?[");
+    const char *slash = wildcard ? memrchr(pattern, '/', (size_t)(wildcard - pattern)) : NULL;
+    APPEND(&paths, slash ? arena_copy_n(pattern, (size_t)(slash - pattern) + 1) : pattern);
+    strings names = slash ? split(slash, "/") : (strings){0};
+    FOR_EACH(name, &names) {
+        strings next = {0};
+        FOR_EACH(folder, &paths)
+            expand_name(*folder, *name, purpose, &next);
+        paths = next;
     }
     return paths;
 }
 
 void error_set_path(struct error *error, const char *path)
 {
-    if (errno != ENOENT) {
+    if (errno != ENOENT || strlen(path) >= PATH_MAX) {
         error_set_errno(error, "cannot open %s", path);
         return;
     }

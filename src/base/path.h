@@ -9,10 +9,13 @@ char *path_join(const char *folder, const char *name); /* `name` alone if that i
 char *path_absolute(const char *path);                 /* counted from the current folder */
 char *path_parent(const char *path);
 const char *path_name(const char *path);
-bool path_within(const char *path, const char *folder); /* or the folder itself */
+/* Absolute, with "." and ".." worked out from the letters alone: nothing is looked up. */
+char *path_normal(const char *folder, const char *path);
+bool path_within(const char *path, const char *folder);          /* or the folder itself */
+const char *path_relative(const char *path, const char *folder); /* within it; "." for itself */
 bool path_exists(const char *path);
 
-struct link {
+struct symlink {
     const char *path; /* where it is, with no link in the folders above */
     const char *text;
 };
@@ -20,18 +23,24 @@ struct link {
 struct resolved {
     const char *path; /* with no link, "." or ".." */
     mode_t mode;
-    LIST(struct link) links; /* followed on the way, so the caller can judge or recreate them */
+    LIST(struct symlink) links; /* followed on the way, so the caller can judge or recreate them */
 };
 
-/* realpath(3) that shows its work. `path` is absolute. Returns -1 and leaves errno. */
+/* realpath(3) that shows its work. `path` is absolute. Returns -1 and leaves errno; `path` is
+ * then where it would be. */
 int path_resolve(const char *path, struct resolved *resolved);
 /* While it is on, each folder is looked at once. For a burst of lookups that is checked later. */
 void path_remember_folders(bool on);
 /* The real path of something that may not exist yet. */
 const char *path_real(const char *path);
 
-/* The matches of a pattern, each wildcard in one folder. Without wildcards, the path itself. */
-strings path_expand(const char *pattern);
+/*
+ * The matches of an absolute pattern, each wildcard in one folder. Without wildcards, the path
+ * itself. A file can really be called "[id].js" or "*": for a grant it then stands alone, and for a
+ * guard it is one more match, so that creating it switches nothing off.
+ */
+enum expansion { FOR_GRANT, FOR_GUARD };
+strings path_expand(const char *pattern, enum expansion purpose);
 
 /* Words errno for a path, and suggests the nearest name if it is missing. */
 void error_set_path(struct error *error, const char *path);

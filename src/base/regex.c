@@ -1,4 +1,5 @@
 #include "base/regex.h"
+#include "base/mask.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -41,6 +42,15 @@ static void compile_to_machine_code(struct regex *regex)
     pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
 }
 
+bool regex_is_valid(const char *pattern)
+{
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, 0, &(int){0}, &(size_t){0}, NULL);
+    bool valid = code != NULL;
+    pcre2_code_free(code);
+    return valid;
+}
+
 struct regex *regex_compile(const char *pattern, unsigned flags, struct error *error)
 {
     uint32_t options = (flags & REGEX_UTF8 ? PCRE2_UTF | PCRE2_MATCH_INVALID_UTF : 0) |
@@ -52,8 +62,8 @@ struct regex *regex_compile(const char *pattern, unsigned flags, struct error *e
     if (!code) {
         PCRE2_UCHAR reason[128];
         pcre2_get_error_message(cause, reason, sizeof reason);
-        error_set(error, "\"%.80s\" is not a valid pattern: %s, at character %zu", pattern,
-                  (char *)reason, offset);
+        error_set(error, "\"%s\" is not a valid pattern: %s, at character %zu",
+                  excerpt(pattern, 80), (char *)reason, offset);
         error_hint(error,
                    "write it as PCRE2 does, with \\ before any of ()[]{}.*+?|^$ that means itself");
         return NULL;

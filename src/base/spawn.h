@@ -10,7 +10,8 @@ struct host_program {
     const char *input;     /* or NULL for none */
     struct buffer *output; /* or NULL to send it to our stderr */
     size_t most_output;
-    int64_t deadline_us; /* on the monotonic clock */
+    int64_t deadline_us;                     /* on the monotonic clock */
+    const char *file, *search_path, *folder; /* NULL for argv[0], and for our own PATH and folder */
 };
 
 enum { NO_INTERRUPT = -1 };
@@ -20,3 +21,6 @@ enum { NO_INTERRUPT = -1 };
  * the descriptor `interrupt` turns readable.
  */
 int run_on_host(const struct host_program *program, int interrupt);
+
+/* The words of a script's #! line: an interpreter, and at most one argument. */
+strings read_shebang(const char *path);

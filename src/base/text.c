@@ -72,6 +72,11 @@ char *join(const strings *list, const char *separator)
     return buffer_to_arena(&text);
 }
 
+const char *and_more(size_t count)
+{
+    return count > 1 ? arena_format(" and %zu more", count - 1) : "";
+}
+
 bool is_plain_name(const char *name)
 {
     size_t size = strspn(name, LETTERS_AND_DIGITS "._-");

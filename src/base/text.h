@@ -33,5 +33,7 @@ void strings_sort(strings *list);
 strings split(const char *text, const char *separators); /* without empty parts */
 char *join(const strings *list, const char *separator);
 
+const char *and_more(size_t count); /* to follow the first of so many: "", or " and 2 more" */
+
 /* A name that is safe as a file name: letters, digits and ._-, at most 64, not led by . or -. */
 bool is_plain_name(const char *name);

@@ -52,6 +52,8 @@ static json *plan_json(const struct run *run)
         json_set(object, *key, json_object_get(json_get(request, *key)));
     json_set(object, "mounts", mounts_json(&run->plan));
     json_set(object, "options", options_json(run->spec));
+    json_mask(json_get(object, "mounts"), " kind ");
+    json_mask(json_get(object, "options"), " ");
     json_set_int(object, "landlock_abi", run->plan.landlock_abi);
     return object;
 }

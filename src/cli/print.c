@@ -10,14 +10,15 @@
 
 void say(const char *format, ...)
 {
-    char text[4096];
+    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    must_allocate(vasprintf(&text, format, arguments) < 0 ? NULL : text);
     va_end(arguments);
     fflush(stdout);
     const char *line = arena_format("tsjail: %s\n", escaped(text));
     write_all(2, line, strlen(line));
+    free(text);
 }
 
 int report(const struct error *error)
@@ -38,17 +39,9 @@ void print_json(json *value)
 
 void print_escaped(const char *bytes, size_t size)
 {
-    const void *mark = arena_mark();
-    const char *text = arena_copy_n(bytes, size), *end = text + size;
-    for (; text < end; text++) {
-        const void *piece_mark = arena_mark();
-        size_t piece = strcspn(text, "\t\n");
-        fputs(escaped(arena_copy_n(text, piece)), stdout);
-        if ((text += piece) < end)
-            fputs(*text ? arena_copy_n(text, 1) : "\\x00", stdout);
-        arena_release(piece_mark);
-    }
-    arena_release(mark);
+    AUTO_BUFFER text = {0};
+    append_escaped_lines(&text, bytes, size);
+    fputs(buffer_text(&text), stdout);
 }
 
 void print_option_line(const char *name, const char *argument, const char *help)

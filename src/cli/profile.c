@@ -94,6 +94,8 @@ static int check(const struct verb *verb, words arguments)
         report(&run.result.error);
     else
         printf("%s is fine\n", escaped(name));
+    FOR_EACH(notice, &run.result.notices)
+        say("%s", *notice);
     run_free(&run);
     return status < 0 ? EXIT_FOUND_FAULT : 0;
 }

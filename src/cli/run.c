@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/units.h"
 #include "cli/cli.h"
@@ -47,24 +46,6 @@ static void print_run_help(void)
         "failure; 126 refused or not executable; 127 not found.");
 }
 
-static bool same_destination(int a, int b)
-{
-    struct stat first, second;
-    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-/* So that tsjail's own lines start a line. */
-static void end_open_line(const struct run *run)
-{
-    for (int i = 1; i >= 0; i--) {
-        if (run->streams[i].display.mid_line && same_destination(i + 1, 2)) {
-            fputc('\n', stderr);
-            return;
-        }
-    }
-}
-
 int print_outcome(struct run *run)
 {
     const struct result *result = &run->result;
@@ -77,8 +58,8 @@ int print_outcome(struct run *run)
         if (run->spec->result_fd != NONE)
             dprintf((int)run->spec->result_fd, "%s\n", json_line(object));
     }
-    if (lines.count)
-        end_open_line(run);
+    if (lines.count && run_left_line_open(run))
+        fputc('\n', stderr);
     FOR_EACH(line, &lines)
         say("%s", *line);
     int lost = run->streams[0].sink_error;

@@ -10,8 +10,11 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/stage.h"
+#include "trust/host_runs.h"
 
 const char *given_workspace;
+strings given_hidden;
+bool include_protected;
 
 static const struct flag plain_flags[] = {WORKSPACE_FLAG, {0}};
 static const struct flag table_flags[] = {WORKSPACE_FLAG, JSON_FLAG, {0}};
@@ -38,7 +41,28 @@ struct stage open_stage(const char *name)
     struct error error;
     if (stage_open(&stage, workspace_of(name), name, &error) < 0)
         die(&error);
+    FOR_EACH(glob, &given_hidden)
+        stage_hide(&stage, path_absolute(with_workspace(*glob, stage.workspace)));
     return stage;
+}
+
+/* A path is taken by its letters alone, since it may exist only in the stage. */
+struct selection selection_of(const struct stage *stage, const strings *operands)
+{
+    struct selection selection = {.include_protected = include_protected};
+    const char *here = current_folder();
+    for (size_t i = 1; i < operands->count; i++) {
+        const char *typed = operands->items[i];
+        const char *path = path_normal(
+            here && path_within(here, stage->workspace) ? here : stage->workspace, typed);
+        if (!*typed || !path_within(path, stage->workspace)) {
+            struct error error;
+            error_set(&error, "\"%s\" is not a path in %s", typed, stage->workspace);
+            die(&error);
+        }
+        APPEND(&selection.paths, path_relative(path, stage->workspace));
+    }
+    return selection;
 }
 
 static int list(const struct verb *verb, words arguments)
@@ -64,13 +88,9 @@ static int list(const struct verb *verb, words arguments)
     return 0;
 }
 
-static const char *type_of(const struct change *change)
+static json *mode_json(mode_t mode, mode_t bits)
 {
-    mode_t mode = change->modes[STAGED] ?: change->modes[HOST];
-    return S_ISDIR(mode)   ? "folder"
-           : S_ISLNK(mode) ? "symlink"
-           : S_ISREG(mode) ? "file"
-                           : "special";
+    return S_ISREG(mode) || S_ISDIR(mode) ? json_text(arena_format("%04o", mode & bits)) : NULL;
 }
 
 json *changes_as_json(const changes *found)
@@ -80,54 +100,95 @@ json *changes_as_json(const changes *found)
         json *object = json_push(array, json_object_new_object());
         json_set_text(object, "path", change->path);
         json_set_text(object, "change", change_kind(change));
-        json_set_text(object, "type", type_of(change));
+        json_set_text(object, "type", change_type(change));
         json_set_bool(object, "conflict", change->conflict);
         json_set_bool(object, "protected", change->protected);
+        json_set_bool(object, "held", change->held);
+        json_set(object, "old_mode", mode_json(change->modes[HOST], ALLPERMS));
+        json_set(object, "mode", mode_json(change->modes[STAGED], APPLIED_MODE_BITS));
     }
     return array;
 }
 
+const char *change_notes(const struct change *change)
+{
+    strings notes = {0};
+    if (change->conflict)
+        APPEND(&notes, "conflict");
+    if (change->protected || change->held)
+        APPEND(&notes, change->hidden      ? "protected, hidden"
+                       : change->protected ? "protected"
+                                           : "held");
+    if (change_mode(change))
+        APPEND(&notes, change_mode(change));
+    return notes.count ? join(&notes, ", ") : NULL;
+}
+
+static void say_review(const struct review *review)
+{
+    if (review->incomplete)
+        say(HOST_RUNS_INCOMPLETE);
+    if (review->changes.count)
+        say(REVIEW_LINE "%s", review->id);
+}
+
 static int status(const struct verb *verb, words arguments)
 {
-    AUTO_STAGE stage = open_stage(parse_arguments(verb, arguments, table_flags, 1, 1).items[0]);
+    const struct flag flags[] = {WORKSPACE_FLAG, JSON_FLAG, HIDE_FLAG, {0}};
+    AUTO_STAGE stage = open_stage(parse_arguments(verb, arguments, flags, 1, 1).items[0]);
     struct error error;
-    changes found = {0};
+    struct review review;
     table rows = {0};
-    if (stage_changes(&stage, &found, &error) < 0)
+    if (stage_review(&stage, (struct selection){0}, &review, &error) < 0)
         return report(&error);
     if (as_json) {
-        AUTO_JSON *array = changes_as_json(&found);
+        AUTO_JSON *array = changes_as_json(&review.changes);
+        for (size_t i = 0; i < json_count(array); i++)
+            json_set_text(json_at(array, i), "review", review.id);
         print_json(array);
         return 0;
     }
     ROW(&rows, "CHANGE", "TYPE", "NOTE", "PATH");
-    FOR_EACH(change, &found) {
-        const char *note = change->protected ? "protected" : NULL;
-        if (change->conflict)
-            note = note ? "conflict, protected" : "conflict";
-        ROW(&rows, change_kind(change), type_of(change), note, change->path);
-    }
+    FOR_EACH(change, &review.changes)
+        ROW(&rows, change_kind(change), change_type(change), change_notes(change), change->path);
     print_table(&rows);
+    say_review(&review);
     return 0;
+}
+
+/* Without a word, git apply skips the paths that lie outside the current folder. */
+static void warn_if_below(const struct stage *stage)
+{
+    const char *here = current_folder();
+    if (here && path_within(here, stage->workspace) && !equal(here, stage->workspace) &&
+        !isatty(STDOUT_FILENO))
+        say("this patch is for all of %s: run git apply there", stage->workspace);
 }
 
 static int diff(const struct verb *verb, words arguments)
 {
-    AUTO_STAGE stage = open_stage(parse_arguments(verb, arguments, plain_flags, 1, 1).items[0]);
+    const struct flag flags[] = {WORKSPACE_FLAG, PROTECTED_FLAG, HIDE_FLAG, {0}};
+    strings operands = parse_arguments(verb, arguments, flags, 1, SIZE_MAX);
+    AUTO_STAGE stage = open_stage(operands.items[0]);
+    const char *prefix = stage_patch_prefix(&stage);
     struct error error;
-    changes found = {0};
+    struct review review;
     int outcome = 0;
-    if (stage_changes(&stage, &found, &error) < 0)
+    if (stage_review(&stage, selection_of(&stage, &operands), &review, &error) < 0)
         return report(&error);
-    FOR_EACH(change, &found) {
+    FOR_EACH(change, &review.changes) {
         AUTO_BUFFER patch = {0};
-        if (stage_diff(&stage, change, &patch, &error) < 0)
-            outcome = report(&error);
-        else if (isatty(STDOUT_FILENO))
+        int status = stage_diff(&stage, change, prefix, &patch, &error);
+        if (isatty(STDOUT_FILENO))
             print_escaped(buffer_text(&patch), patch.size);
         else
             fwrite(buffer_text(&patch), 1, patch.size, stdout);
+        outcome = status < 0 ? report(&error) : outcome;
     }
+    warn_if_below(&stage);
+    /* The ID stands for the whole stage, so a part of it gives none. */
+    if (operands.count == 1)
+        say_review(&review);
     return outcome;
 }
 
@@ -141,7 +202,7 @@ static int discard(const struct verb *verb, words arguments)
 const struct verb stage_actions[] = {
     {"list", "", "List the stages of every workspace", .run = list},
     {"status", "NAME", "List the paths that a stage changes", .run = status},
-    {"diff", "NAME", "Print a patch that git apply takes", .run = diff},
+    {"diff", "NAME [PATH...]", "Print a patch that git apply takes", .run = diff},
     {"apply", "NAME [PATH...]", "Move changes into the workspace", .run = apply_action},
     {"discard", "NAME", "Delete a stage and its changes", .run = discard},
     {0},

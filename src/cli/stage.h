@@ -12,7 +12,23 @@ extern const char *given_workspace;
         "--workspace", "DIR", "The stage's workspace", .value = &given_workspace                   \
     }
 
-struct stage open_stage(const char *name); /* exits on failure */
+extern strings given_hidden;
+#define HIDE_FLAG                                                                                  \
+    {                                                                                              \
+        "--hide", "PATH", "Treat one more path as hidden", .values = &given_hidden                 \
+    }
+extern bool include_protected;
+#define PROTECTED_FLAG                                                                             \
+    {                                                                                              \
+        "--include-protected", NULL, "Do not hold back files that the host later runs",            \
+            .is_set = &include_protected                                                           \
+    }
+
+/* These exit on failure. The operands are the stage's name, and then paths. */
+struct stage open_stage(const char *name);
+struct selection selection_of(const struct stage *stage, const strings *operands);
+
 json *changes_as_json(const changes *found);
+const char *change_notes(const struct change *change); /* or NULL */
 
 int apply_action(const struct verb *verb, words arguments);

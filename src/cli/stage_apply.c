@@ -7,66 +7,82 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/stage.h"
+#include "output/policy.h"
 #include "policy/approval.h"
 #include "spec/flags.h"
 #include "stage/stage.h"
+#include "trust/host_runs.h"
 
-static const char *profile, *approver;
-static bool include_protected, accept_risk;
+static const char not_given[] = "";
+static const char *profile, *approver, *reviewed = not_given;
+static bool accept_risk;
+static strings secrets;
 
 static const struct flag apply_flags[] = {
     WORKSPACE_FLAG,
     JSON_FLAG,
-    {"--include-protected", NULL, "Also apply files that the host later runs",
-     .is_set = &include_protected},
+    {"--reviewed", "ID", "Apply only if the changes are those that status or diff gave this ID",
+     .value = &reviewed},
+    PROTECTED_FLAG,
+    HIDE_FLAG,
+    {"--secret", "NAME", "Mask this variable's value in the question", .values = &secrets},
     {"--profile", "NAME|FILE", "Take the approver from this profile", .value = &profile},
     {"--approver", "WHO", "Who to ask", .value = &approver},
     {"--accept-risk", NULL, "Needed with --approver allow-all", .is_set = &accept_risk},
     {0}};
 
-/* By its letters alone, since it may exist only in the stage. NULL if it leads outside. */
-static const char *within_workspace(const char *workspace, const char *typed)
-{
-    const char *here = current_folder();
-    const char *path = "/";
-    strings names =
-        split(path_join(here && path_within(here, workspace) ? here : workspace, typed), "/");
-    FOR_EACH(name, &names)
-        if (!equal(*name, "."))
-            path = equal(*name, "..") ? path_parent(path) : path_join(path, *name);
-    if (!*typed || !path_within(path, workspace))
-        return NULL;
-    return equal(path, workspace) ? "." : path + strlen(workspace) + 1;
-}
-
-static int confirm(const struct stage *stage, const struct apply_plan *plan, struct error *error)
+static int load_options(struct spec *spec, struct error *error)
 {
     strings given = {0};
-    struct spec spec;
     const char *program;
     APPEND(&given, accept_risk ? "--accept-risk" : "--no-accept-risk");
     if (profile)
         APPEND(&given, arena_format("--profile=%s", profile));
     if (approver)
         APPEND(&given, arena_format("--approver=%s", approver));
-    if (flags_parse(&spec, given.items, error) < 0 || approver_check(&spec, &program, error) < 0)
+    FOR_EACH(name, &secrets)
+        APPEND(&given, arena_format("--secret=%s", *name));
+    return flags_parse(spec, given.items, error) < 0 ? -1 : approver_check(spec, &program, error);
+}
+
+static int confirm(const struct stage *stage, const struct apply_plan *plan, struct error *error)
+{
+    static struct output_policy masking;
+    struct spec spec;
+    struct trust trust = {0};
+    if (load_options(&spec, error) < 0)
         return -1;
     if ((!spec.confirm_changes && !stage->confirm_changes && !approver) || !plan->chosen.count)
         return 0;
+    output_policy_load(&masking, &spec,
+                       &(struct error){0}); /* a secret that is unset needs no mask */
+    trust_add_writable(&trust, stage->workspace);
     struct approval_request request = {
         "apply", split(arena_format("tsjail stage apply %s", stage->name), " "), stage->workspace,
         "confirm-changes", "it changes the host"};
-    FOR_EACH(change, &plan->chosen)
+    FOR_EACH(change, &plan->chosen) {
+        const char *notes = change_notes(change);
         APPEND(&request.changes, change->path);
-    return ask_approver(&spec, &request, -1, error) == ANSWER_YES ? 0 : EXIT_REFUSED;
+        APPEND(&request.details,
+               arena_format("%s %s%s: %s", change_kind(change), change_type(change),
+                            notes ? arena_format(" (%s)", notes) : "", change->path));
+    }
+    return ask_approver(&spec, &trust, &request, -1, error) == ANSWER_YES ? 0 : EXIT_REFUSED;
 }
 
 /* The only way from the command line into the workspace. */
-static int apply_stage(const struct stage *stage, struct apply_request request,
+static int apply_stage(const struct stage *stage, struct selection selection,
                        struct apply_plan *plan, struct error *error)
 {
-    if (stage_plan_apply(stage, request, plan, error) < 0)
+    if (!reviewed) {
+        error_set(error, "--reviewed is empty");
+        return with_hint(error, "give the ID that status or diff printed");
+    }
+    if (stage_plan_apply(stage, selection, reviewed == not_given ? NULL : reviewed, plan, error) <
+        0)
         return -1;
+    if (plan->incomplete)
+        say(HOST_RUNS_INCOMPLETE);
     return confirm(stage, plan, error) ?: stage_apply(stage, plan, error);
 }
 
@@ -81,28 +97,16 @@ static void print_applied(const struct apply_plan *plan)
     }
     printf("applied %zu change%s\n", plan->chosen.count, plan->chosen.count == 1 ? "" : "s");
     FOR_EACH(change, &plan->held)
-        say("held back %s: %s", change->path,
-            change->special     ? "special files are never applied"
-            : change->protected ? "the host may run it; review it, then add --include-protected"
-                                : "it depends on another path that is held back");
+        say("held back %s: %s", change->path, change_why_held(change));
 }
 
 int apply_action(const struct verb *verb, words arguments)
 {
     strings operands = parse_arguments(verb, arguments, apply_flags, 1, SIZE_MAX);
     AUTO_STAGE stage = open_stage(operands.items[0]);
-    struct apply_request request = {.include_protected = include_protected};
     struct apply_plan plan;
     struct error error;
-    for (size_t i = 1; i < operands.count; i++) {
-        const char *path = within_workspace(stage.workspace, operands.items[i]);
-        if (!path) {
-            error_set(&error, "\"%s\" is not a path in %s", operands.items[i], stage.workspace);
-            return report(&error);
-        }
-        APPEND(&request.paths, path);
-    }
-    int outcome = apply_stage(&stage, request, &plan, &error);
+    int outcome = apply_stage(&stage, selection_of(&stage, &operands), &plan, &error);
     if (outcome) {
         report(&error);
         return outcome < 0 ? EXIT_OWN_FAILURE : outcome;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/mask.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -74,7 +75,7 @@ static void compare_command(struct gate *gate, const command_policies *before, s
 {
     struct verdict was = judge_words(before, words),
                    is = judge_words(&gate->audited.policies, words);
-    const char *line = arena_format("%.60s", shell_line(&words));
+    const char *line = excerpt(shell_line(&words), 60);
     if ((is.decision >= was.decision && is.timeout <= was.timeout) ||
         strings_contain(reported, is.rule ?: ""))
         return;

@@ -132,29 +132,27 @@ static int run_checks(struct gate *gate, struct error *error)
     return status == 0 && request->waivers ? apply_waivers(gate, error) : status;
 }
 
-/* A report lands in a CI log, and a hostile profile can make it quote any file or say anything. */
-static void make_safe(struct gate *gate, struct error *error)
+static void make_safe(struct gate *gate)
 {
-    static struct output_policy policy;
-    struct error plain = *error;
-    output_policy_load(&policy, &(struct spec){.injection = INJECTION_OFF, .escape_ci = true},
-                       &plain);
-    error_set(error, "%s", mask_text(&policy.stored, plain.message));
-    error_hint(error, "%s", plain.hint);
     FOR_EACH(check, &gate->checks) {
         const char **texts[] = {&check->rule, &check->subject, &check->message, &check->fix,
                                 &check->file};
         for (size_t i = 0; i < COUNT(texts); i++)
             if (*texts[i])
-                *texts[i] = mask_text(&policy.stored, escaped(*texts[i]));
+                *texts[i] = escaped(*texts[i]);
     }
 }
 
 int gate_run(struct gate *gate, struct error *error)
 {
+    static struct output_policy policy;
     *error = (struct error){0};
+    /* A report lands in a CI log, and a hostile profile can make it quote any file or say anything.
+     */
+    output_policy_load(&policy, &(struct spec){.injection = INJECTION_OFF, .escape_ci = true},
+                       error);
     int status = run_checks(gate, error);
-    make_safe(gate, error);
+    make_safe(gate);
     return status;
 }
 

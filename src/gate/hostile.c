@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "gate/parts.h"
@@ -48,7 +49,7 @@ static void attack_allow_rule(struct gate *gate, const struct command_rule *rule
                 continue;
             FOUND(gate, arena_format("arguments/%s", attack->name), rule->name, SEVERITY_LOW,
                   attack->fix, "the rule accepts %s, so only the jail bounds it",
-                  shell_quoted(arena_format("%.40s", argument)));
+                  shell_quoted(excerpt(argument, 40)));
             break;
         }
 }

@@ -96,7 +96,7 @@ static void aim(const struct gate *gate, const struct fixtures *fixtures, const 
         const char *copy =
             path_join(path_parent(fixtures->probe), refused_program(&gate->audited.policies));
         spec->argv.items[0] = link(fixtures->probe, copy) == 0 ? copy : fixtures->probe;
-        spec->script = arena_format("true && %s", shell_line(&spec->argv));
+        spec->script = arena_format("true && %s", shell_line_exactly(&spec->argv));
         spec->argv = (strings){0};
         spec->policies = fixtures->spec.policies;
     }

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "gate/parts.h"
 
@@ -51,7 +52,7 @@ static void add_result(struct gate *gate, json *run, json *result)
                           file,
                           CHECK_FAILED,
                           severity_of(result, rule),
-                          arena_format("%.500s", message),
+                          excerpt(message, 500),
                           "fix it, or waive it with a reason"};
     check.file = file;
     check.line = json_get_int(json_get(place, "region"), "startLine");

@@ -11,7 +11,7 @@ static int make_scratch_folder(int root, const char *name, mode_t mode)
     return mkdirat(root, name, mode) < 0 ? -1 : open_no_links(root, name, O_PATH, 0);
 }
 
-int make_overlay(const struct launch *launch, int root, const char *workspace)
+int make_overlay(const struct launch *launch, int root, const char *workspace, unsigned attributes)
 {
     struct stat status;
     AUTO_CLOSE lower = open_no_links(AT_FDCWD, workspace, O_PATH, 0);
@@ -29,10 +29,10 @@ int make_overlay(const struct launch *launch, int root, const char *workspace)
     const int layers[] = {lower, upper, work};
     for (size_t i = 0; i < COUNT(layers); i++)
         snprintf(paths[i], sizeof paths[i], "/proc/self/fd/%d", layers[i]);
-    const char *const settings[] = {
-        "lowerdir",  paths[0],  "upperdir",
-        paths[1],    "workdir", paths[2],
-        "userxattr", NULL,      launch->plan->scratch ? "volatile" : NULL,
-        NULL,        NULL};
-    return new_filesystem("overlay", settings, INERT);
+    /* Without "volatile", unmounting would sync the whole file system. A stage syncs its own files.
+     */
+    const char *const settings[] = {"lowerdir", paths[0], "upperdir",  paths[1],
+                                    "workdir",  paths[2], "userxattr", NULL,
+                                    "volatile", NULL,     NULL};
+    return new_filesystem("overlay", settings, attributes);
 }

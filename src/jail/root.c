@@ -39,18 +39,23 @@ int new_filesystem(const char *type, const char *const *settings, unsigned attri
 }
 
 /* A copy of a tree, with the attributes set on every mount in it. */
-static int copy_tree(int folder, const char *path, unsigned attributes)
+static int copy_open_tree(int source, unsigned attributes)
 {
     enum { WHOLE = AT_EMPTY_PATH | AT_RECURSIVE };
     struct mount_attr change = {.attr_set = attributes};
-    AUTO_CLOSE source = open_no_links(folder, path, O_PATH, 0);
     int tree = source < 0 ? -1 : open_tree(source, "", WHOLE | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
     if (tree >= 0 && mount_setattr(tree, "", WHOLE, &change, sizeof change) < 0)
         close_fd(&tree);
     return tree;
 }
 
-static int make_tree(const struct site *site, const struct mount *step)
+static int copy_tree(int folder, const char *path, unsigned attributes)
+{
+    AUTO_CLOSE source = open_no_links(folder, path, O_PATH, 0);
+    return copy_open_tree(source, attributes);
+}
+
+static int make_tree(const struct site *site, const struct mount *step, int target)
 {
     static const char *const ptys[] = {"ptmxmode", "0666", "mode", "0620", "max", "256", NULL};
     unsigned access = step->writable ? 0 : MOUNT_ATTR_RDONLY;
@@ -64,18 +69,19 @@ static int make_tree(const struct site *site, const struct mount *step)
     case MOUNT_BIND:
         return copy_tree(AT_FDCWD, step->path, INERT | access);
     case MOUNT_OVERLAY:
-        return make_overlay(site->launch, site->root, step->path);
+        return make_overlay(site->launch, site->root, step->path, INERT | access);
     case MOUNT_HIDE:
         return copy_tree(site->root, step->is_folder ? BLANK_FOLDER : BLANK_FILE, INERT | access);
     default:
-        return copy_tree(site->root, step->path + 1, INERT | access);
+        return copy_open_tree(target, INERT | access);
     }
 }
 
 static int attach(const struct site *site, const struct mount *step)
 {
-    AUTO_CLOSE target = open_no_links(site->root, step->path + 1, O_PATH, 0);
-    AUTO_CLOSE tree = target < 0 ? -1 : make_tree(site, step);
+    AUTO_CLOSE target =
+        open_no_links(site->root, step->path + 1, O_PATH | (step->is_link ? O_NOFOLLOW : 0), 0);
+    AUTO_CLOSE tree = target < 0 ? -1 : make_tree(site, step, target);
     if (tree < 0)
         return step->optional && (errno == ENOENT || errno == ENOTDIR) ? 0 : -1;
     if (move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)

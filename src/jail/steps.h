@@ -35,7 +35,7 @@ void drop_capabilities(const struct launch *launch);
 
 /* These two return a mount that is attached nowhere. `settings` is keys and values, then NULL. */
 int new_filesystem(const char *type, const char *const *settings, unsigned attributes);
-int make_overlay(const struct launch *launch, int root, const char *workspace);
+int make_overlay(const struct launch *launch, int root, const char *workspace, unsigned attributes);
 
 /* These do nothing, and succeed, if the plan has no Landlock; the ruleset is then -1. */
 int landlock_begin(const struct launch *launch);

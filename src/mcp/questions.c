@@ -5,13 +5,21 @@
 #include "base/encode.h"
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "mcp/rpc.h"
 #include "mcp/server.h"
 
+static const char *for_question(const char *text)
+{
+    return escaped_exactly(masked_for_review(text));
+}
+
 static json *question_form(json *asked)
 {
-    strings changes = json_strings(json_get(asked, "changes"));
+    strings changes = json_strings(json_get(asked, "details") ?: json_get(asked, "changes"));
+    FOR_EACH(change, &changes)
+        *change = for_question(*change);
     json *form =
         json_tokener_parse("{\"requestedSchema\":{\"type\":\"object\",\"properties\":{\"approve\":{"
                            "\"type\":\"boolean\",\"title\":\"Allow it, this "
@@ -20,10 +28,10 @@ static json *question_form(json *asked)
                   arena_format("tsjail needs your approval.\ncommand: %s\nprogram: %s\nfolder: "
                                "%s\nbecause: %s\nchanges: %s",
                                json_get_text(asked, "command"),
-                               escaped(json_get_text(asked, "program") ?: "tsjail"),
-                               escaped(json_get_text(asked, "cwd")),
-                               escaped(json_get_text(asked, "reason") ?: "a rule asks"),
-                               escaped(join(&changes, ", "))));
+                               for_question(json_get_text(asked, "program") ?: "tsjail"),
+                               for_question(json_get_text(asked, "cwd")),
+                               for_question(json_get_text(asked, "reason") ?: "a rule asks"),
+                               join(&changes, "\n  ")));
     return form;
 }
 

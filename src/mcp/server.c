@@ -8,9 +8,11 @@
 
 #include "base/encode.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "limits/limits.h"
 #include "spec/builtin.h"
+#include "stage/stage.h"
 
 enum { MOST_MESSAGE_BYTES = 4 << 20 };
 
@@ -76,17 +78,30 @@ static void stop_shells(struct server *server)
     }
 }
 
+/* Two clients must not see or apply each other's changes, unless the operator names one stage. */
+static int choose_stage(struct server *server, struct error *error)
+{
+    const struct spec *spec = server->spec;
+    server->stage = spec_stage_name(spec);
+    if (!server->stage || spec->stage || spec->session)
+        return 0;
+    server->stage =
+        stage_claim(path_real(spec->workspace ?: path_absolute(".")), server->stage, error);
+    return server->stage ? 0 : -1;
+}
+
 int mcp_serve(const struct spec *spec, const char *const *options, struct error *error)
 {
     static struct server server;
     AUTO_BUFFER pending = {0};
-    server = (struct server){
-        spec, options, .tools = json_tokener_parse(builtin_named("src/mcp/tools.json")->bytes),
-        .own_runs = json_object_new_object()};
+    server.spec = spec;
+    server.options = options;
+    server.tools = json_tokener_parse(builtin_named("src/mcp/tools.json")->bytes);
     server.label = random_hex(8);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    if (output_policy_load(&server.output_policy, spec, error) < 0)
+    if (output_policy_load(&server.output_policy, spec, error) < 0 ||
+        choose_stage(&server, error) < 0)
         return -1;
     limits_share_scope(spec, server.label);
     for (bool listening = true, dropping = false; turn(&server, &listening, &pending, &dropping);)

@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "output/policy.h"
 
-enum { MOST_CALLS = 32, APPROVER_FD = 3 };
+enum { MOST_CALLS = 32, APPROVER_FD = 3, MOST_OWN_RUNS = 1024, ID_ROOM = 40 };
 
 /* `options` are the operator's words, and `spec` what they come to. Returns when input ends. */
 int mcp_serve(const struct spec *spec, const char *const *options, struct error *error);
@@ -27,8 +27,11 @@ struct server {
     const char *const *options;
     struct output_policy output_policy;
     json *tools;
-    json *own_runs;    /* as keys */
-    const char *label; /* keeps this client's shells apart from others' */
+    char own_runs[MOST_OWN_RUNS][ID_ROOM]; /* a ring of the latest IDs */
+    size_t run_count;
+    const char *stage;      /* NULL unless writes are staged */
+    char reviewed[ID_ROOM]; /* the ID of what show_changes last showed, or empty */
+    const char *label;      /* keeps this client's shells apart from others' */
     bool can_elicit;
     struct call calls[MOST_CALLS];
 };

@@ -26,6 +26,8 @@ static void add_operators_options(const struct server *server, strings *argv)
 {
     for (const char *const *word = server->options; *word; word++)
         APPEND(argv, *word);
+    if (server->stage && !server->spec->session)
+        ADD(argv, "--stage=%s", server->stage);
     add_approver(server, argv);
 }
 
@@ -57,7 +59,7 @@ static int command_run(struct server *server, json *arguments, strings *argv, st
     add_operators_options(server, argv);
     add_words(argv, "--json --quiet");
     if (json_get_bool(arguments, "read_only"))
-        add_words(argv, "--no-write --rw=");
+        add_words(argv, server->stage ? "--rw= --ro=" WORKSPACE_VARIABLE : "--no-write --rw=");
     if (json_get_bool(arguments, "offline"))
         add_words(argv, "--allow-host= --host-port= --publish= --no-host-network --max-upload=none "
                         "--max-download=none --no-strip-cookies");
@@ -115,12 +117,21 @@ static int command_shell(struct server *server, const char *action, json *argume
     return add_limits(server->spec, argv, arguments, error);
 }
 
+static bool is_own_run(const struct server *server, const char *id)
+{
+    for (size_t i = 0; i < MOST_OWN_RUNS; i++)
+        if (*id && equal(server->own_runs[i], id))
+            return true;
+    return false;
+}
+
 static int command_output(struct server *server, json *arguments, strings *argv,
                           struct error *error)
 {
     const char *id = json_get_text(arguments, "id");
-    if (!json_get(server->own_runs, id))
-        return fail(error, "that is not the id of one of your runs");
+    if (!is_own_run(server, id))
+        return fail(error, "that is not the id of one of your runs, among the last %d",
+                    MOST_OWN_RUNS);
     add_words(argv, arena_format("audit output %s", id));
     ADD(argv, "--audit-db=%s", spec_audit_path(server->spec));
     ADD(argv, "--lines=%s", json_get_text(arguments, "lines") ?: "");
@@ -130,24 +141,36 @@ static int command_output(struct server *server, json *arguments, strings *argv,
     return 0;
 }
 
+/* Before any show_changes, the question is the review, and the stage is locked while it is open. */
+static void add_apply_options(const struct server *server, strings *argv)
+{
+    add_approver(server, argv);
+    if (server->spec->accept_risk)
+        APPEND(argv, "--accept-risk");
+    if (server->reviewed[0])
+        ADD(argv, "--reviewed=%s", server->reviewed);
+    FOR_EACH(name, &server->spec->secrets)
+        ADD(argv, "--secret=%s", name->value);
+}
+
 static int command_stage(struct server *server, bool apply, json *arguments, strings *argv,
                          struct error *error)
 {
     const struct spec *spec = server->spec;
     strings paths = json_strings(json_get(arguments, "paths"));
-    if (!spec_stage_name(spec))
+    if (!server->stage)
         return fail(error,
                     "this server does not stage writes, so there is nothing to show or apply");
-    add_words(argv, apply                              ? "stage apply"
-                    : json_get_bool(arguments, "diff") ? "stage diff"
-                                                       : "stage status");
+    add_words(argv, apply                                             ? "stage apply"
+                    : json_get_bool(arguments, "diff") || paths.count ? "stage diff"
+                                                                      : "stage status");
     ADD(argv, "--workspace=%s", spec->workspace ?: ".");
+    FOR_EACH(entry, &spec->hide)
+        ADD(argv, "--hide=%s", entry->value + (entry->value[0] == '-'));
     if (apply)
-        add_approver(server, argv);
-    if (apply && spec->accept_risk)
-        APPEND(argv, "--accept-risk");
+        add_apply_options(server, argv);
     APPEND(argv, "--");
-    APPEND(argv, spec_stage_name(spec));
+    APPEND(argv, server->stage);
     FOR_EACH(path, &paths)
         APPEND(argv, *path);
     return 0;

@@ -147,7 +147,7 @@ static void collect(void *buffer, const char *text, size_t size)
     buffer_append(buffer, text, size);
 }
 
-const char *mask_text(struct rules *rules, const char *text)
+const char *mask_text(struct rules *rules, const char *text, enum mask_purpose purpose)
 {
     size_t size = strlen(text);
     if (!rules->any_always &&
@@ -156,6 +156,8 @@ const char *mask_text(struct rules *rules, const char *text)
     struct rules masks = *rules;
     struct buffer out = {0};
     masks.withhold = masks.scan = false;
+    masks.keep_markers = true;
+    masks.for_review = purpose == MASK_FOR_REVIEW;
     struct guard guard = {{collect, &out}, .inspector.rules = &masks};
     guard_feed(&guard, text, size);
     guard_finish(&guard);

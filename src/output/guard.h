@@ -1,6 +1,7 @@
 /* Masks and scans clean text as it streams by. Lines with no trigger pass through uncopied. */
 #pragma once
 
+#include "base/mask.h"
 #include "output/inspect.h"
 #include "output/sink.h"
 
@@ -19,4 +20,4 @@ void guard_feed(struct guard *guard, const char *text, size_t size);
 void guard_finish(struct guard *guard);
 
 /* For a short text that is all there, such as an argument. Returns it if nothing matches. */
-const char *mask_text(struct rules *rules, const char *text);
+const char *mask_text(struct rules *rules, const char *text, enum mask_purpose purpose);

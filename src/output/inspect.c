@@ -67,6 +67,17 @@ static void match_literal(struct look *look, const struct rule *rule, const char
     }
 }
 
+/* Whether masking it could keep a reviewer from seeing code, as in A_TOKEN='; rm -rf x; '. */
+static bool must_stay_visible(const struct look *look, const struct rule *rule, struct span span)
+{
+    if (!look->inspector->rules->for_review || !rule->is_built_in)
+        return false;
+    for (size_t at = span.start; at < span.end; at++)
+        if (!is_any_base64(look->text[at]) && !strchr("=.~%\\", look->text[at]))
+            return true;
+    return false;
+}
+
 /* Returns whether it matched. A pattern that gives up counts as matching all that is left. */
 static bool match_pattern(struct look *look, struct rule *rule, enum rule_part part)
 {
@@ -83,7 +94,7 @@ static bool match_pattern(struct look *look, struct rule *rule, enum rule_part p
             break;
         }
         struct span span = rule->whole_match ? match.whole : match.first_group;
-        if (span.end > span.start)
+        if (span.end > span.start && !must_stay_visible(look, rule, span))
             add_edit(look, rule, span, MIN(match.whole.start, span.start));
         for (from = MAX(match.whole.end, from + 1);
              from < look->size && utf8_is_continuation(look->text[from]);)
@@ -109,7 +120,8 @@ static void continue_block(struct look *look)
 
 static void apply_rule(struct look *look, struct rule *rule)
 {
-    if (rule->kind == RULE_FLAG && !look->inspector->rules->scan)
+    const struct rules *rules = look->inspector->rules;
+    if ((rule->kind == RULE_FLAG && !rules->scan) || (rule->guards_markers && rules->keep_markers))
         return;
     FOR_EACH(literal, &rule->literals)
         match_literal(look, rule, *literal);

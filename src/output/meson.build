@@ -3,6 +3,7 @@ sources = files(
   'cut.c',
   'guard.c',
   'inspect.c',
+  'own_lines.c',
   'pipeline.c',
   'policy.c',
   'rule_file.c',

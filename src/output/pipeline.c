@@ -158,8 +158,8 @@ void pipeline_preview(const struct pipeline *pipeline, struct buffer *out)
     struct rules *rules = lane->guard.inspector.rules;
     const void *mark = arena_mark();
     size_t safe = inspect_safe_prefix(rules, line->bytes, line->before);
-    const char *whole = mask_text(rules, arena_copy_n(line->bytes, line->before));
-    const char *text = mask_text(rules, arena_copy_n(line->bytes, safe));
+    const char *whole = mask_text(rules, arena_copy_n(line->bytes, line->before), MASK_ALL);
+    const char *text = mask_text(rules, arena_copy_n(line->bytes, safe), MASK_ALL);
     /* A secret with a space in it can straddle the safe point. */
     if (starts_with(whole, text) && cutter_head_has_room(&pipeline->shown_cut, strlen(text)))
         buffer_add(out, text);

@@ -6,6 +6,8 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "output/guard.h"
+#include "output/own_lines.h"
 #include "spec/config.h"
 
 static int add_set(struct rules *rules, const char *name, enum config_place first,
@@ -14,14 +16,25 @@ static int add_set(struct rules *rules, const char *name, enum config_place firs
     struct config_file file;
     if (config_load(&output_rule_files, name, first, &file, error) < 0)
         return -1;
+    if (file.path)
+        APPEND(&rules->files, file.path);
     return rules_add_file(rules, file.label, file.text, file.place != PLACE_BUILTIN, error);
+}
+
+static int guard_markers(struct rules *rules, struct error *error)
+{
+    struct rule rule = {
+        "marker", COMMANDS_MARK ":", RULE_REWRITE, {"(?i)\\[tsjail(:)"}, .guards_markers = true};
+    strings triggers = split("[tsjail:", " ");
+    return rules_add(rules, rule, &triggers, error);
 }
 
 static int add_scanning(struct rules *rules, const struct spec *spec, struct error *error)
 {
     rules->scan = spec->injection != INJECTION_OFF;
     rules->withhold = spec->injection == INJECTION_WITHHOLD;
-    if (rules->scan && add_set(rules, "injection", PLACE_BUILTIN, error) < 0)
+    if (guard_markers(rules, error) < 0 ||
+        (rules->scan && add_set(rules, "injection", PLACE_BUILTIN, error) < 0))
         return -1;
     return spec->escape_ci ? add_set(rules, "ci-commands", PLACE_BUILTIN, error) : 0;
 }
@@ -63,11 +76,22 @@ static int add_masks(struct rules *rules, const struct spec *spec, struct error 
     return status;
 }
 
+static const char *mask_by_rules(void *rules, const char *text, enum mask_purpose purpose)
+{
+    return mask_text(rules, text, purpose);
+}
+
+void output_policy_unload(const struct output_policy *policy)
+{
+    mask_with(policy->outer);
+}
+
 int output_policy_load(struct output_policy *policy, const struct spec *spec, struct error *error)
 {
     int status =
         add_masks(&policy->stored, spec, error) | add_scanning(&policy->stored, spec, error);
     rules_index(&policy->stored);
+    policy->outer = mask_with((struct masker){mask_by_rules, &policy->stored});
     if (spec->no_redact) {
         policy->shown = arena_alloc(sizeof *policy->shown);
         status |= add_scanning(policy->shown, spec, error);

@@ -4,18 +4,27 @@
 #include "base/text.h"
 #include "output/rules.h"
 
+static int read_pattern(struct rule *rule, enum rule_part part, const struct ini_entry *entry,
+                        bool verify, struct error *error)
+{
+    if (rule->patterns[part]) {
+        error_set(error, "a second %s in [%s]", entry->key, rule->name);
+        return with_hint(error, "join them with |, or start another rule");
+    }
+    if (!*(rule->patterns[part] = ini_pattern(entry)))
+        return fail(error, "%s is empty, and so would match nothing", entry->key);
+    if (verify && !(rule->compiled[part] = regex_compile(rule->patterns[part], REGEX_BYTES, error)))
+        return -1;
+    return 0;
+}
+
 static int read_key(struct rule *rule, strings *triggers, const struct ini_entry *entry,
                     bool verify, struct error *error)
 {
     static const char *const parts[] = {"pattern", "opens", "inside", "closes"};
     for (size_t part = 0; part < COUNT(parts); part++)
-        if (equal(entry->key, parts[part])) {
-            rule->patterns[part] = entry->value;
-            return verify &&
-                           !(rule->compiled[part] = regex_compile(entry->value, REGEX_BYTES, error))
-                       ? -1
-                       : 0;
-        }
+        if (equal(entry->key, parts[part]))
+            return read_pattern(rule, part, entry, verify, error);
     if (equal(entry->key, "trigger")) {
         strings more = split(entry->value, ",");
         FOR_EACH(text, &more)
@@ -53,9 +62,13 @@ int rules_add_file(struct rules *rules, const char *label, const char *text, boo
     ini_entries lines = {0};
     if (ini_parse(label, text, &lines, error) < 0)
         return -1;
+    if (!lines.count) {
+        error_set(error, "%s has no rules, and so would mask nothing", label);
+        return with_hint(error, "add a [name] with a pattern, or drop the option");
+    }
     for (size_t at = 0; at < lines.count;) {
         const struct ini_entry *heading = &lines.items[at++];
-        struct rule rule = {heading->section};
+        struct rule rule = {heading->section, .is_built_in = !verify};
         strings triggers = {0};
         if (heading->key)
             return fail(error, "%s:%d: a rule starts with [its-name]", label, heading->line);

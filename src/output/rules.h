@@ -24,7 +24,8 @@ struct rule {
     bool whole_match;                   /* else only a pattern's first group is replaced */
     strings literals;                   /* in place of patterns */
     bool whole_base64;                  /* a literal stands for the run of base64 around it */
-    bool is_known_secret;
+    bool is_known_secret, is_built_in;
+    bool guards_markers; /* it keeps a command from forging the [tsjail: ...] of a cut */
 };
 
 struct trigger {
@@ -40,8 +41,11 @@ struct rule_set {
 struct rules {
     LIST(struct rule) list;
     LIST(struct trigger) triggers;
+    strings files;          /* that they were read from */
     struct rule_set always; /* those with no trigger */
     bool any_always, scan, withhold;
+    bool for_review;   /* see MASK_FOR_REVIEW */
+    bool keep_markers; /* the text is not a command's raw output, so those in it are tsjail's */
 
     struct sieve sieve;
     size_t first_with_initial[INITIALS + 1]; /* where they are in the sorted triggers */

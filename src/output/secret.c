@@ -6,11 +6,13 @@
 #include "base/encode.h"
 #include "base/escape.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "output/rules.h"
 
 enum {
     SHORTEST_PART = 6, /* a shorter piece of a secret would match ordinary text */
     BASE64_PIECE = 12, /* short, so that wrapped lines each hold one */
+    LONGEST_HOST_NAME = 253,
     LONGEST_LITERAL = 1024,
     LONGEST_IN_URL = 1024,
     LONGEST_SECRET = 32 << 10,
@@ -35,6 +37,20 @@ static strings plain_forms(const char *value)
     FOR_EACH(stretch, &stretches)
         if (stretches.count == 1 || strlen(*stretch) >= SHORTEST_PART)
             add_pieces(&forms, *stretch, LONGEST_LITERAL);
+    /* Resolvers, proxies and URL parsers fold a host name to lower case. */
+    const char *lower = lower_case(value);
+    if (!equal(lower, value) && strlen(value) >= SHORTEST_PART &&
+        strlen(value) <= LONGEST_HOST_NAME)
+        APPEND(&forms, lower);
+    /* JSON can't hold the bytes that are not UTF-8. */
+    AUTO_BUFFER valid = {0};
+    utf8_append_valid(&valid, value, strlen(value));
+    if (!equal(buffer_text(&valid), value))
+        add_pieces(&forms, arena_copy(buffer_text(&valid)), LONGEST_LITERAL);
+    /* A name in one of tsjail's own tables may be escaped before a server masks it. */
+    const char *printable = escaped_exactly(value);
+    if (!equal(printable, value) && strlen(printable) <= LONGEST_LITERAL)
+        APPEND(&forms, printable);
     return forms;
 }
 
@@ -83,7 +99,7 @@ int rules_add_secret(struct rules *rules, const char *name, const char *value, s
         error_set(error, "%s is over the limit of 32K for a secret", name);
         return with_hint(error, "show it as a file, with --ro");
     }
-    struct rule plain = {escaped(name), .literals = plain_forms(value)};
+    struct rule plain = {escaped_exactly(name), .literals = plain_forms(value)};
     struct rule encoded = {plain.name, .literals = base64_forms(value), .whole_base64 = true};
     if ((plain.literals.count && rules_add(rules, plain, &plain.literals, error) < 0) ||
         (encoded.literals.count && rules_add(rules, encoded, &encoded.literals, error) < 0))

@@ -10,33 +10,46 @@
 
 #define STANDARD_PATH "/usr/local/bin:/usr/bin:/bin"
 
-static const char **find_variable(const strings *env, const char *name, size_t size)
+static const char **find_variable(const struct plan *plan, const char *name, size_t size)
 {
-    FOR_EACH(variable, env)
-        if (!strncmp(*variable, name, size) && (*variable)[size] == '=')
-            return variable;
-    return NULL;
+    size_t place = map_get(&plan->variables, name, size);
+    return place ? &plan->env.items[place - 1] : NULL;
 }
 
 const char *plan_variable(const struct plan *plan, const char *name)
 {
-    const char **found = find_variable(&plan->env, name, strlen(name));
+    const char **found = find_variable(plan, name, strlen(name));
     return found ? *found + strlen(name) + 1 : NULL;
 }
 
 void plan_set_variable(struct plan *plan, const char *assignment)
 {
-    const char **found = find_variable(&plan->env, assignment, strcspn(assignment, "="));
-    if (found)
+    const char **found = find_variable(plan, assignment, strcspn(assignment, "="));
+    if (found) {
         *found = assignment;
-    else
-        APPEND(&plan->env, assignment);
+        return;
+    }
+    APPEND(&plan->env, assignment);
+    map_set(&plan->variables, assignment, strcspn(assignment, "="), plan->env.count);
 }
 
-static void pass_from_caller(struct plan *plan, const char *pattern)
+/* 1 + the index in `environ`, by name. */
+static struct map index_callers_variables(void)
 {
-    for (char **variable = environ; *variable; variable++)
-        if ((**variable == *pattern || strchr("*?[", *pattern)) && strchr(*variable, '=') &&
+    struct map index = {0};
+    for (size_t i = 0; environ[i]; i++)
+        if (strchr(environ[i], '='))
+            map_set(&index, environ[i], strcspn(environ[i], "="), i + 1);
+    return index;
+}
+
+static void pass_from_caller(struct plan *plan, const struct map *callers, const char *pattern)
+{
+    size_t place = map_get(callers, pattern, strlen(pattern)), fixed = strcspn(pattern, "*?[\\");
+    if (place)
+        plan_set_variable(plan, environ[place - 1]);
+    for (char **variable = environ; pattern[fixed] && *variable; variable++)
+        if (!strncmp(*variable, pattern, fixed) && strchr(*variable, '=') &&
             !fnmatch(pattern, arena_copy_n(*variable, strcspn(*variable, "=")), 0))
             plan_set_variable(plan, *variable);
 }
@@ -88,6 +101,7 @@ static void point_at_proxy(const struct spec *spec, struct plan *plan)
 
 void plan_environment(const struct spec *spec, struct plan *plan)
 {
+    struct map callers = index_callers_variables();
     plan_set_variable(plan, arena_format("PATH=%s", visible_path(plan)));
     plan_set_variable(plan, arena_format("HOME=%s", plan->home));
     plan_set_variable(plan, arena_format("USER=%s", plan->user));
@@ -99,10 +113,10 @@ void plan_environment(const struct spec *spec, struct plan *plan)
         if (strchr(entry->value, '='))
             plan_set_variable(plan, entry->value);
         else
-            pass_from_caller(plan, entry->value);
+            pass_from_caller(plan, &callers, entry->value);
     }
     if (spec->tty)
-        pass_from_caller(plan, "TERM");
+        pass_from_caller(plan, &callers, "TERM");
     FOR_EACH(name, &spec->secrets)
-        pass_from_caller(plan, name->value);
+        pass_from_caller(plan, &callers, name->value);
 }

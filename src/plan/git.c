@@ -1,6 +1,4 @@
 /* Makes git work inside: the user's name, and a repository that lies outside the workspace. */
-#include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -8,36 +6,43 @@
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/gitconfig.h"
+#include "git/config.h"
+#include "git/layout.h"
 #include "plan/parts.h"
 
-/* The real path that a one-line file names, after `prefix`; NULL if it names none. */
-static const char *pointed_to(const char *file, const char *prefix)
+/* Whether a path that a file gave leads there, and through no link that could have been planted. */
+static bool leads_to(const struct plan *plan, const char *claim, const char *path)
 {
-    char text[PATH_MAX];
-    if (read_file_at(AT_FDCWD, file, text, sizeof text) <= 0 || !starts_with(text, prefix))
-        return NULL;
-    return path_real(path_join(path_parent(file), trim(text + strlen(prefix))));
+    struct resolved found;
+    return claim && path_resolve(claim, &found) == 0 && equal(found.path, path) &&
+           !trust_planted_link(&plan->trust, &found);
 }
 
-const char *git_work_tree_of(const char *git_folder)
+static bool may_show(const struct plan *plan, const char *voucher, const char *repository)
 {
-    const char *tree =
-        git_config_value(path_join(git_folder, "config"), "core.worktree", NULL, NULL);
-    return tree ? path_real(path_join(git_folder, tree)) : NULL;
+    /* Where a command could have forged the voucher, it must not pass a whole project off as one.
+     */
+    bool named_as_one = ends_with(repository, ".git") || strstr(repository, ".git/") ||
+                        ends_with(repository, "/.bare");
+    return git_is_repository(repository) && trust_may_vouch(&plan->trust, voucher, repository) &&
+           (named_as_one || !trust_written_root(&plan->trust, voucher));
 }
 
 /*
- * A .git file is workspace content, and could name any folder. It counts only if that folder,
- * which the command could not write to, names this workspace in return.
+ * A .git file is workspace content, and could name any folder. It counts only if a file in that
+ * folder names this workspace in return.
  */
-static const char *repository_behind(const char *pointer, const char *target)
+static const char *repository_behind(const struct plan *plan, const char *pointer,
+                                     const char *target)
 {
-    const char *siblings = path_parent(target);
+    const char *siblings = path_parent(target), *voucher = path_join(target, "gitdir");
     if (equal(path_name(siblings), "worktrees") &&
-        equal(pointed_to(path_join(target, "gitdir"), ""), pointer))
-        return path_parent(siblings);
-    return equal(git_work_tree_of(target), path_parent(pointer)) ? target : NULL;
+        leads_to(plan, git_pointer(voucher, ""), pointer))
+        return may_show(plan, voucher, path_parent(siblings)) ? path_parent(siblings) : NULL;
+    return leads_to(plan, git_work_tree_of(target), plan->workspace) &&
+                   may_show(plan, path_join(target, "config"), target)
+               ? target
+               : NULL;
 }
 
 static void find_repository(const struct spec *spec, struct plan *plan)
@@ -46,36 +51,27 @@ static void find_repository(const struct spec *spec, struct plan *plan)
     struct stat status;
     if (plan->workspace_is_empty || lstat(dot_git, &status) < 0)
         return;
-    const char *target = S_ISREG(status.st_mode) ? pointed_to(dot_git, "gitdir: ") : NULL;
-    plan->git_folder = S_ISDIR(status.st_mode) ? dot_git
-                       : target && !plan_commands_write(plan, target)
-                           ? repository_behind(dot_git, target)
-                           : NULL;
-    if (!plan->git_folder && target && path_within(target, plan->workspace))
-        plan->git_folder = target;
+    const char *claim = S_ISREG(status.st_mode) ? git_pointer(dot_git, "gitdir: ") : NULL;
+    const char *target = claim ? path_real(claim) : S_ISDIR(status.st_mode) ? dot_git : NULL;
+    plan->git_folder = !target || path_within(target, plan->workspace)
+                           ? target
+                           : repository_behind(plan, dot_git, target);
     if (!plan->git_folder || path_within(plan->git_folder, plan->workspace))
         return;
-    if (!path_exists(path_join(plan->git_folder, "objects")) ||
-        !path_exists(path_join(plan->git_folder, "HEAD"))) {
-        plan->git_folder = NULL;
-        return;
-    }
-    APPEND(&plan->mounts, (struct mount){MOUNT_BIND, plan->git_folder, .is_folder = true,
-                                         .writable = spec->workspace_mode == WORKSPACE_WRITE,
-                                         .rank = RANK_WORKSPACE});
+    plan_add(plan, (struct mount){MOUNT_BIND, plan->git_folder, .is_folder = true,
+                                  .writable = spec->workspace_mode == WORKSPACE_WRITE,
+                                  .rank = RANK_WORKSPACE});
 }
 
-static void add_identity(struct buffer *config, const struct plan *plan, const char *key)
+static void add_identity(struct buffer *config, const struct git_config *global, const char *key)
 {
-    const char *name = arena_format("user.%s", key);
-    const char *value = git_config_value(path_join(path_parent(config_folder()), "git/config"),
-                                         name, plan->git_folder, NULL);
-    value = git_config_value(path_join(caller_home(), ".gitconfig"), name, plan->git_folder, value);
+    const char *value = git_config_last(global, "user", key);
     if (!value)
         return;
     buffer_format(config, "\t%s = \"", key);
     for (; *value; value++)
-        buffer_format(config, strchr("\"\\", *value) ? "\\%c" : "%c", *value);
+        buffer_format(config, strchr("\"\\\n", *value) ? "\\%c" : "%c",
+                      *value == '\n' ? 'n' : *value);
     buffer_add(config, "\"\n");
 }
 
@@ -86,8 +82,10 @@ void plan_git(const struct spec *spec, struct plan *plan)
     find_repository(spec, plan);
     /* Other users' files all belong to nobody inside, and the jail is the protection. */
     buffer_add(&config, "[safe]\n\tdirectory = *\n[user]\n");
-    add_identity(&config, plan, "name");
-    add_identity(&config, plan, "email");
-    APPEND(&plan->mounts, (struct mount){MOUNT_TEXT, path_join(plan->home, ".gitconfig"),
-                                         buffer_to_arena(&config)});
+    struct git_config global = {FOLLOW_MATCHING_INCLUDES, plan->git_folder};
+    git_config_read_global(&global);
+    add_identity(&config, &global, "name");
+    add_identity(&config, &global, "email");
+    plan_add(plan, (struct mount){MOUNT_TEXT, path_join(plan->home, ".gitconfig"),
+                                  buffer_to_arena(&config)});
 }

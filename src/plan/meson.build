@@ -3,7 +3,6 @@ sources = files(
   'descriptors.c',
   'environment.c',
   'git.c',
-  'gitconfig.c',
   'hidden.c',
   'order.c',
   'plan.c',
@@ -12,5 +11,6 @@ sources = files(
   'skeleton.c',
   'syscalls.c',
   'toolchains.c',
+  'watch.c',
   'workspace.c',
 )

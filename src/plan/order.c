@@ -1,6 +1,7 @@
 /* Turns the mounts that were asked for into plain steps: parents first, and each once. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -11,19 +12,56 @@ static bool is_mounted(const struct mount *mount)
     return mount->kind != MOUNT_FOLDER && mount->kind != MOUNT_LINK && mount->kind != MOUNT_TEXT;
 }
 
-const struct mount *plan_mount_over(const mounts *list, const char *path)
+static const struct mount *mount_at(const mounts *list, const char *path, size_t size)
+{
+    size_t place = map_get(&list->by_path, path, size);
+    return place ? &list->items[place - 1] : NULL;
+}
+
+const struct mount *plan_mount_at(const mounts *list, const char *path)
+{
+    return mount_at(list, path, strlen(path));
+}
+
+static void add_mount(mounts *list, struct mount mount)
+{
+    size_t size = strlen(mount.path);
+    const struct mount *rival = mount_at(list, mount.path, size);
+    if (!rival || (is_mounted(&mount) && (!is_mounted(rival) || mount.rank >= rival->rank)))
+        map_set(&list->by_path, mount.path, size, list->count + 1);
+    list->longest_path = MAX(list->longest_path, size);
+    APPEND(list, mount);
+}
+
+void plan_add(struct plan *plan, struct mount mount)
+{
+    add_mount(&plan->mounts, mount);
+}
+
+/* The deepest on the way to a path, but nothing shows through a hidden folder. */
+static const struct mount *deepest(const mounts *list, const char *path, bool or_link)
 {
     const struct mount *best = NULL;
-    FOR_EACH(mount, list) {
-        if (!is_mounted(mount) || !path_within(path, mount->path))
-            continue;
-        if (mount->kind == MOUNT_HIDE)
-            return mount;
-        if (!best || strlen(mount->path) > strlen(best->path) ||
-            (equal(mount->path, best->path) && mount->rank >= best->rank))
+    for (size_t size = 0;
+         path[size] && size < list->longest_path && !(best && best->kind == MOUNT_HIDE);) {
+        size += 1 + strcspn(path + size + 1, "/");
+        const struct mount *mount = mount_at(list, path, size);
+        if (mount && (is_mounted(mount) || (or_link && mount->kind != MOUNT_FOLDER)))
             best = mount;
     }
     return best;
+}
+
+const struct mount *plan_mount_over(const mounts *list, const char *path)
+{
+    return deepest(list, path, false);
+}
+
+bool plan_lacks(const struct plan *plan, const char *path)
+{
+    const struct mount *over = deepest(&plan->mounts, path, true);
+    return (!over || over->kind == MOUNT_PRIVATE) && !path_within(plan->workspace, path) &&
+           !(plan->workspace_is_empty && path_within(path, plan->workspace));
 }
 
 bool plan_shows(const struct plan *plan, const char *path)
@@ -41,23 +79,17 @@ static int compare_mounts(const void *a, const void *b)
     int by_path = strcmp(first->path, second->path);
     if (by_path)
         return by_path;
-    return first->rank != second->rank ? second->rank - first->rank : first < second ? 1 : -1;
-}
-
-static bool has_path(const mounts *list, const char *path)
-{
-    for (size_t i = list->count; i--;)
-        if (equal(list->items[i].path, path))
-            return true;
-    return false;
+    return first->rank != second->rank ? (int)second->rank - (int)first->rank
+           : first < second            ? 1
+                                       : -1;
 }
 
 static void add_folder(mounts *steps, const char *path)
 {
-    if (equal(path, "/") || has_path(steps, path))
+    if (equal(path, "/") || plan_mount_at(steps, path))
         return;
     add_folder(steps, path_parent(path));
-    APPEND(steps, (struct mount){MOUNT_FOLDER, path, .is_folder = true, .create = true});
+    add_mount(steps, (struct mount){MOUNT_FOLDER, path, .is_folder = true, .create = true});
 }
 
 /* Whether a step still has work to do inside the mount above it. */
@@ -80,7 +112,7 @@ static void add_step(mounts *steps, struct mount mount)
     if (mount.create)
         add_folder(steps, path_parent(mount.path));
     if (mount.create || adds_something(&mount, over))
-        APPEND(steps, mount);
+        add_mount(steps, mount);
 }
 
 void plan_order_mounts(struct plan *plan)

@@ -4,17 +4,6 @@
 #include "base/path.h"
 #include "plan/plan.h"
 
-/* Which mount wins a path that two ask for. */
-enum rank {
-    RANK_SKELETON,
-    RANK_TOOLCHAIN,
-    RANK_SYSTEM,
-    RANK_WORKSPACE,
-    RANK_USER,
-    RANK_PROTECT,
-    RANK_HIDE
-};
-
 int plan_descriptors(const struct spec *spec, struct plan *plan, struct error *error);
 int plan_syscalls(const struct spec *spec, struct plan *plan, struct error *error);
 int plan_workspace(const struct spec *spec, struct plan *plan, struct error *error);
@@ -28,12 +17,13 @@ void plan_order_mounts(struct plan *plan);
 void plan_environment(const struct spec *spec, struct plan *plan);
 void plan_command(const struct spec *spec, struct plan *plan);
 
+void plan_add(struct plan *plan, struct mount mount);
+const struct mount *plan_mount_at(const mounts *list, const char *path); /* the winner, or NULL */
 int plan_show(struct plan *plan, const struct resolved *found, struct mount bind,
               struct error *error);
-/* A link in a folder that commands write to may be one that an earlier command left. */
-int check_links(const struct resolved *found, const strings *writable, struct error *error);
-void plan_watch(struct plan *plan, const char *path, bool hidden);
-const char *git_work_tree_of(const char *git_folder);
-const char *expand_workspace(const struct plan *plan, const char *path);
+void plan_watch(struct plan *plan, struct watched watched);
+/* An entry's path or pattern, without its leading - and with ${workspace} filled in. */
+const char *entry_path(const struct plan *plan, const struct entry *entry);
 /* Adds a mount over something in a shown tree, and keeps the folders above it from being moved. */
 void plan_cover(struct plan *plan, struct mount cover);
+void plan_pin_link(struct plan *plan, const char *link); /* if a command could replace it */

@@ -32,8 +32,6 @@ static void plan_host_network(struct plan *plan)
 
 static int plan_files(const struct spec *spec, struct plan *plan, struct error *error)
 {
-    if (plan_workspace(spec, plan, error) < 0)
-        return -1;
     plan_skeleton(plan);
     if (plan_shown_paths(spec, plan, error) < 0)
         return -1;
@@ -47,8 +45,7 @@ static int plan_files(const struct spec *spec, struct plan *plan, struct error *
     return 0;
 }
 
-int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
-               struct error *error)
+int plan_begin(const struct spec *spec, struct plan *plan, struct error *error)
 {
     *plan = (struct plan){
         .user = caller_name(),
@@ -59,6 +56,12 @@ int plan_build(const struct spec *spec, const strings *files_read, struct plan *
         .host_network = spec->host_network,
         .landlock_abi = usable_landlock_abi(),
     };
+    return plan_workspace(spec, plan, error);
+}
+
+int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
+               struct error *error)
+{
     FOR_EACH(path, files_read)
         APPEND(&plan->config_paths, *path);
     FOR_EACH(path, &spec->config_paths)

@@ -6,6 +6,7 @@
 
 #include "seccomp/analyse.h"
 #include "spec/spec.h"
+#include "trust/trust.h"
 
 enum mount_kind {
     MOUNT_FOLDER,  /* an empty folder, to hold other things */
@@ -21,6 +22,18 @@ enum mount_kind {
     MOUNT_HIDE,    /* makes what is already there unreadable */
 };
 
+/* Which mount wins a path that two ask for. */
+enum rank {
+    RANK_SKELETON,
+    RANK_TOOLCHAIN,
+    RANK_SYSTEM,
+    RANK_WORKSPACE,
+    RANK_USER,
+    RANK_PROTECT,
+    RANK_CONFIG, /* as RANK_PROTECT, but --rw does not lift it */
+    RANK_HIDE,
+};
+
 struct mount {
     enum mount_kind kind;
     const char *path; /* absolute and free of links; the same inside as on the host */
@@ -28,19 +41,27 @@ struct mount {
     bool is_folder, writable;
     bool create;   /* its mount point, which is only ever done in the jail's own tmpfs */
     bool optional; /* it may be gone by the time the jail is built */
-    int rank;      /* of two at one path, the higher is kept */
+    bool is_link;  /* a MOUNT_SEAL on the link itself, which keeps it from being replaced */
+    enum rank rank;
 };
 
-typedef LIST(struct mount) mounts;
+typedef struct {
+    struct mount *items;
+    size_t count, capacity;
+    struct map by_path; /* 1 + the index of the one that wins it */
+    size_t longest_path;
+} mounts;
 
-/* A protected or hidden path, as it was before the run. */
+/* A protected or hidden path, as it was when it was last looked at. */
 struct watched {
     const char *path;
-    bool hidden, existed;
-    struct stat status;
+    bool hidden, is_glob, sealed;
+    uint64_t stamp; /* 0 if it was absent */
 };
 
-bool watched_has_changed(const struct watched *watched);
+enum watched_change { WATCHED_SAME, WATCHED_CREATED, WATCHED_CHANGED };
+/* A change to a protected path is reported once. */
+enum watched_change watched_look(struct watched *watched);
 
 enum { PROXY_PORT = 61080 }; /* inside the jail; above the range that the kernel hands out */
 
@@ -55,8 +76,14 @@ struct plan {
     const char *git_folder; /* the workspace's repository, or NULL */
     LIST(struct watched) watched;
 
+    struct trust trust;
+    strings writable;          /* paths where writes reach the host, at once or through a stage */
+    strings host_runs, hidden; /* absolute; what a stage must hold back. The second may be globs */
+    strings protected_globs;   /* the same, from the workspace, and at any depth */
+
     /* Gathered along the way. */
-    strings written_folders, config_paths, beside_tools, unreadable;
+    strings config_paths, beside_tools, unreadable, kernel_mounts;
+    struct map variables; /* 1 + the index in `env`, by name */
 
     mounts mounts; /* parents first */
     const char *tmp_size;
@@ -74,6 +101,8 @@ struct plan {
     strings notices;
 };
 
+/* In two steps, since the caller needs `trust` to find the programs that go in `files_read`. */
+int plan_begin(const struct spec *spec, struct plan *plan, struct error *error);
 /* `files_read` is configuration besides the profiles, which the command must not change either. */
 int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
                struct error *error);
@@ -85,8 +114,9 @@ int load_analysis(const char *policy_name, struct analysis *analysis, struct err
 const struct mount *plan_mount_over(const mounts *list, const char *path);
 /* Whether the host's file of that name can be seen in the jail. */
 bool plan_shows(const struct plan *plan, const char *path);
-bool plan_is_writable(const struct plan *plan, const char *path);    /* so that the host sees it */
-bool plan_commands_write(const struct plan *plan, const char *path); /* in this run or another */
+bool plan_is_writable(const struct plan *plan, const char *path); /* so that the host sees it */
+/* Whether the jail has nothing of the host's at that path, going by its letters alone. */
+bool plan_lacks(const struct plan *plan, const char *path);
 strings plan_places_for(const struct plan *plan, const char *program); /* by the jail's PATH */
 int usable_landlock_abi(void);                                         /* 0 for none */
 void plan_set_variable(struct plan *plan, const char *assignment);

@@ -1,119 +1,96 @@
-/*
- * Under --write, keeps the files that the host later runs read-only. A path that is absent can't
- * be mounted over without leaving a placeholder, so it is watched, and reported after the run.
- */
-#include <errno.h>
-#include <fcntl.h>
+/* Keeps the files that the host later runs read-only, or lists them for a stage to hold back. */
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/gitconfig.h"
 #include "plan/parts.h"
-
-enum { MOST_GIT_FOLDERS = 256, MOST_MODULE_DEPTH = 8 };
-
-void plan_watch(struct plan *plan, const char *path, bool hidden)
-{
-    struct watched watched = {path, .hidden = hidden};
-    watched.existed = lstat(path, &watched.status) == 0;
-    APPEND(&plan->watched, watched);
-}
-
-bool watched_has_changed(const struct watched *watched)
-{
-    struct stat now;
-    if (lstat(watched->path, &now) < 0)
-        return watched->existed && !watched->hidden;
-    return !watched->existed || now.st_ino != watched->status.st_ino ||
-           (!watched->hidden &&
-            memcmp(&now.st_ctim, &watched->status.st_ctim, sizeof now.st_ctim) != 0);
-}
+#include "trust/host_runs.h"
 
 static bool user_made_writable(const struct plan *plan, const char *path)
 {
-    FOR_EACH(mount, &plan->mounts)
-        if (mount->rank == RANK_USER && mount->writable && equal(mount->path, path))
-            return true;
-    return false;
+    const struct mount *mount = plan_mount_at(&plan->mounts, path);
+    return mount && mount->rank == RANK_USER && mount->writable;
 }
 
-static void protect(struct plan *plan, const char *path)
+static void protect(struct plan *plan, const struct host_path *file, enum rank rank)
 {
-    struct resolved found;
-    if (user_made_writable(plan, path))
+    struct stat status;
+    APPEND(&plan->host_runs, file->path);
+    if (!plan_is_writable(plan, file->path) ||
+        (rank == RANK_PROTECT && user_made_writable(plan, file->path)))
         return;
-    plan_watch(plan, path, false);
-    int status = path_resolve(path, &found);
-    if (status < 0 && errno == EACCES)
-        APPEND(&plan->unreadable, path);
-    if (status == 0 && plan_is_writable(plan, found.path) && !equal(found.path, plan->workspace))
-        plan_cover(plan, (struct mount){MOUNT_SEAL, found.path, .is_folder = S_ISDIR(found.mode),
-                                        .optional = true, .rank = RANK_PROTECT});
+    if (file->use == HOST_FOLLOWS) {
+        plan_pin_link(plan, file->path);
+        return;
+    }
+    bool sealed = file->use == HOST_RUNS && lstat(file->path, &status) == 0;
+    plan_watch(plan, (struct watched){file->path, .sealed = sealed});
+    if (sealed)
+        plan_cover(plan,
+                   (struct mount){MOUNT_SEAL, file->path, .is_folder = S_ISDIR(status.st_mode),
+                                  .optional = true, .rank = rank});
 }
 
-static void protect_git_folder(struct plan *plan, const char *folder, int *budget);
-
-/* Not by HEAD, which a command can rename. */
-static bool is_git_folder(const char *path)
+/* The run's own profiles, policies and programs decide what the next run may do. */
+static void add_configuration(const struct plan *plan, struct host_runs *found)
 {
-    struct stat config;
-    return (lstat(path_join(path, "config"), &config) == 0 && !S_ISDIR(config.st_mode)) ||
-           path_exists(path_join(path, "commondir"));
+    const char *self = path_real("/proc/self/exe");
+    FOR_EACH(path, &plan->config_paths)
+        host_runs_add(found, *path, HOST_RUNS);
+    host_runs_add(found, self, HOST_RUNS);
+    host_runs_add(found, path_join(path_parent(self), "tsjail-scope"), HOST_RUNS);
+    host_runs_add(found, path_join(path_parent(self), TO_LIBEXEC "/tsjail-scope"), HOST_RUNS);
 }
 
-/* A submodule's name may hold slashes, so its folder can lie deeper. */
-static void protect_children(struct plan *plan, const char *parent, int depth, int *budget)
+static void add_listed(const struct spec *spec, struct plan *plan, struct host_runs *found)
 {
-    strings names = {0};
-    if (list_folder(AT_FDCWD, parent, &names) < 0 && errno == EACCES)
-        APPEND(&plan->unreadable, parent);
-    FOR_EACH(name, &names) {
-        const char *child = path_join(parent, *name);
-        if (--*budget < 0)
-            return;
-        if (is_git_folder(child))
-            protect_git_folder(plan, child, budget);
-        else if (depth < MOST_MODULE_DEPTH)
-            protect_children(plan, child, depth + 1, budget);
+    FOR_EACH(entry, &spec->protect) {
+        const char *pattern =
+            path_normal(plan->workspace, starts_with(entry->value, "~/")
+                                             ? path_join(plan->home, entry->value + 2)
+                                             : with_workspace(entry->value, plan->workspace));
+        strings paths = path_expand(pattern, FOR_GUARD);
+        if (strpbrk(entry->value, "*?[") && plan_is_writable(plan, pattern))
+            plan_watch(plan, (struct watched){pattern, .is_glob = true});
+        else if (!paths.count)
+            APPEND(&paths, pattern);
+        FOR_EACH(path, &paths)
+            host_runs_add(found, *path, HOST_RUNS);
+        if (path_within(pattern, plan->workspace))
+            APPEND(&plan->protected_globs, path_relative(pattern, plan->workspace));
     }
 }
 
-static void protect_git_folder(struct plan *plan, const char *folder, int *budget)
+static strings writable_on_host(const struct plan *plan)
 {
-    strings names = split("hooks config config.worktree commondir gitdir", " ");
-    FOR_EACH(name, &names)
-        protect(plan, path_join(folder, *name));
-    const char *tree = git_work_tree_of(folder);
-    const char *hooks =
-        git_config_value(path_join(folder, "config"), "core.hooksPath", folder, NULL);
-    if (tree && !equal(tree, plan->workspace) && plan_is_writable(plan, tree))
-        protect(plan, path_join(tree, ".git"));
-    if (hooks)
-        protect(plan, path_join(tree ?: plan->workspace, hooks));
-    protect_children(plan, path_join(folder, "worktrees"), MOST_MODULE_DEPTH, budget);
-    protect_children(plan, path_join(folder, "modules"), 0, budget);
+    strings paths = {0};
+    FOR_EACH(mount, &plan->mounts)
+        if (mount->writable &&
+            (mount->kind == MOUNT_BIND || (mount->kind == MOUNT_OVERLAY && !plan->scratch)))
+            APPEND(&paths, mount->path);
+    return paths;
 }
 
 void plan_protected_paths(const struct spec *spec, struct plan *plan)
 {
-    const char *dot_git = path_join(plan->workspace, ".git");
-    int budget = MOST_GIT_FOLDERS;
-    if (spec->workspace_mode != WORKSPACE_WRITE)
+    struct host_runs found = {plan->workspace};
+    plan->writable = writable_on_host(plan);
+    if (!plan->writable.count)
         return;
-    FOR_EACH(entry, &spec->protect) {
-        strings paths = path_expand(path_join(plan->workspace, entry->value));
-        FOR_EACH(path, &paths)
-            protect(plan, *path);
-    }
-    if (!equal(plan->git_folder, dot_git))
-        protect(plan, dot_git);
-    if (plan->git_folder)
-        protect_git_folder(plan, plan->git_folder, &budget);
-    if (budget < 0)
-        APPEND(&plan->notices, arena_format("only the first %d submodules and worktrees have their "
-                                            "hooks protected: --stage NAME has no such limit",
-                                            MOST_GIT_FOLDERS));
+    add_configuration(plan, &found);
+    size_t configuration = found.paths.count;
+    add_listed(spec, plan, &found);
+    /* A new .git would bring hooks. A stage finds those by their names. */
+    if (plan_is_writable(plan, plan->workspace) && !path_exists(path_join(plan->workspace, ".git")))
+        host_runs_add(&found, path_join(plan->workspace, ".git"), HOST_RUNS);
+    host_runs_add_git(&found, plan->workspace);
+    FOR_EACH(path, &plan->writable)
+        host_runs_add_git(&found, *path);
+    for (size_t i = 0; i < found.paths.count; i++)
+        protect(plan, &found.paths.items[i], i < configuration ? RANK_CONFIG : RANK_PROTECT);
+    plan->unreadable = found.unreadable;
+    if (found.incomplete)
+        APPEND(&plan->notices, HOST_RUNS_INCOMPLETE);
 }

@@ -9,32 +9,32 @@
 #include "base/text.h"
 #include "plan/parts.h"
 
-/* A command that could write there would raise its own limits or, as root, set sysctls. */
-static const char *kernel_filesystem_at(const char *path)
+static strings kernel_mounts(void)
 {
-    strings types = split(
-        "proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs efivarfs binfmt_misc", " ");
+    strings
+        found = {0},
+        types = split(
+            "proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs efivarfs binfmt_misc",
+            " ");
     FILE *table = setmntent("/proc/self/mounts", "re");
-    const char *found = table ? NULL : "/proc";
-    for (const struct mntent *entry; !found && (entry = getmntent(table));)
-        if (strings_contain(&types, entry->mnt_type) &&
-            (path_within(entry->mnt_dir, path) || path_within(path, entry->mnt_dir)))
-            found = arena_copy(entry->mnt_dir);
+    APPEND(&found, table ? "/proc" : "/");
+    for (const struct mntent *entry; table && (entry = getmntent(table));)
+        if (strings_contain(&types, entry->mnt_type))
+            APPEND(&found, arena_copy(entry->mnt_dir));
     if (table)
         endmntent(table);
     return found;
 }
 
-int check_links(const struct resolved *found, const strings *writable, struct error *error)
+/* A command that could write there would raise its own limits or, as root, set sysctls. */
+static const char *kernel_filesystem_at(struct plan *plan, const char *path)
 {
-    FOR_EACH(link, &found->links)
-        FOR_EACH(folder, writable)
-            if (path_within(link->path, *folder) && !path_within(found->path, *folder)) {
-                error_set(error, "%s is a link out of %s, which a command could have planted",
-                          link->path, *folder);
-                return with_hint(error, "if you mean %s, name that path", found->path);
-            }
-    return 0;
+    if (!plan->kernel_mounts.count)
+        plan->kernel_mounts = kernel_mounts();
+    FOR_EACH(mount, &plan->kernel_mounts)
+        if (path_within(*mount, path) || path_within(path, *mount))
+            return *mount;
+    return NULL;
 }
 
 static int add_bind(struct plan *plan, struct mount bind, struct error *error)
@@ -51,31 +51,35 @@ static int add_bind(struct plan *plan, struct mount bind, struct error *error)
     }
     if (bind.rank == RANK_USER && over && over->kind == MOUNT_OVERLAY &&
         equal(bind.path, plan->workspace)) {
+        bind.kind = MOUNT_OVERLAY; /* --ro keeps the layer in view, and stops writes to it */
+        bind.optional = false;
+    }
+    if (bind.rank == RANK_USER && bind.kind == MOUNT_OVERLAY && bind.writable) {
         error_set(error, "%s is the workspace, whose writes go to a layer", bind.path);
         return with_hint(error, "drop the option, or change --workspace-mode");
     }
     const char *controls =
-        bind.writable && bind.kind == MOUNT_BIND ? kernel_filesystem_at(bind.path) : NULL;
+        bind.writable && bind.kind == MOUNT_BIND ? kernel_filesystem_at(plan, bind.path) : NULL;
     if (controls) {
         error_set(error, "%s controls the kernel, so %s cannot be writable", controls, bind.path);
         return with_hint(error, "use --ro");
     }
-    APPEND(&plan->mounts, bind);
+    plan_add(plan, bind);
     return 0;
 }
 
 int plan_show(struct plan *plan, const struct resolved *found, struct mount bind,
               struct error *error)
 {
-    if (check_links(found, &plan->written_folders, error) < 0)
+    if ((bind.writable || !plan_shows(plan, found->path)) &&
+        trust_check_links(&plan->trust, found, error) < 0)
         return -1;
     if (S_ISCHR(found->mode) || S_ISBLK(found->mode)) {
         error_set(error, "%s is a device, and the jail gets none of the host's", found->path);
         return with_hint(error, "drop the option");
     }
     FOR_EACH(link, &found->links)
-        APPEND(&plan->mounts,
-               (struct mount){MOUNT_LINK, link->path, link->text, .rank = bind.rank});
+        plan_add(plan, (struct mount){MOUNT_LINK, link->path, link->text, .rank = bind.rank});
     bind.path = found->path;
     bind.is_folder = S_ISDIR(found->mode);
     return bind.rank == RANK_TOOLCHAIN && plan_shows(plan, bind.path) ? 0
@@ -87,52 +91,37 @@ static int show_path(struct plan *plan, const char *path, struct mount bind, str
     struct resolved found;
     if (path_resolve(path, &found) == 0)
         return plan_show(plan, &found, bind, error);
-    return bind.optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES)
-               ? 0
-               : fail_path(error, path);
-}
-
-bool plan_commands_write(const struct plan *plan, const char *path)
-{
-    FOR_EACH(folder, &plan->written_folders)
-        if (path_within(path, *folder))
-            return true;
-    return false;
+    if (bind.optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+        return 0;
+    /* Or the error would suggest names from the folder that a planted link leads to. */
+    int cause = errno;
+    if (trust_check_links(&plan->trust, &found, error) < 0)
+        return -1;
+    errno = cause;
+    return fail_path(error, path);
 }
 
 static int show_all(struct plan *plan, const entries *list, struct mount bind, struct error *error)
 {
     FOR_EACH(entry, list) {
         bool dashed = entry->value[0] == '-';
-        const char *pattern = expand_workspace(plan, entry->value + dashed);
-        strings paths = path_expand(pattern);
+        const char *pattern = entry_path(plan, entry);
+        strings paths = path_expand(pattern, FOR_GRANT);
         bind.optional = dashed || bind.rank == RANK_SYSTEM;
         if (!paths.count && !bind.optional)
             APPEND(&paths, pattern);
+        /* A built-in path that can't be shown is left out: the caller did not ask for it. */
         FOR_EACH(path, &paths)
-            if (show_path(plan, *path, bind, error) < 0)
+            if (show_path(plan, *path, bind, entry->origin.by_user ? error : &(struct error){0}) <
+                    0 &&
+                entry->origin.by_user)
                 return with_place(error, "%s", entry->origin.place);
     }
     return 0;
 }
 
-/* The workspace counts even when it is read-only now: the last run's may not have been. */
-static strings folders_that_commands_write(const struct spec *spec, const struct plan *plan)
-{
-    strings folders = {0};
-    APPEND(&folders, plan->workspace);
-    FOR_EACH(entry, &spec->rw) {
-        strings paths =
-            path_expand(expand_workspace(plan, entry->value + (entry->value[0] == '-')));
-        FOR_EACH(path, &paths)
-            APPEND(&folders, path_real(*path));
-    }
-    return folders;
-}
-
 int plan_shown_paths(const struct spec *spec, struct plan *plan, struct error *error)
 {
-    plan->written_folders = folders_that_commands_write(spec, plan);
     struct mount workspace = {MOUNT_BIND, plan->workspace, .is_folder = true,
                               .writable = spec->workspace_mode != WORKSPACE_RO,
                               .rank = RANK_WORKSPACE};

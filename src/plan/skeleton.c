@@ -9,7 +9,7 @@
 static void add(struct plan *plan, enum mount_kind kind, const char *path, const char *source)
 {
     bool is_folder = kind == MOUNT_PRIVATE || kind == MOUNT_PROC || kind == MOUNT_PTYS;
-    APPEND(&plan->mounts, (struct mount){kind, path, source, is_folder, .writable = is_folder});
+    plan_add(plan, (struct mount){kind, path, source, is_folder, .writable = is_folder});
 }
 
 static void add_devices(struct plan *plan)
@@ -31,19 +31,18 @@ static void hide_in_proc(struct plan *plan, const char *names, bool is_folder)
 {
     strings list = split(names, " ");
     FOR_EACH(name, &list)
-        APPEND(&plan->mounts, (struct mount){MOUNT_HIDE, path_join("/proc", *name), NULL, is_folder,
-                                             .optional = true, .rank = RANK_HIDE});
+        plan_add(plan, (struct mount){MOUNT_HIDE, path_join("/proc", *name), NULL, is_folder,
+                                      .optional = true, .rank = RANK_HIDE});
 }
 
 /* Much of /proc checks only for uid 0, not for a capability, so root gets it all read-only. */
 static void add_proc(struct plan *plan)
 {
     bool root = caller_is_host_root();
-    APPEND(&plan->mounts,
-           (struct mount){MOUNT_PROC, "/proc", .is_folder = true, .writable = !root});
+    plan_add(plan, (struct mount){MOUNT_PROC, "/proc", .is_folder = true, .writable = !root});
     hide_in_proc(plan, "keys", false);
     if (!root) {
-        APPEND(&plan->mounts, (struct mount){MOUNT_SEAL, "/proc/sys", .is_folder = true});
+        plan_add(plan, (struct mount){MOUNT_SEAL, "/proc/sys", .is_folder = true});
         return;
     }
     hide_in_proc(plan,

@@ -9,6 +9,7 @@
 #include "base/encode.h"
 #include "base/file.h"
 #include "base/host.h"
+#include "base/mask.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/parts.h"
@@ -83,7 +84,8 @@ static int load_compiled(const char *name, filter *compiled, strings *files_read
     if (syscall_policy_parse(file.label, file.text, &policy, error) < 0 ||
         filter_compile(&policy, compiled, error) < 0)
         return -1;
-    write_cached(path, key, compiled);
+    if (equal(masked(key), key))
+        write_cached(path, key, compiled);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /*
  * Makes the caller's PATH work inside. Each of its folders is shown read-only, with those
- * neighbours that a `toolchain` rule names and no others, since credentials lie among them.
+ * neighbours that a `toolchain` rule names and no others, since credentials lie among them. A PATH
+ * folder can be one that commands write to, so each link and marker is put to trust/trust.h.
  */
 #include <dirent.h>
 #include <fnmatch.h>
@@ -35,13 +36,36 @@ static bool may_show(const struct plan *plan, const struct resolved *found)
            (S_ISDIR(found->mode) || S_ISREG(found->mode));
 }
 
-static void show(struct search *search, const char *path)
+static bool show(struct search *search, const struct resolved *found)
 {
+    return may_show(search->plan, found) &&
+           plan_show(search->plan, found,
+                     (struct mount){MOUNT_BIND, .optional = true, .rank = RANK_TOOLCHAIN},
+                     &(struct error){0}) == 0;
+}
+
+/*
+ * The record of earlier runs can be missing, so a link out of a project's own environment is never
+ * followed. Tools that live in a dot folder of the home, such as pyenv, may be moved that way.
+ */
+static bool leaves_environment(const struct plan *plan, const char *folder,
+                               const struct resolved *found)
+{
+    const char *prefix = path_parent(folder);
+    return found->links.count && path_within(found->links.items[0].path, prefix) &&
+           !path_within(found->path, prefix) && !plan_shows(plan, found->path) &&
+           !starts_with(prefix, path_join(plan->home, "."));
+}
+
+/* `marker` is the file that the rule relies on, or NULL. */
+static void show_neighbour(struct search *search, const char *folder, const char *marker,
+                           const char *path)
+{
+    struct plan *plan = search->plan;
     struct resolved found;
-    struct error skipped;
-    if (path_resolve(path, &found) == 0 && may_show(search->plan, &found))
-        plan_show(search->plan, &found,
-                  (struct mount){MOUNT_BIND, .optional = true, .rank = RANK_TOOLCHAIN}, &skipped);
+    if (path_resolve(path, &found) == 0 && !leaves_environment(plan, folder, &found) &&
+        (!marker || trust_may_vouch(&plan->trust, marker, found.path)))
+        show(search, &found);
 }
 
 /* An item counts from the PATH folder, or starts with ~ or a $VARIABLE. NULL if that is unset. */
@@ -56,12 +80,12 @@ static const char *locate(const char *folder, const char *item)
     return base && base[0] == '/' ? arena_format("%s%s", base, rest) : NULL;
 }
 
-static bool rule_applies(const char *marker, const char *folder)
+static bool rule_applies(const char *test, const char *folder, const char **marker)
 {
-    if (marker[0] == '/')
-        return fnmatch(marker, folder, 0) == 0;
-    strings found = path_expand(path_join(folder, marker));
-    return found.count && path_exists(found.items[0]);
+    if (test[0] == '/')
+        return fnmatch(test, folder, 0) == 0;
+    strings found = path_expand(path_normal(folder, test), FOR_GRANT);
+    return found.count && path_exists(*marker = found.items[0]);
 }
 
 /* Returns whether any rule knows the folder. */
@@ -69,16 +93,17 @@ static bool apply_rules(struct search *search, const char *folder)
 {
     bool known = false;
     FOR_EACH(rule, &search->spec->toolchains) {
-        const char *colon = strchr(rule->value, ':');
-        if (!rule_applies(trim(arena_copy_n(rule->value, (size_t)(colon - rule->value))), folder))
+        const char *colon = strchr(rule->value, ':'), *marker = NULL;
+        if (!rule_applies(trim(arena_copy_n(rule->value, (size_t)(colon - rule->value))), folder,
+                          &marker))
             continue;
         known = true;
         strings items = split(colon + 1, " \t");
         FOR_EACH(item, &items) {
-            strings paths =
-                locate(folder, *item) ? path_expand(locate(folder, *item)) : (strings){0};
+            const char *pattern = locate(folder, *item);
+            strings paths = pattern ? path_expand(pattern, FOR_GRANT) : (strings){0};
             FOR_EACH(path, &paths)
-                show(search, *path);
+                show_neighbour(search, folder, marker, *path);
         }
     }
     return known;
@@ -92,21 +117,17 @@ static void follow_link(struct search *search, const char *link)
     struct plan *plan = search->plan;
     struct resolved found;
     if (search->links_followed++ >= MOST_LINKS_FOLLOWED || path_resolve(link, &found) < 0 ||
-        !S_ISREG(found.mode) || !(found.mode & S_IXUSR))
+        !S_ISREG(found.mode) || !(found.mode & S_IXUSR) || trust_planted_link(&plan->trust, &found))
         return;
     const char *home = path_parent(found.path);
     bool known = strings_contain(&search->visited, home) || is_system(plan, home) ||
-                 (!plan_commands_write(plan, home) && apply_rules(search, home));
-    /* A command may have planted a link in the workspace, so that one gets only to a toolchain. */
-    if (plan_commands_write(plan, link) && !known)
-        return;
+                 apply_rules(search, home);
     FOR_EACH(step, &found.links)
-        APPEND(&plan->mounts,
-               (struct mount){MOUNT_LINK, step->path, step->text, .rank = RANK_TOOLCHAIN});
+        plan_add(plan, (struct mount){MOUNT_LINK, step->path, step->text, .rank = RANK_TOOLCHAIN});
     if (known)
         visit_folder(search, home);
     else
-        show(search, found.path);
+        show(search, &found);
 }
 
 static bool leads_far(int folder, const char *name)
@@ -124,7 +145,9 @@ static void look_inside(struct search *search, const char *folder)
         if (name[0] == '.' && !equal(name, ".") && !equal(name, "..")) {
             /* Such as ~/bin/.env. Wrappers like Nix's .foo-wrapped are programs. */
             bool program = entry->d_type != DT_DIR && faccessat(dirfd(stream), name, X_OK, 0) == 0;
-            if (!program && entry->d_type != DT_LNK && !plan_commands_write(search->plan, folder))
+            if (!program && entry->d_type != DT_LNK &&
+                !path_within(folder, search->plan->workspace) &&
+                !plan_is_writable(search->plan, folder))
                 APPEND(&search->plan->beside_tools, path_join(folder, name));
         } else if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) &&
                    leads_far(dirfd(stream), name)) {
@@ -138,19 +161,13 @@ static void look_inside(struct search *search, const char *folder)
 static void visit_folder(struct search *search, const char *path)
 {
     struct resolved found;
-    struct error skipped;
     if (is_system(search->plan, path) || path_resolve(path, &found) < 0 || !S_ISDIR(found.mode) ||
-        !may_show(search->plan, &found) ||
-        plan_show(search->plan, &found,
-                  (struct mount){MOUNT_BIND, .optional = true, .rank = RANK_TOOLCHAIN},
-                  &skipped) < 0 ||
-        is_system(search->plan, found.path) || strings_contain(&search->visited, found.path) ||
-        search->visited.count == MOST_FOLDERS)
+        !show(search, &found) || is_system(search->plan, found.path) ||
+        strings_contain(&search->visited, found.path) || search->visited.count == MOST_FOLDERS ||
+        trust_planted_link(&search->plan->trust, &found))
         return;
     APPEND(&search->visited, found.path);
-    /* Markers in the workspace are a command's to forge, so they bring in nothing from outside. */
-    if (!plan_commands_write(search->plan, found.path))
-        apply_rules(search, found.path);
+    apply_rules(search, found.path);
     look_inside(search, found.path);
 }
 
@@ -163,14 +180,9 @@ void plan_toolchains(const struct spec *spec, struct plan *plan)
     FOR_EACH(folder, &folders)
         if (**folder == '/')
             visit_folder(&search, *folder);
-    /* For .venv/bin/python, when the environment is not activated. */
-    strings venvs = split(".venv/bin venv/bin", " ");
-    FOR_EACH(folder, &venvs)
-        if (path_exists(arena_format("%s/%s", plan->cwd, *folder)))
-            visit_folder(&search, path_join(plan->cwd, *folder));
     /* /usr/local/bin/node is often a link into /opt. */
     const char *program = spec->argv.count ? find_program(spec->argv.items[0], plan->cwd) : NULL;
     if (program && plan_shows(plan, path_real(path_parent(program))) &&
         !plan_shows(plan, path_real(program)))
-        follow_link(&search, path_join(path_real(path_parent(program)), path_name(program)));
+        follow_link(&search, program);
 }

@@ -1,4 +1,5 @@
 /* Chooses the workspace, the working folder and the home folder. */
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,29 +11,42 @@
 #define EMPTY_WORKSPACE "/workspace"
 #define SPARE_HOME "/home/user"
 
-const char *expand_workspace(const struct plan *plan, const char *path)
+const char *entry_path(const struct plan *plan, const struct entry *entry)
 {
-    static const char variable[] = "${workspace}";
-    return starts_with(path, variable)
-               ? arena_format("%s%s", plan->workspace, path + strlen(variable))
-               : path;
+    return with_workspace(entry->value + (entry->value[0] == '-'), plan->workspace);
+}
+
+/* The workspace counts even when it is read-only now: it may be a stranger's. */
+static void note_writable(const struct spec *spec, struct plan *plan)
+{
+    trust_add_writable(&plan->trust, plan->workspace);
+    FOR_EACH(entry, &spec->rw) {
+        strings paths = path_expand(entry_path(plan, entry), FOR_GRANT);
+        FOR_EACH(path, &paths)
+            trust_add_writable(&plan->trust, path_real(*path));
+    }
 }
 
 static int choose_workspace(const struct spec *spec, struct plan *plan, const char *here,
                             struct error *error)
 {
     struct resolved found;
-    strings suspect = {0};
-    if (!path_within(path_real(caller_home()), here))
-        APPEND(&suspect, here);
-    if (path_resolve(spec->workspace, &found) < 0)
+    struct trust trust = {0};
+    int status = path_resolve(spec->workspace, &found), cause = errno;
+    /* The current folder would have been the workspace, so links out of it are suspect too. */
+    if (!path_within(path_real(caller_home()), here) && !path_within(found.path, here))
+        trust_add_writable(&trust, here);
+    if (trust_check_links(&trust, &found, error) < 0)
+        return -1;
+    errno = cause;
+    if (status < 0)
         return fail_path(error, spec->workspace);
     if (!S_ISDIR(found.mode)) {
         error_set(error, "%s is not a folder", spec->workspace);
         return with_hint(error, "show a single file with --ro");
     }
     plan->workspace = found.path;
-    return check_links(&found, &suspect, error);
+    return 0;
 }
 
 int plan_workspace(const struct spec *spec, struct plan *plan, struct error *error)
@@ -61,5 +75,6 @@ int plan_workspace(const struct spec *spec, struct plan *plan, struct error *err
                                             here));
     }
     plan->cwd = here && path_within(here, plan->workspace) ? here : plan->workspace;
+    note_writable(spec, plan);
     return 0;
 }

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/json.h"
+#include "base/mask.h"
 #include "base/nearest.h"
 #include "base/path.h"
 #include "base/spawn.h"
@@ -26,6 +27,7 @@ struct asking {
     int64_t deadline_us;
     int interrupt;
     const char *why_none;
+    const struct trust *trust;
 };
 
 int approver_descriptor(const char *approver)
@@ -108,13 +110,13 @@ static enum answer ask_terminal(struct asking *asking)
     buffer_format(
         &prompt,
         "\033[0m\r\ntsjail: this needs your approval\r\n  command:  %s\r\n  folder:   %s\r\n",
-        shell_line(&request->argv), escaped(request->cwd));
+        shell_line_exactly(&request->argv), escaped_exactly(request->cwd));
     if (request->program)
-        buffer_format(&prompt, "  program:  %s\r\n", escaped(request->program));
+        buffer_format(&prompt, "  program:  %s\r\n", escaped_exactly(request->program));
     if (request->reason)
-        buffer_format(&prompt, "  because:  %s\r\n", escaped(request->reason));
-    FOR_EACH(change, &request->changes)
-        buffer_format(&prompt, "  changes:  %s\r\n", escaped(*change));
+        buffer_format(&prompt, "  because:  %s\r\n", escaped_exactly(request->reason));
+    FOR_EACH(change, request->details.count ? &request->details : &request->changes)
+        buffer_format(&prompt, "  changes:  %s\r\n", escaped_exactly(*change));
     buffer_add(&prompt, "Allow it, this once? [y/N] ");
     tcflush(terminal, TCIFLUSH); /* what was typed before the question is no answer to it */
     return send_text(asking, terminal, prompt.data) < 0 ? ANSWER_NONE
@@ -127,12 +129,14 @@ static const char *request_line(const struct approval_request *request)
     json_set_int(object, "version", 1);
     json_set_text(object, "action", request->action);
     json_set(object, "argv", json_texts(&request->argv));
-    json_set_text(object, "command", shell_line(&request->argv));
+    json_set_text(object, "command", shell_line_exactly(&request->argv));
     json_set_text(object, "program", request->program);
     json_set_text(object, "cwd", request->cwd);
     json_set_text(object, "rule", request->rule);
     json_set_text(object, "reason", request->reason);
     json_set(object, "changes", json_texts(&request->changes));
+    if (request->details.count)
+        json_set(object, "details", json_texts(&request->details));
     return arena_format("%s\n", json_line(object));
 }
 
@@ -140,6 +144,11 @@ static enum answer ask_program(struct asking *asking, const char *path)
 {
     struct host_program approver = {(const char *[]){path, NULL}, request_line(asking->request),
                                     .deadline_us = asking->deadline_us};
+    struct error distrust;
+    if (trust_host_program(asking->trust, &approver, &distrust) < 0) {
+        asking->why_none = arena_format("%s: %s", distrust.message, distrust.hint);
+        return ANSWER_NONE;
+    }
     int status = run_on_host(&approver, asking->interrupt);
     asking->why_none = status >= 0          ? "the approver crashed"
                        : errno == ETIMEDOUT ? TOO_LATE
@@ -165,20 +174,41 @@ static enum answer ask(struct asking *asking, const char *who)
     return answer;
 }
 
-enum answer ask_approver(const struct spec *spec, const struct approval_request *request,
-                         int interrupt, struct error *refusal)
+static strings all_masked(strings texts)
 {
-    struct asking asking = {request, NONE, interrupt, "the approver is gone"};
+    strings copies = {0};
+    FOR_EACH(text, &texts)
+        APPEND(&copies, masked_for_review(*text));
+    return copies;
+}
+
+static struct approval_request without_secrets(struct approval_request request)
+{
+    request.argv = all_masked(request.argv);
+    request.changes = all_masked(request.changes);
+    request.details = all_masked(request.details);
+    const char **texts[] = {&request.cwd, &request.rule, &request.reason, &request.program};
+    for (size_t i = 0; i < COUNT(texts); i++)
+        *texts[i] = masked_for_review(*texts[i]);
+    return request;
+}
+
+enum answer ask_approver(const struct spec *spec, const struct trust *trust,
+                         const struct approval_request *request, int interrupt,
+                         struct error *refusal)
+{
+    struct approval_request shown = without_secrets(*request);
+    struct asking asking = {&shown, NONE, interrupt, "the approver is gone", trust};
     if (spec->approval_timeout != NONE)
         asking.deadline_us = monotonic_us() + spec->approval_timeout * 1000;
     enum answer answer = ask(&asking, spec->approver ?: "tty");
-    const char *what = shell_line(&request->argv),
+    const char *what = excerpt(shell_line(&request->argv), 300),
                *why = request->reason ? arena_format(" (%s)", request->reason) : "";
     if (answer == ANSWER_NO) {
-        error_set(refusal, "approval was refused for %.300s%s", what, why);
+        error_set(refusal, "approval was refused for %s%s", what, why);
         error_hint(refusal, "do not try it again: find another way, or ask the user");
     } else if (answer == ANSWER_NONE) {
-        error_set(refusal, "%.300s needs approval%s, and %s", what, why, asking.why_none);
+        error_set(refusal, "%s needs approval%s, and %s", what, why, asking.why_none);
         error_hint(refusal, "ask the user to run it from a terminal, or name an --approver");
     }
     return answer;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spec/spec.h"
+#include "trust/trust.h"
 
 struct approval_request {
     const char *action; /* "run" or "apply" */
@@ -9,6 +10,7 @@ struct approval_request {
     const char *cwd, *rule, *reason;
     strings changes;     /* what it could change, in words */
     const char *program; /* the file that would run, whatever argv[0] says */
+    strings details;     /* for "apply": each change, with its kind and modes */
 };
 
 enum answer { ANSWER_YES, ANSWER_NO, ANSWER_NONE };
@@ -18,5 +20,6 @@ int approver_descriptor(const char *approver); /* of fd:N, or -1 */
 int approver_check(const struct spec *spec, const char **program, struct error *error);
 /* Gives up early if `interrupt` turns readable. Unless the answer is yes, `refusal` says what to
  * do. */
-enum answer ask_approver(const struct spec *spec, const struct approval_request *request,
-                         int interrupt, struct error *refusal);
+enum answer ask_approver(const struct spec *spec, const struct trust *trust,
+                         const struct approval_request *request, int interrupt,
+                         struct error *refusal);

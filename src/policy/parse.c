@@ -51,24 +51,35 @@ static int read_bound(const struct ini_entry *entry, struct bounds *bounds, cons
     return fail(error, "paths is \"%s\", not workspace or any", entry->value);
 }
 
+/* A slip in a rule that denies would let the command run, so the usual ones are errors. */
+static int read_match(const struct ini_entry *entry, struct command_rule *rule, struct error *error)
+{
+    if (rule->match) {
+        error_set(error, "a second match in [%s]", rule->name);
+        return with_hint(error, "join alternatives with |, or start another rule");
+    }
+    const char *match = rule->match = entry->value;
+    if (strstr(match, " |") || strstr(match, "| "))
+        return fail(error, "a | with a space beside it: write alternatives as a|b");
+    if (!entry->quoted &&
+        (match[strcspn(match, ", \t")] == ',' || strstr(match, ", ") || strstr(match, "; "))) {
+        error_set(error, "\"%s\" looks like a list or has a comment, and would match neither",
+                  match);
+        return with_hint(
+            error, "write alternatives as a|b, and start a comment with #; or put it in quotes");
+    }
+    return strlen(match) > LONGEST_MATCH
+               ? fail(error, "a match may be %d characters at most", LONGEST_MATCH)
+               : 0;
+}
+
 static int read_rule_key(const struct ini_entry *entry, struct command_rule *rule,
                          struct error *error)
 {
     if (equal(entry->key, "decision"))
         return read_decision(entry->value, &rule->decision, error);
-    if (equal(entry->key, "match")) {
-        if (rule->match) {
-            error_set(error, "a second match in [%s]", rule->name);
-            return with_hint(error, "join alternatives with |, or start another rule");
-        }
-        rule->match = entry->value;
-        for (const char *bar = rule->match; (bar = strchr(bar, '|')); bar++)
-            if (bar[1] == ' ' || (bar > rule->match && bar[-1] == ' '))
-                return fail(error, "a | with a space beside it: write alternatives as a|b");
-        return strlen(rule->match) > LONGEST_MATCH
-                   ? fail(error, "a match may be %d characters at most", LONGEST_MATCH)
-                   : 0;
-    }
+    if (equal(entry->key, "match"))
+        return read_match(entry, rule, error);
     if (equal(entry->key, "reason")) {
         rule->reason = entry->value;
         return 0;

@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/host.h"
+#include "base/mask.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -32,8 +33,9 @@ static strings what_it_could_change(const struct run *run)
 /* An approval is for these words in this folder. */
 static const char *request_key(const struct command *command)
 {
-    return arena_format("%s %s %s", shell_quoted(command->cwd), shell_quoted(command->real ?: ""),
-                        shell_line(&command->argv));
+    return arena_format("%s %s %s", shell_quoted_exactly(command->cwd),
+                        shell_quoted_exactly(command->real ?: ""),
+                        shell_line_exactly(&command->argv));
 }
 
 static void refuse(struct permission *permission, enum status status, const struct error *why)
@@ -49,8 +51,7 @@ static void refuse_by_rule(struct run *run, const struct command *command,
 {
     struct error why;
     const char *rule = verdict->rule ? arena_format(" by the rule [%s]", verdict->rule) : "";
-    error_set(&why, "%.*s is denied%s%s%s", SHOWN_COMMAND,
-              mask_text(&run->output_policy.stored, shell_line(&command->argv)), rule,
+    error_set(&why, "%s is denied%s%s%s", excerpt(shell_line(&command->argv), SHOWN_COMMAND), rule,
               verdict->reason ? ": " : "", verdict->reason ?: "");
     error_hint(&why, "find another way, or have the user change %s",
                verdict->policy ? arena_format("the policy (%s)", verdict->policy) : "--policy");
@@ -69,7 +70,8 @@ static bool ask(struct run *run, const struct command *command, const struct ver
                                      ? "only the stage"
                                      : "no file of the host");
     int64_t began = monotonic_us(), cpu_before = take_census(run->limits.site).cpu_us;
-    enum answer answer = ask_approver(run->spec, &request, run->signals, &why);
+    enum answer answer = ask_approver(run->spec, &run->plan.trust, &request, run->signals, &why);
+    display_start_line();
     int64_t waited = monotonic_us() - began;
     if (take_census(run->limits.site).cpu_us - cpu_before > WOKE_ITSELF_US)
         waited = 0; /* it used the wait to work, by sending itself SIGCONT */
@@ -93,8 +95,7 @@ static void note_verdict(struct permission *permission, const struct verdict *ve
 
 static void note_denial(struct run *run, const struct command *command)
 {
-    const char *line = mask_text(&run->output_policy.stored, shell_line(&command->argv));
-    result_add_denial(&run->result, "command", arena_format("%.*s", SHOWN_COMMAND, line));
+    result_add_denial(&run->result, "command", excerpt(shell_line(&command->argv), SHOWN_COMMAND));
 }
 
 static struct verdict with_interpreters(const command_policies *policies, struct verdict verdict,
@@ -124,13 +125,24 @@ static struct verdict judge_planned_command(const struct run *run, struct comman
     return verdict;
 }
 
+/* A run that asks nothing needs no approver, so one that can't be trusted does not stop it. */
+static void note_approver(struct run *run, const char *path)
+{
+    struct error distrust;
+    APPEND(&run->files_read, path);
+    if (trust_host_program(&run->plan.trust, &(struct host_program){(const char *[]){path, NULL}},
+                           &distrust) < 0)
+        APPEND(&run->plan.notices, arena_format("the approver can't be asked: %s; %s",
+                                                distrust.message, distrust.hint));
+}
+
 int load_command_rules(struct run *run, struct error *error)
 {
     const char *approver = NULL;
     if (approver_check(run->spec, &approver, error) < 0)
         return with_place(error, "%s", spec_origin(run->spec, "approver").place);
     if (approver)
-        APPEND(&run->files_read, approver);
+        note_approver(run, approver);
     if (command_policies_load(run->spec, &run->permission.policies, error) < 0)
         return -1;
     FOR_EACH(policy, &run->permission.policies)

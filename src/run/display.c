@@ -5,11 +5,31 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "output/own_lines.h"
 #include "run/brief.h"
 
 #define ERASE_LINE "\r\033[K"
 
 static int status_fd = -1;
+static struct line_start line_start; /* of the one place where tsjail's own lines go */
+
+void display_mark(struct display *display)
+{
+    if (display->beside_own_lines)
+        mark_forged_lines(line_start, &display->backlog);
+}
+
+void display_sent(struct display *display, size_t size)
+{
+    if (display->beside_own_lines)
+        line_start_advance(&line_start, buffer_text(&display->backlog), size);
+    buffer_drop_front(&display->backlog, size);
+}
+
+void display_start_line(void)
+{
+    line_start = (struct line_start){0};
+}
 
 void display_clear_status(void)
 {
@@ -51,6 +71,7 @@ static void show_status(struct display *display, const struct pipeline *pipeline
                   display->mid_line ? "\n" : "", name, pipeline->newlines, pipeline->bytes / KIB);
     brief_write(fd, line.data, line.size);
     display->mid_line = false;
+    display_start_line();
     status_fd = fd;
 }
 

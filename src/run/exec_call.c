@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/spawn.h"
 #include "base/text.h"
 
 enum { PAGE = 4096, MOST_ARGUMENT_BYTES = 4 << 20, MOST_INTERPRETERS = 6 };
@@ -78,26 +79,13 @@ static int open_in_jail(int root, const char *path)
 static bool is_trusted(const struct plan *plan, const char *path)
 {
     const struct mount *over = plan_mount_over(&plan->mounts, path);
-    return over && over->kind == MOUNT_BIND && !over->writable && !plan_commands_write(plan, path);
-}
-
-/* The words of its #! line: an interpreter, and at most one argument. */
-static strings shebang_of(const char *path)
-{
-    char start[256], *rest = start + 2;
-    strings words = {0};
-    if (read_file_at(AT_FDCWD, path, start, sizeof start) < 2 || !starts_with(start, "#!"))
-        return words;
-    rest = trim(strsep(&rest, "\n"));
-    APPEND(&words, arena_copy(strsep(&rest, " \t")));
-    if (rest)
-        APPEND(&words, arena_copy(trim(rest)));
-    return words;
+    return over && over->kind == MOUNT_BIND && !over->writable &&
+           !trust_written_root(&plan->trust, path);
 }
 
 const char *interpreter_of(const char *path)
 {
-    strings words = shebang_of(path);
+    strings words = read_shebang(path);
     return words.count ? words.items[0] : NULL;
 }
 
@@ -124,7 +112,7 @@ static int locate(const struct plan *plan, int root, const char *path, struct co
     command->real = link_text(descriptor_path(file));
     command->path_is_trusted = is_trusted(plan, command->path);
     command->real_is_trusted = is_trusted(plan, command->real);
-    *shebang = shebang_of(descriptor_path(file));
+    *shebang = read_shebang(descriptor_path(file));
     return 0;
 }
 
@@ -195,7 +183,7 @@ commands interpreters_from_host(const struct plan *plan, const struct command *s
     commands found = {0};
     for (struct command next = *script;
          next.real && plan_shows(plan, next.real) && found.count < MOST_INTERPRETERS;) {
-        strings shebang = shebang_of(next.real);
+        strings shebang = read_shebang(next.real);
         if (!shebang.count)
             break;
         shebang.items[0] = path_join(plan->cwd, shebang.items[0]);

@@ -27,7 +27,7 @@ static void allow_trees(struct plan *plan, bool program_folders_too)
     FOR_EACH(mount, &plan->mounts) {
         strings names = {0};
         if (mount->kind != MOUNT_BIND || mount->writable ||
-            plan_commands_write(plan, mount->path) || path_within(mount->path, "/etc"))
+            trust_written_root(&plan->trust, mount->path) || path_within(mount->path, "/etc"))
             continue;
         if (equal(mount->path, "/usr") && !program_folders_too)
             list_folder(AT_FDCWD, "/usr", &names);
@@ -82,7 +82,7 @@ static void allow_programs(struct plan *plan, const struct command_policy *polic
         strings places = plan_places_for(plan, names.items[i]);
         APPEND(&places, path_join("/bin", names.items[i]));
         FOR_EACH(place, &places)
-            if (**place == '/' && path_exists(*place) && !plan_commands_write(plan, *place))
+            if (**place == '/' && path_exists(*place) && !trust_written_root(&plan->trust, *place))
                 allow_file(plan, *place);
     }
 }

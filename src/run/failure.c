@@ -137,28 +137,34 @@ void word_launch_failure(const struct run *run, struct error *error)
     hint_launch_failure(run, mount, error);
 }
 
-static void hint_not_found(const struct run *run, const char *program, struct error *error)
+/* An agent chooses the name, so it is looked for only on PATH and in what the jail shows. */
+static const char *hint_not_found(const struct plan *plan, const char *program)
 {
-    const char *found = find_program(program, run->plan.cwd),
-               *outside = found ? path_real(found) : NULL;
     strings names = {0};
-    if (outside && plan_shows(&run->plan, outside)) {
-        error_hint(error, "%s is there, but its interpreter or loader is not: show that with --ro",
-                   outside);
-        return;
+    const char *hint = hint_link_out(plan, program);
+    FOR_EACH(place, &plan->programs) {
+        const char *path = path_normal(plan->cwd, *place);
+        AUTO_CLOSE folder = open_shown_folder(plan, path_parent(path));
+        if (!hint && faccessat(folder, path_name(path), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+            hint = arena_format(
+                "%s is there, but its interpreter or loader is not: show that with --ro", path);
+        list_folder(folder, ".", &names);
     }
-    if (outside) {
-        error_hint(error, "it is outside the jail: add --ro %s",
-                   shell_quoted(path_parent(outside)));
-        return;
-    }
-    FOR_EACH(place, &run->plan.programs)
-        list_folder(AT_FDCWD, path_parent(*place), &names);
+    if (hint)
+        return hint;
     if (strpbrk(program, " |&;<>"))
-        error_hint(error, "after -- each word is one argument; for a shell line, use -c");
-    else
-        error_suggest(error, path_name(program), &names,
-                      "check the name, and that it is installed");
+        return "after -- each word is one argument; for a shell line, use -c";
+    const char *path =
+        strchr(program, '/') ? path_normal(plan->cwd, program) : find_program(program, plan->cwd);
+    if (path && plan_lacks(plan, path)) {
+        path = safe_to_advise(plan, path_parent(path)) ? path_parent(path) : path;
+        return safe_to_advise(plan, path)
+                   ? arena_format("it is outside the jail: add --ro %s", shell_quoted(path))
+                   : "it is outside the jail";
+    }
+    const char *similar = nearest(path_name(program), &names);
+    return similar ? arena_format("did you mean %s?", similar)
+                   : "check the name, and that it is installed";
 }
 
 int word_exec_failure(const struct run *run, struct error *error)
@@ -166,7 +172,7 @@ int word_exec_failure(const struct run *run, struct error *error)
     const char *program = run->plan.argv.items[0];
     if (run->failure.value == ENOENT) {
         error_set(error, "%s: command not found", program);
-        hint_not_found(run, program, error);
+        error_hint(error, "%s", hint_not_found(&run->plan, program));
         return EXIT_NOT_FOUND;
     }
     errno = run->failure.value;

@@ -24,37 +24,15 @@ static void read_wait_status(struct result *result, int status)
     }
 }
 
-bool output_mentions(const struct run *run, const char *texts)
-{
-    return text_mentions(buffer_text(&run->streams[0].pipeline.stored), texts) ||
-           text_mentions(buffer_text(&run->streams[1].pipeline.stored), texts);
-}
-
-static bool writes_reach_a_disk(const struct plan *plan)
-{
-    FOR_EACH(mount, &plan->mounts)
-        if (mount->writable && mount->kind == MOUNT_BIND)
-            return true;
-    return false;
-}
-
-/* The kernel keeps no count of these refusals, so a failed run is read for their traces. */
+/* The kernel keeps no count of these refusals, but its signals and process table show them. */
 static void infer_breaches(struct run *run)
 {
     struct limit *of = run->limits.of;
     int64_t tasks = MAX(run->limits.most_tasks, run->ending.detail + 1);
     if (of[LIMIT_PIDS].by == BY_RLIMIT || of[LIMIT_PIDS].by == BY_KERNEL)
-        of[LIMIT_PIDS].hit =
-            (tasks > 1 && tasks >= of[LIMIT_PIDS].value) ||
-            output_mentions(run, "fork: retry|fork: Resource temporarily|Cannot fork|can't start "
-                                 "new thread|unable to create native thread") ||
-            (spec_user_set(run->spec, "pids") &&
-             output_mentions(run, "Resource temporarily unavailable|EAGAIN"));
+        of[LIMIT_PIDS].hit = tasks > 1 && tasks >= of[LIMIT_PIDS].value;
     if (of[LIMIT_FILE_SIZE].by != BY_NONE)
-        of[LIMIT_FILE_SIZE].hit = run->result.exit_status == EXIT_SIGNAL_BASE + SIGXFSZ ||
-                                  output_mentions(run, "File too large|File size limit exceeded");
-    if (of[LIMIT_TMP_SIZE].by != BY_NONE && !writes_reach_a_disk(&run->plan))
-        of[LIMIT_TMP_SIZE].hit |= output_mentions(run, "No space left on device");
+        of[LIMIT_FILE_SIZE].hit = run->result.signal == SIGXFSZ;
 }
 
 static void judge_limits(struct run *run)
@@ -95,7 +73,8 @@ static void judge_stop(struct run *run)
 static void note_watched_paths(struct run *run)
 {
     FOR_EACH(watched, &run->plan.watched) {
-        if (!watched_has_changed(watched))
+        enum watched_change change = watched_look(watched);
+        if (change == WATCHED_SAME)
             continue;
         APPEND(&run->result.changed_paths, watched->path);
         if (watched->hidden)
@@ -103,7 +82,7 @@ static void note_watched_paths(struct run *run)
                    watched->path);
         else
             NOTICE(run, "%s was %s during the run, and the host may act on it: review it first",
-                   watched->path, watched->existed ? "changed" : "created");
+                   watched->path, change == WATCHED_CREATED ? "created" : "changed");
     }
 }
 

@@ -96,21 +96,3 @@ void judge_output(struct run *run)
     }
     note_changes(run, &run->streams[1]);
 }
-
-/* They can quote an argument or a path, and so a secret. */
-void mask_messages(struct run *run)
-{
-    struct rules *rules = &run->output_policy.stored;
-    struct result *result = &run->result;
-    struct error plain = result->error;
-    FOR_EACH(notice, &result->notices)
-        *notice = mask_text(rules, *notice);
-    FOR_EACH(hint, &result->hints)
-        *hint = mask_text(rules, *hint);
-    FOR_EACH(connection, &result->connections)
-        connection->host = mask_text(rules, connection->host);
-    FOR_EACH(denial, &result->denials)
-        denial->what = mask_text(rules, denial->what);
-    error_set(&result->error, "%s", mask_text(rules, plain.message));
-    error_hint(&result->error, "%s", mask_text(rules, plain.hint));
-}

@@ -36,7 +36,6 @@ void run_end_part(struct run *run, int wait_status, enum stop_reason reason)
     finish_output(run);
     run->result.duration_us = monotonic_us() - run->part_began;
     judge(run);
-    mask_messages(run);
     audit_finish(run);
     run->ended = ended;
     run->ending = ending;

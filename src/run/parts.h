@@ -38,14 +38,11 @@ void judge_refusals(struct run *run);
 void note_unmasked_secrets(struct run *run);
 void finish_output(struct run *run);
 void judge_output(struct run *run);
-void mask_messages(struct run *run);
 
 #define NOTICE(run, ...) APPEND(&(run)->result.notices, arena_format(__VA_ARGS__))
 
 /* Turns what happened into a status, an exit code and notices. */
 void judge(struct run *run);
-/* Whether either stream holds one of these texts, which are split by |. */
-bool output_mentions(const struct run *run, const char *texts);
 void note_waiting_for_input(struct run *run); /* at the deadline, while the jail is alive */
 void note_denied_calls(struct run *run);
 void finish_network(struct run *run); /* once the jail has ended */
@@ -53,6 +50,10 @@ void judge_network(struct run *run);
 int find_minting_programs(struct run *run, struct error *error);
 int mint_secrets(struct run *run, struct error *error);
 void add_hint(struct run *run);
+/* Whether a hint may advise a flag for this path. It judges the name alone. */
+bool safe_to_advise(const struct plan *plan, const char *path);
+int open_shown_folder(const struct plan *plan, const char *path);     /* through no link; or -1 */
+const char *hint_link_out(const struct plan *plan, const char *name); /* or NULL */
 void word_launch_failure(const struct run *run, struct error *error);
 void word_clone_failure(struct error *error);
 /* Returns the exit status that goes with it. */

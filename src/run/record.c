@@ -3,11 +3,25 @@
 
 #include "run/parts.h"
 
+/* Through a planted link, a row could be written to a file that the host runs. */
+static int check_store_path(const struct run *run, struct error *error)
+{
+    struct resolved found;
+    if (!run->spec->audit_db || run->store.db)
+        return 0;
+    path_resolve(run->spec->audit_db, &found);
+    return trust_check_links(&run->plan.trust, &found, error) < 0
+               ? with_place(error, "%s", spec_origin(run->spec, "audit-db").place)
+               : 0;
+}
+
 int audit_start(struct run *run, struct error *error)
 {
     if (run->spec->no_audit || run->audit_tried)
         return 0;
     run->audit_tried = true;
+    if (check_store_path(run, error) < 0)
+        return -1;
     AUTO_JSON *record = result_json(run, RESULT_STORED);
     bool was_open = run->store.db;
     if ((was_open ||

@@ -1,5 +1,6 @@
 /* A result's ID, its denials, and the lines that tell a person about it. */
 #include "base/host.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "run/parts.h"
 
@@ -51,5 +52,7 @@ strings result_lines(const struct result *result, bool quiet)
     if (error->message[0])
         APPEND(&lines,
                arena_format("%s%s%s", error->message, error->hint[0] ? "; " : "", error->hint));
+    FOR_EACH(line, &lines)
+        *line = masked(*line);
     return lines;
 }

@@ -3,12 +3,19 @@
 
 #include "base/escape.h"
 #include "base/host.h"
+#include "base/map.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "run/run.h"
 #include "spec/options.h"
 
 enum { RESULT_VERSION = 1 };
+
+/* tsjail's own words, which programs depend on, and text that has been masked on its way here. */
+#define ALREADY_SAFE                                                                               \
+    " id started_at status limits limit_hit protections kind stream mode decision stdout stderr "  \
+    "env "
 
 static json *connections_json(const struct result *result)
 {
@@ -39,13 +46,22 @@ static json *stream_json(const struct stream *stream, enum result_form form)
     return object;
 }
 
-static json *environment_json(const strings *env)
+/* Each is masked as NAME=VALUE, since its name can be what makes it a secret. */
+static json *environment_json(const struct run *run, bool mask)
 {
     json *object = json_object_new_object();
-    FOR_EACH(variable, env) {
-        size_t size = strcspn(*variable, "=");
-        json_set_text(object, escaped(arena_copy_n(*variable, size)),
-                      *variable + size + ((*variable)[size] == '='));
+    /* Those of a built-in profile hold no secret, and one of them would have a pattern compiled. */
+    struct map built_in = {0};
+    FOR_EACH(entry, &run->spec->env)
+        if (!entry->origin.by_user)
+            map_set(&built_in, entry->value, strlen(entry->value), true);
+    FOR_EACH(variable, &run->plan.env) {
+        const char *text = mask && !map_get(&built_in, *variable, strlen(*variable))
+                               ? masked(*variable)
+                               : *variable;
+        size_t size = strcspn(text, "=");
+        json_set_text(object, escaped_exactly(arena_copy_n(text, size)),
+                      text + size + (text[size] == '='));
     }
     return object;
 }
@@ -145,41 +161,16 @@ static strings requested_argv(const struct run *run)
     return argv;
 }
 
-static strings masked(struct rules *rules, strings texts)
+static void add_request(json *object, const struct run *run, bool mask)
 {
-    strings copies = {0};
-    FOR_EACH(text, &texts)
-        APPEND(&copies, mask_text(rules, *text));
-    return copies;
-}
-
-/* Those of a built-in profile hold no secret, and one of them would have a pattern compiled. */
-static strings masked_environment(struct rules *rules, const struct run *run)
-{
-    strings copies = {0};
-    FOR_EACH(variable, &run->plan.env) {
-        bool built_in = false;
-        FOR_EACH(entry, &run->spec->env)
-            built_in |= entry->value == *variable && !entry->origin.by_user;
-        APPEND(&copies, built_in ? *variable : mask_text(rules, *variable));
-    }
-    return copies;
-}
-
-static void add_request(json *object, const struct run *run, enum result_form form)
-{
-    /* Not const only because patterns are compiled on first use. */
-    struct output_policy *policy = (struct output_policy *)&run->output_policy;
-    struct rules *rules = form == RESULT_SHOWN && policy->shown ? policy->shown : &policy->stored;
-    strings argv = masked(rules, requested_argv(run)), env = masked_environment(rules, run);
+    strings argv = requested_argv(run);
     json_set_int(object, "version", RESULT_VERSION);
     json_set_text(object, "id", run->result.id);
-    json_set_text(object, "session",
-                  run->spec->session ? mask_text(rules, run->spec->session) : NULL);
+    json_set_text(object, "session", run->spec->session);
     json_set_text(object, "profile", run->spec->profile);
     json_set(object, "argv", json_texts(&argv));
     json_set_text(object, "cwd", run->plan.cwd ? run->plan.cwd : current_folder());
-    json_set(object, "env", environment_json(&env));
+    json_set(object, "env", environment_json(run, mask));
     json_set_text(object, "started_at", format_time(run->result.started_ms));
 }
 
@@ -221,11 +212,14 @@ static void add_confinement(json *object, const struct run *run)
 json *result_json(const struct run *run, enum result_form form)
 {
     json *object = json_object_new_object();
-    add_request(object, run, form);
+    bool mask = form == RESULT_STORED || !run->spec->no_redact;
+    add_request(object, run, mask);
     add_outcome(object, run, form);
     add_confinement(object, run);
     json_set(object, "hints", json_texts(&run->result.hints));
     json_set(object, "notices", json_texts(&run->result.notices));
     json_set(object, "error", error_json(&run->result.error));
+    if (mask)
+        json_mask(object, ALREADY_SAFE);
     return object;
 }

@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -8,7 +9,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "plan/gitconfig.h"
 #include "run/parts.h"
 #include "spec/config.h"
 
@@ -43,13 +43,17 @@ static int load_schema(struct run *run, struct error *error)
     if (path && (read_text_file(path, CONFIG_MOST_BYTES, &text, error) < 0 ||
                  schema_parse(path, text, &run->schema, error) < 0))
         return with_place(error, "%s", spec_origin(run->spec, "schema").place);
+    if (path)
+        APPEND(&run->files_read, path);
     return 0;
 }
 
 int run_plan(struct run *run)
 {
     struct error *error = &run->result.error;
-    if (error->message[0] || load_schema(run, error) < 0 || load_command_rules(run, error) < 0 ||
+    run->files_read = run->output_policy.stored.files;
+    if (error->message[0] || plan_begin(run->spec, &run->plan, error) < 0 ||
+        load_schema(run, error) < 0 || load_command_rules(run, error) < 0 ||
         find_minting_programs(run, error) < 0 || proxy_plan(&run->proxy, run->spec, error) < 0 ||
         plan_build(run->spec, &run->files_read, &run->plan, error) < 0)
         return -1;
@@ -97,18 +101,24 @@ static int begin_layer(struct run *run, struct error *error)
     if (!spec_overlays_workspace(spec) || run->plan.workspace_is_empty ||
         (run->plan.scratch && kernel_at_least(6, 6)))
         return 0;
-    struct layer_request request = {spec_stage_name(spec), run->plan.workspace,
-                                    .confirm_changes = spec->confirm_changes,
-                                    .patience_ms = spec->timeout};
-    FOR_EACH(entry, &spec->protect)
-        APPEND(&request.protected, entry->value);
-    const char *hooks = run->plan.git_folder
-                            ? git_config_value(path_join(run->plan.git_folder, "config"),
-                                               "core.hooksPath", NULL, NULL)
-                            : NULL;
-    if (hooks && hooks[0] != '/')
-        APPEND(&request.protected, hooks + (starts_with(hooks, "./") ? 2 : 0));
-    return layer_begin(&run->layer, request, error);
+    struct layer_request request = {
+        spec_stage_name(spec), run->plan.workspace, run->plan.protected_globs,
+        run->plan.host_runs,   run->plan.hidden,    spec->confirm_changes,
+        spec->timeout};
+    return layer_begin(&run->layer, request, &run->result.notices, error);
+}
+
+/* Later runs must know, or they would believe a link that this one plants. */
+static void record_writable(struct run *run)
+{
+    FOR_EACH(path, &run->plan.writable)
+        if (trust_record_writable(*path) < 0) {
+            NOTICE(run,
+                   "cannot record in %s that %s was writable (%s), so later runs may trust what "
+                   "this one leaves there",
+                   state_folder(), *path, strerror(errno));
+            return;
+        }
 }
 
 static void end_layer(struct run *run)
@@ -117,7 +127,7 @@ static void end_layer(struct run *run)
     if (run->layer.lock < 0)
         return;
     end_jail(run);
-    if (layer_end(&run->layer, &error) < 0)
+    if (layer_end(&run->layer, &run->result.notices, &error) < 0)
         NOTICE(run, "%s", error.message);
 }
 
@@ -128,6 +138,7 @@ static int launch_and_watch(struct run *run, struct error *error)
         proxy_open(&run->proxy, error) < 0 ||
         (run->plan.audit_files.count && audit_before_clone(run, error) < 0))
         return -1;
+    record_writable(run);
     /* The cgroup and the row are made while init builds the root. */
     if (clone_jail(run, error) < 0 || limits_apply(&run->limits, error) < 0)
         return -1;
@@ -159,7 +170,6 @@ void run_execute(struct run *run)
     audit_start(run, &second_failure); /* for a refused run, which has no row yet */
     result->duration_us = monotonic_us() - run->began;
     judge(run);
-    mask_messages(run);
     audit_finish(run);
     store_close(&run->store);
     end_jail(run);
@@ -174,8 +184,17 @@ void run_deliver(struct run *run)
     restore_terminal();
 }
 
+bool run_left_line_open(const struct run *run)
+{
+    for (const struct stream *stream = run->streams; stream < run->streams + 2; stream++)
+        if (stream->display.mid_line && same_file(stream->sink, stream->own_sink))
+            return true;
+    return false;
+}
+
 void run_free(struct run *run)
 {
+    output_policy_unload(&run->output_policy);
     close_fd(&run->listener);
     close_fd(&run->terminal);
     limits_release(&run->limits);

@@ -94,6 +94,8 @@ int run_plan(struct run *run); /* the same, short of finding a cgroup */
 void run_execute(struct run *run);
 /* Hands the caller what is left of the output, however long that takes. */
 void run_deliver(struct run *run);
+/* Whether tsjail's own lines must begin with a newline. */
+bool run_left_line_open(const struct run *run);
 void run_free(struct run *run);
 
 /* Asks all in the jail to end, with this signal and then with SIGKILL. */

@@ -41,6 +41,7 @@ void stream_init(struct stream *stream, int number, const struct spec *spec,
         .source = -1,
         .rest_until = NONE,
         .sink = spec->json ? -1 : number,
+        .own_sink = STDERR_FILENO,
         .archive_mode = spec->no_audit || !can_be_cut ? ARCHIVE_NONE : spec->archive,
         .checked = checked,
         .display = {.live = !spec->json && !checked, .due = NONE},
@@ -71,8 +72,11 @@ static void keep_archive_if(struct stream *stream, bool needed)
 void stream_take(struct stream *stream, const char *bytes, size_t size)
 {
     struct display *display = &stream->display;
-    if (display->live && !stream->pipeline.bytes)
+    if (display->live && !stream->pipeline.bytes) {
         display->terminal = isatty(stream->sink);
+        display->beside_own_lines =
+            !stream->pipeline.options.raw && same_file(stream->sink, stream->own_sink);
+    }
     if (stream->checked && stream->written.size <= CHECKED_MOST_BYTES)
         buffer_append(&stream->written, bytes, size);
     if (stream->archive_mode == ARCHIVE_RAW)
@@ -148,9 +152,10 @@ static void write_some(struct stream *stream)
 {
     struct buffer *text = &stream->display.backlog;
     display_clear_status();
+    display_mark(&stream->display);
     ssize_t size = brief_write(stream->sink, text->data, text->size);
     if (size >= 0)
-        buffer_drop_front(text, (size_t)size);
+        display_sent(&stream->display, (size_t)size);
     else if (errno != EINTR && errno != EAGAIN)
         lose_sink(stream, errno);
 }
@@ -194,14 +199,23 @@ void stream_finish(struct stream *stream, bool withhold)
     }
 }
 
+void stream_take_rest(struct stream *stream, struct buffer *out)
+{
+    struct display *display = &stream->display;
+    display_collect(display, &stream->pipeline);
+    display_mark(display);
+    buffer_append(out, display->backlog.data, display->backlog.size);
+    display_sent(display, display->backlog.size);
+}
+
 void stream_deliver(struct stream *stream)
 {
-    const struct buffer *text = &stream->display.backlog;
+    AUTO_BUFFER rest = {0};
     if (stream->sink < 0 || stream->sink_error)
         return;
     display_clear_status();
-    display_collect(&stream->display, &stream->pipeline);
-    if (write_all(stream->sink, text->data, text->size) < 0)
+    stream_take_rest(stream, &rest);
+    if (write_all(stream->sink, rest.data, rest.size) < 0)
         stream->sink_error = errno;
 }
 

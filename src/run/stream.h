@@ -16,6 +16,7 @@ struct stream {
     const char *name;
     int source;     /* the command's pipe, or -1 */
     int sink;       /* the caller's descriptor, or -1 if the text goes into the result */
+    int own_sink;   /* where tsjail's own lines will go */
     int sink_error; /* errno, once the caller can no longer be written to */
     bool enlarged, archived;
     int64_t last_read, rest_until; /* monotonic microseconds; the second may be NONE */
@@ -42,5 +43,6 @@ bool stream_pump(struct stream *stream, const struct pollfd events[2]);
 void stream_drain(struct stream *stream);
 /* Closes the text and the archive. Withheld text is archived, and not shown. */
 void stream_finish(struct stream *stream, bool withhold);
+void stream_take_rest(struct stream *stream, struct buffer *out); /* for someone else to deliver */
 void stream_deliver(struct stream *stream);
 void stream_free(struct stream *stream);

@@ -5,6 +5,8 @@
 #include <sys/param.h>
 
 #include "base/escape.h"
+#include "base/mask.h"
+#include "base/text.h"
 #include "base/utf8.h"
 
 enum { MOST_KEY = 40, MOST_TEXT = 100, MOST_PLACE = 200, MOST_ZEROS = 20 };
@@ -51,6 +53,9 @@ const struct value *find_member(const struct value *object, struct bytes key)
 static void add_text(struct buffer *out, struct bytes text, size_t most, bool in_pointer)
 {
     size_t at = 0;
+    const char *plain = arena_copy_n(text.data, text.size), *safe = masked(plain);
+    if (!equal(safe, plain))
+        text = (struct bytes){safe, strlen(safe)};
     for (size_t start = out->size; at < text.size && out->size - start < most;) {
         uint32_t code = 0;
         int decoded = utf8_decode(text.data + at, text.size - at, &code);
@@ -60,7 +65,7 @@ static void add_text(struct buffer *out, struct bytes text, size_t most, bool in
         else if (code == '"')
             buffer_add(out, "\\\"");
         else
-            buffer_add(out, code ? escaped(arena_copy_n(text.data + at, size)) : "\\x00");
+            buffer_add(out, code ? escaped_exactly(arena_copy_n(text.data + at, size)) : "\\x00");
         at += size;
     }
     buffer_add(out, at < text.size ? "..." : "");

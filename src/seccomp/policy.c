@@ -6,6 +6,7 @@
 
 #include "base/host.h"
 #include "base/json.h"
+#include "base/mask.h"
 #include "base/nearest.h"
 #include "base/text.h"
 
@@ -73,7 +74,7 @@ static int read_number(json *object, const char *key, uint64_t most, uint64_t *n
         return 0;
     if (!json_object_is_type(value, json_type_int) || json_object_get_int64(value) < 0 ||
         json_object_get_uint64(value) > most) {
-        error_set(error, "\"%s\" is %.40s", key, json_line(value));
+        error_set(error, "\"%s\" is %s", key, excerpt(json_line(value), 40));
         return with_hint(error, "give a whole number from 0 to %llu", (unsigned long long)most);
     }
     *number = json_object_get_uint64(value);
@@ -84,7 +85,7 @@ static int read_number(json *object, const char *key, uint64_t most, uint64_t *n
 static int check_keys(json *object, const char *known, struct error *error)
 {
     if (!json_object_is_type(object, json_type_object))
-        return fail(error, "expected an object in braces, not %.40s", json_line(object));
+        return fail(error, "expected an object in braces, not %s", excerpt(json_line(object), 40));
     strings keys = split(known, " ");
     json_object_object_foreach(object, key, value) {
         (void)value;

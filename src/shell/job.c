@@ -35,9 +35,9 @@ static int send_order(struct keeper *keeper, const char *text, struct error *err
         keeper->job.on_terminal
             ? "</dev/tty"
             : arena_format("</dev/null >&%d 2>&%d", fds[0], fds[!keeper->job.spec.merge_stderr]);
-    const char *order =
-        arena_format("_tsjail_job=%u; builtin eval -- %s %s %d>&- %d>&- %d>&-\n",
-                     ++keeper->job.number, shell_quoted(text), streams, fds[0], fds[1], fds[2]);
+    const char *order = arena_format("_tsjail_job=%u; builtin eval -- %s %s %d>&- %d>&- %d>&-\n",
+                                     ++keeper->job.number, shell_quoted_exactly(text), streams,
+                                     fds[0], fds[1], fds[2]);
     if (strlen(text) > SHELL_MOST_TEXT)
         return fail(error, "the command is over the limit of 128K: write it to a file");
     return write(keeper->orders, order, strlen(order)) == (ssize_t)strlen(order)
@@ -73,7 +73,9 @@ void job_begin(struct keeper *keeper, const strings *words, bool on_terminal, in
         keeper_watch(keeper, keeper->output[i], false);
         run->streams[i].source = fcntl(keeper->output[i], F_DUPFD_CLOEXEC, 3);
         run->streams[i].sink = job->spec.json ? -1 : sinks[i];
+        run->streams[i].own_sink = sinks[1];
     }
+    display_start_line();
     keeper_watch(keeper, client, true);
     keeper_rest(keeper);
 }
@@ -81,16 +83,15 @@ void job_begin(struct keeper *keeper, const strings *words, bool on_terminal, in
 static void fill_reply(struct run *run, struct shell_reply *reply)
 {
     const struct result *result = &run->result;
-    for (int i = 0; i < 2 && !run->spec->json; i++) {
-        struct stream *stream = &run->streams[i];
-        display_collect(&stream->display, &stream->pipeline);
-        buffer_append(&reply->text[i], stream->display.backlog.data, stream->display.backlog.size);
-    }
+    for (int i = 0; i < 2 && !run->spec->json; i++)
+        stream_take_rest(&run->streams[i], &reply->text[i]);
     if (run->spec->json) {
         AUTO_JSON *object = result_json(run, RESULT_SHOWN);
         buffer_format(&reply->text[0], "%s\n", json_line(object));
     }
     reply->lines = result_lines(result, run->spec->quiet);
+    if (reply->lines.count && run_left_line_open(run))
+        buffer_add(&reply->text[1], "\n");
     reply->exit_status = result->exit_status;
 }
 

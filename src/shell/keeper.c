@@ -13,8 +13,10 @@
 
 #include "base/file.h"
 #include "base/host.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "output/own_lines.h"
 
 enum { MOST_UNREAD = 1 << 20, ORDERS_ROOM = 1 << 20 };
 
@@ -76,6 +78,7 @@ static void read_screen(struct keeper *keeper, struct shell_reply *reply)
     cutter_feed(&cutter, screen->display.backlog.data, screen->display.backlog.size,
                 &reply->text[0]);
     cutter_finish(&cutter, &reply->text[0]);
+    mark_forged_lines((struct line_start){0}, &reply->text[0]);
     buffer_resize(&screen->display.backlog, 0);
 }
 
@@ -87,7 +90,7 @@ static void answer_at_once(struct keeper *keeper, const char *action, const char
         read_screen(keeper, reply);
     } else if (equal(action, "describe")) {
         APPEND(&reply->lines, keeper->job.active ? "busy" : "idle");
-        APPEND(&reply->lines, keeper->run->plan.workspace);
+        APPEND(&reply->lines, masked(keeper->run->plan.workspace));
     } else if (equal(action, "exec") || !keeper->job.active || !keeper->job.on_terminal) {
         APPEND(&reply->lines, !keeper->job.active
                                   ? "nothing is running on the shell's terminal"

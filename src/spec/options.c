@@ -1,6 +1,7 @@
 /* Reads and writes a spec through the option table. */
 #include "spec/options.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,21 +128,57 @@ const char *option_absolute(const struct setting *setting)
     path += optional;
     if (equal(path, "~") || starts_with(path, "~/"))
         path = path_join(caller_home(), path + 1 + strspn(path + 1, "/"));
-    else if (!starts_with(path, "${workspace}"))
+    else if (!starts_with(path, WORKSPACE_VARIABLE))
         path = path_join(setting->folder, path);
     return optional ? arena_format("-%s", path) : path;
+}
+
+/* Such as $PWD, ${HOME}, $(pwd), %CD% or ~name, none of which is expanded. "$id.tsx" is a file. */
+static bool has_variable(const char *path)
+{
+    if (path[0] == '%' || (path[0] == '~' && path[1] && path[1] != '/' && path[1] != '$'))
+        return true;
+    for (const char *at = path; (at = strchr(at, '$')); at++) {
+        size_t name = strspn(at + 1, LETTERS_AND_DIGITS "_");
+        bool is_folder = name && (at == path || at[-1] == '/') && at[name + 1] == '/';
+        if (at[1] == '{' || at[1] == '(' ||
+            (is_folder && (at == path || isupper((unsigned char)at[1]))))
+            return true;
+    }
+    return false;
+}
+
+static int check_guard(const struct setting *setting, struct error *error)
+{
+    const char *path = setting->value + (setting->value[0] == '-');
+    if (starts_with(path, WORKSPACE_VARIABLE "/"))
+        path += strlen(WORKSPACE_VARIABLE);
+    if (!equal(path, WORKSPACE_VARIABLE) && has_variable(path)) {
+        error_set(error, "%s has a variable that tsjail does not expand", setting->value);
+        return with_hint(error,
+                         "start it with " WORKSPACE_VARIABLE "/ or ~/, or write the path out");
+    }
+    if (!setting->is_bare || !strpbrk(path, ",;"))
+        return 0;
+    error_set(error, "%s would be read as one name", setting->value);
+    return with_hint(
+        error,
+        "give each path its own line, and start a comment with #; or put the name in quotes");
 }
 
 static int apply_text(struct spec *spec, const struct setting *setting, struct error *error)
 {
     const struct option *option = setting->option;
     const char *value = *setting->value ? option_absolute(setting) : NULL;
+    if (option->traits & IS_GUARD && setting->origin.by_user && check_guard(setting, error) < 0)
+        return -1;
     if (value && option->check && option->check(value, error) < 0)
         return -1;
     if (option->kind != OPTION_LIST)
         FIELD(const char *, spec, option) = value;
     else if (value)
-        APPEND(&FIELD(entries, spec, option), (struct entry){value, setting->origin});
+        APPEND(&FIELD(entries, spec, option),
+               (struct entry){value, setting->origin, !strchr("/~$", *setting->value)});
     else
         FIELD(entries, spec, option) = (entries){0};
     return 0;

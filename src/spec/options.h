@@ -22,6 +22,8 @@ enum option_trait {
     FLAG_ONLY = 1 << 3,     /* never a profile key */
     NEVER_NONE = 1 << 4,
     SETS_MODE = 1 << 5, /* a value also sets --workspace-mode, to `least` */
+    IS_GUARD = 1 << 6,  /* a path that need not exist, so that a slip would otherwise pass unseen */
+    IS_PATTERN = 1 << 7, /* a regular expression */
 };
 
 struct option {
@@ -47,6 +49,7 @@ struct setting {
     const char *value;
     const char *folder; /* that relative paths count from */
     struct origin origin;
+    bool is_bare; /* from a profile, and not in quotes */
 };
 
 const struct option *option_named(const char *name); /* which must exist */

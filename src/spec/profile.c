@@ -46,7 +46,8 @@ static int apply_parent(struct spec *spec, const struct config_file *child, cons
 static int apply_entry(struct spec *spec, const struct config_file *file,
                        const struct ini_entry *entry, struct error *error)
 {
-    struct setting setting = {.value = entry->value, .folder = folder_of(file)};
+    struct setting setting = {
+        .value = entry->value, .folder = folder_of(file), .is_bare = !entry->quoted};
     setting.origin.by_user = file->place != PLACE_BUILTIN;
     setting.origin.place =
         setting.origin.by_user ? arena_format("%s:%d", file->label, entry->line) : file->label;
@@ -62,6 +63,8 @@ static int apply_entry(struct spec *spec, const struct config_file *file,
         error_set(error, "%s cannot be set by a profile", entry->key);
         return with_hint(error, "pass --%s on the command line", entry->key);
     }
+    if (setting.option->traits & IS_PATTERN)
+        setting.value = ini_pattern(entry);
     return option_apply(spec, &setting, error) < 0 ? with_place(error, "%s", entry->key) : 0;
 }
 

@@ -76,6 +76,13 @@ int spec_validate(const struct spec *spec, struct error *error)
     return spec->archive == ARCHIVE_RAW ? check_conflict(spec, "no-audit", "archive", error) : 0;
 }
 
+const char *with_workspace(const char *path, const char *workspace)
+{
+    return starts_with(path, WORKSPACE_VARIABLE)
+               ? arena_format("%s%s", workspace, path + strlen(WORKSPACE_VARIABLE))
+               : path;
+}
+
 const char *spec_audit_path(const struct spec *spec)
 {
     return spec->audit_db ? spec->audit_db : path_join(state_folder(), "audit.db");

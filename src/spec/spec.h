@@ -12,6 +12,8 @@ enum injection_mode { INJECTION_FLAG, INJECTION_WITHHOLD, INJECTION_OFF };
 enum archive_mode { ARCHIVE_MASKED, ARCHIVE_RAW, ARCHIVE_NONE };
 enum limits_mode { LIMITS_AUTO, LIMITS_CGROUP, LIMITS_BEST_EFFORT };
 
+#define WORKSPACE_VARIABLE "${workspace}"
+
 enum { MOST_OPTIONS = 96 };
 
 struct origin {
@@ -22,6 +24,7 @@ struct origin {
 struct entry {
     const char *value;
     struct origin origin;
+    bool was_relative; /* a path, before it was made absolute */
 };
 
 typedef LIST(struct entry) entries;
@@ -73,4 +76,5 @@ bool spec_user_set(const struct spec *spec, const char *option);
 int spec_validate(const struct spec *spec, struct error *error);
 bool spec_overlays_workspace(const struct spec *spec);
 const char *spec_stage_name(const struct spec *spec); /* NULL unless writes are staged */
+const char *with_workspace(const char *path, const char *workspace); /* in place of ${workspace} */
 const char *spec_audit_path(const struct spec *spec);

@@ -1,227 +1,225 @@
-/* Each step can be repeated, and nothing leaves the stage before the workspace is on disk. */
+/* Moves changes into the workspace: all of them, or none. Nothing leaves the stage before that. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/encode.h"
 #include "base/file.h"
-#include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "stage/parts.h"
+#include "stage/swap.h"
+#include "trust/trust.h"
 
-static bool is_under(const char *path, const char *folder)
+static int refuse_conflict(const char *path, size_t count, struct error *error)
 {
-    return equal(folder, ".") || path_within(path, folder);
-}
-
-static bool makes_folder(const struct change *change)
-{
-    return S_ISDIR(change->modes[STAGED]) && !S_ISDIR(change->modes[HOST]);
-}
-
-static bool removes_folder(const struct change *change)
-{
-    return S_ISDIR(change->modes[HOST]) && !S_ISDIR(change->modes[STAGED]);
-}
-
-static bool is_wanted(const struct change *change, const strings *paths)
-{
-    FOR_EACH(path, paths)
-        if (is_under(change->path, *path) ||
-            (makes_folder(change) && is_under(*path, change->path)))
-            return true;
-    return !paths->count;
-}
-
-static int check_paths(const changes *all, const strings *paths, struct error *error)
-{
-    FOR_EACH(path, paths) {
-        bool found = equal(*path, ".");
-        FOR_EACH(change, all)
-            found |= is_under(change->path, *path);
-        if (!found) {
-            strings changed = {0};
-            FOR_EACH(change, all)
-                APPEND(&changed, change->path);
-            error_set(error, "the stage has no change at %s", *path);
-            return with_suggestion(error, *path, &changed,
-                                   "tsjail stage status lists those that are left");
-        }
-    }
-    return 0;
-}
-
-/* A folder can't go while something in it stays. */
-static bool must_hold(const changes *all, const struct change *change, bool include_protected)
-{
-    const struct change *end = removes_folder(change) ? all->items + all->count : change + 1;
-    for (const struct change *at = change; at < end && is_under(at->path, change->path); at++)
-        if (at->special || (at->protected && !include_protected))
-            return true;
-    return false;
-}
-
-static int refuse_conflicts(const changes *chosen, struct error *error)
-{
-    strings paths = {0};
-    FOR_EACH(change, chosen)
-        if (change->conflict)
-            APPEND(&paths, change->path);
-    if (!paths.count)
-        return 0;
-    error_set(error, "nothing was applied, because the host also changed %s%s", paths.items[0],
-              paths.count > 1 ? arena_format(" and %zu more", paths.count - 1) : "");
+    error_set(error, "nothing was applied, because the host also changed %s%s", path,
+              and_more(count));
     return with_hint(error, "see tsjail stage status, then name the paths to apply, or discard");
 }
 
-int stage_plan_apply(const struct stage *stage, struct apply_request request,
+/* Until the next run, only apply takes changes away, so an ID still covers those that are left. */
+static int check_reviewed(const struct stage *stage, const char *id, const char *reviewed,
+                          struct error *error)
+{
+    char earlier[80];
+    if (!reviewed || equal(reviewed, id) ||
+        (read_file_at(stage->lock, "reviewed", earlier, sizeof earlier) > 0 &&
+         equal(reviewed, earlier)))
+        return 0;
+    error_set(error, "nothing was applied, because the changes are not those that were reviewed");
+    return with_hint(error, "review them again");
+}
+
+int stage_plan_apply(const struct stage *stage, struct selection selection, const char *reviewed,
                      struct apply_plan *plan, struct error *error)
 {
-    changes all = {0};
-    const char *blocked = NULL;
-    *plan = (struct apply_plan){0};
-    if (stage_changes(stage, &all, error) < 0 || check_paths(&all, &request.paths, error) < 0)
+    struct review review;
+    strings conflicts = {0};
+    if (stage_review(stage, selection, &review, error) < 0)
         return -1;
-    FOR_EACH(change, &all) {
-        if (!is_wanted(change, &request.paths))
-            continue;
-        bool is_blocked = blocked && is_under(change->path, blocked);
-        bool held = is_blocked || must_hold(&all, change, request.include_protected);
-        if (held && !is_blocked && (makes_folder(change) || change->special))
-            blocked = change->path;
-        changes *list = held ? &plan->held : &plan->chosen;
+    *plan = (struct apply_plan){.reviewed = reviewed, .incomplete = review.incomplete};
+    FOR_EACH(change, &review.changes) {
+        changes *list = change->held ? &plan->held : &plan->chosen;
         APPEND(list, *change);
+        if (change->conflict && !change->held)
+            APPEND(&conflicts, change->path);
     }
-    return refuse_conflicts(&plan->chosen, error);
+    return conflicts.count ? refuse_conflict(conflicts.items[0], conflicts.count, error)
+                           : check_reviewed(stage, review.id, reviewed, error);
 }
 
-static const char *draft_name(const char *path)
+static bool only_changes_mode(const struct change *change)
 {
-    return arena_format(".tsjail-apply-%016" PRIx64, quick_hash(path, strlen(path)));
+    return S_ISDIR(change->modes[STAGED]) && S_ISDIR(change->modes[HOST]);
 }
 
-static int remove_from_host(const struct stage *stage, const struct change *change)
+/* A folder that comes or goes is one swap, with all that is in it. */
+static swaps swaps_for(const changes *chosen)
 {
-    if (!removes_folder(change) && !(change->modes[HOST] && makes_folder(change)) &&
-        change->modes[STAGED])
-        return 0;
-    loosen_parents(stage, HOST, change->path);
-    AUTO_CLOSE parent = open_parent(stage, HOST, change->path);
-    return parent < 0 ? -1
-                      : unlinkat(parent, path_name(change->path),
-                                 removes_folder(change) ? AT_REMOVEDIR : 0);
+    swaps list = {0};
+    FOR_EACH(change, chosen)
+        if (!only_changes_mode(change) &&
+            !(list.count && is_under(change->path, list.items[list.count - 1].path)))
+            APPEND(&list, (struct swap){change->path});
+    return list;
 }
 
-static int write_draft(const struct stage *stage, const struct change *change, int parent,
-                       const char *draft)
+static int copy_file(const struct stage *stage, const struct change *change, int folder,
+                     const char *name)
 {
-    mode_t mode = change->modes[STAGED];
-    if (S_ISLNK(mode)) {
-        const char *text = link_text(stage, STAGED, change->path);
-        return text ? symlinkat(text, parent, draft) : -1;
-    }
-    AUTO_CLOSE from = open_content(stage, STAGED, change->path, mode);
-    AUTO_CLOSE to = from < 0 ? -1 : open_no_links(parent, draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    AUTO_CLOSE from = open_content(stage, STAGED, change->path, change->modes[STAGED]);
+    AUTO_CLOSE to = from < 0 ? -1 : open_no_links(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (to < 0)
         return -1;
     for (ssize_t size; (size = sendfile(to, from, NULL, GIB)) != 0;)
         if (size < 0)
             return -1;
-    /* New files are synced together at the end; one that replaces another can't wait. */
-    return fchmod(to, mode & 01777) < 0 || (change->modes[HOST] && fsync(to) < 0) ? -1 : 0;
+    sync_file_range(to, 0, 0, SYNC_FILE_RANGE_WRITE); /* so that flush_paths has less to wait for */
+    return 0;
 }
 
-static int put_on_host(const struct stage *stage, const struct change *change)
+static int write_draft(const struct stage *stage, const struct change *change, const char *draft)
+{
+    mode_t mode = change->modes[STAGED];
+    loosen_parents(stage, HOST, draft);
+    loosen_parents(stage, STAGED, change->path);
+    AUTO_CLOSE folder = open_parent(stage, HOST, draft);
+    if (folder < 0)
+        return -1;
+    if (!S_ISLNK(mode))
+        return S_ISDIR(mode) ? mkdirat(folder, path_name(draft), 0700)
+                             : copy_file(stage, change, folder, path_name(draft));
+    const char *text = link_text(stage, STAGED, change->path);
+    return text ? symlinkat(text, folder, path_name(draft)) : -1;
+}
+
+/* A folder keeps the set-group-ID bit that it has, or has inherited. */
+static int give_mode(const struct stage *stage, const struct change *change, const char *path)
 {
     struct stat now;
-    const char *name = path_name(change->path), *draft = draft_name(change->path);
-    loosen_parents(stage, HOST, change->path);
-    loosen_parents(stage, STAGED, change->path);
-    AUTO_CLOSE parent = open_parent(stage, HOST, change->path);
-    if (parent < 0)
+    mode_t mode = change->modes[STAGED] & (S_IFMT | APPLIED_MODE_BITS);
+    if (status_of(stage, HOST, path, &now) < 0)
         return -1;
-    if (S_ISDIR(change->modes[STAGED])) {
-        if ((makes_folder(change) && mkdirat(parent, name, 0700) < 0) ||
-            status_of(stage, HOST, change->path, &now) < 0)
+    return set_mode(stage, HOST, path, mode | (S_ISDIR(mode) ? now.st_mode & S_ISGID : 0));
+}
+
+static int write_drafts(const struct stage *stage, const changes *chosen, const swaps *list,
+                        const char **failed)
+{
+    strings drafts = {0};
+    changes drafted = {0};
+    const struct swap *swap = list->items;
+    FOR_EACH(change, chosen) {
+        if (only_changes_mode(change))
+            continue;
+        swap += !is_under(change->path, swap->path);
+        const char *draft = arena_format("%s%s", swap->draft, change->path + strlen(swap->path));
+        *failed = change->path;
+        if (change->modes[STAGED] && write_draft(stage, change, draft) < 0)
             return -1;
-        return set_mode(stage, HOST, change->path,
-                        S_IFDIR | (change->modes[STAGED] & 01777) | (now.st_mode & S_ISGID));
+        if (change->modes[STAGED] && !S_ISLNK(change->modes[STAGED])) {
+            APPEND(&drafts, draft);
+            APPEND(&drafted, *change);
+        }
     }
-    unlinkat(parent, draft, 0);
-    if (write_draft(stage, change, parent, draft) == 0 &&
-        renameat(parent, draft, parent, name) == 0)
-        return 0;
-    int cause = errno;
-    unlinkat(parent, draft, 0);
-    errno = cause;
-    return -1;
+    if (flush_paths(stage, HOST, &drafts) < 0)
+        return -1;
+    /* The deepest first, since a mode can close a folder. */
+    for (size_t i = drafts.count; i--;)
+        if (give_mode(stage, &drafted.items[i], drafts.items[i]) < 0)
+            return -1;
+    return restore_modes(stage);
 }
 
-/* Notes the changes that take two steps, so that the state between them is not a conflict. */
-static int note_intent(const struct stage *stage, const changes *chosen)
+/* An approval or the copying may have taken minutes. Returns a path that has changed, or NULL. */
+static const char *changed_meanwhile(const changes *chosen, const changes *now)
 {
-    AUTO_JSON *notes = NULL;
-    if (load_notes(stage, &notes) < 0)
-        return -1;
-    FOR_EACH(change, chosen)
-        if (makes_folder(change) || removes_folder(change))
-            json_set_bool(notes, note_key(NOTE_APPLYING, change->path), true);
-    return store_write(stage->lock, "bases.json", json_line(notes), true);
-}
-
-/* An approval may have taken minutes. */
-static int check_host_again(const struct stage *stage, const changes *chosen, struct error *error)
-{
-    changes now = {0};
-    if (stage_changes(stage, &now, error) < 0)
-        return -1;
     size_t matched = 0;
-    FOR_EACH(change, &now)
-        if (matched < chosen->count && equal(change->path, chosen->items[matched].path) &&
-            !change->conflict)
-            matched++;
-    if (matched == chosen->count)
-        return 0;
-    return fail(error, "nothing was applied, because the host also changed %s",
-                chosen->items[matched].path);
+    const char *removed = NULL;
+    FOR_EACH(change, now) {
+        bool is_next = matched < chosen->count && equal(change->path, chosen->items[matched].path);
+        if (is_next ? change->conflict : removed && is_under(change->path, removed))
+            return change->path;
+        if (is_next && removes_folder(change) && !(removed && is_under(change->path, removed)))
+            removed = change->path;
+        matched += is_next;
+    }
+    return matched < chosen->count ? chosen->items[matched].path : NULL;
 }
 
-static int interrupted(const char *path, struct error *error)
+static int word_failure(const char *path, struct error *error)
 {
-    error_set_errno(error, "cannot apply %s", path);
+    if (errno == ESTALE)
+        return refuse_conflict(path, 1, error);
+    if (errno == ETXTBSY) {
+        error_set(error, "nothing was applied, because another process is writing to %s", path);
+        return with_hint(error, "close it there, and apply again");
+    }
+    error_set_errno(error, "nothing was applied: cannot write %s", path);
     return with_hint(error, "the stage has lost nothing: mend that, and apply again");
 }
 
-static int sync_host(const struct stage *stage)
+static int prepare(const struct stage *stage, const struct apply_plan *plan, swaps *list,
+                   struct error *error)
 {
-    loosen_parents(stage, HOST, ".");
-    AUTO_CLOSE fd = open_no_links(stage->roots[HOST], ".", O_RDONLY | O_DIRECTORY, 0);
-    return fd < 0 || syncfs(fd) < 0 ? -1 : restore_modes(stage);
+    changes now = {0};
+    const char *failed = stage->folder;
+    if (trust_record_writable(stage->workspace) < 0 ||
+        (plan->reviewed && store_write(stage->lock, "reviewed", plan->reviewed, false) < 0) ||
+        swaps_begin(stage, list) < 0 || write_drafts(stage, &plan->chosen, list, &failed) < 0 ||
+        swaps_measure(stage, list, &failed) < 0)
+        return word_failure(failed, error);
+    /* After the measuring, so that an edit is seen either here or when the swap is checked. */
+    if (restore_modes(stage) < 0)
+        return word_failure(stage->folder, error);
+    if (scan_stage(stage, SCAN_COMPARE, &now, error) < 0)
+        return -1;
+    failed = changed_meanwhile(&plan->chosen, &now);
+    return failed ? refuse_conflict(failed, 1, error) : 0;
+}
+
+static int change_folder_modes(const struct stage *stage, const changes *chosen,
+                               struct error *error)
+{
+    for (size_t i = chosen->count; i--;) {
+        const struct change *change = &chosen->items[i];
+        if (!only_changes_mode(change))
+            continue;
+        if (!equal(change->path, "."))
+            loosen_parents(stage, HOST, change->path);
+        if (give_mode(stage, change, change->path) < 0 || restore_modes(stage) < 0)
+            return fail_errno(error, "the files were applied, but not the mode of %s",
+                              change->path);
+    }
+    return 0;
 }
 
 int stage_apply(const struct stage *stage, const struct apply_plan *plan, struct error *error)
 {
-    const changes *chosen = &plan->chosen;
-    if (check_host_again(stage, chosen, error) < 0)
-        return -1;
-    if (note_intent(stage, chosen) < 0)
-        return interrupted("the stage", error);
-    for (size_t i = chosen->count; i-- > 0;)
-        if (remove_from_host(stage, &chosen->items[i]) < 0)
-            return interrupted(chosen->items[i].path, error);
-    if (restore_modes(stage) < 0)
-        return interrupted("the stage", error);
-    FOR_EACH(change, chosen)
-        if (change->modes[STAGED] && put_on_host(stage, change) < 0)
-            return interrupted(change->path, error);
-    if (chosen->count && sync_host(stage) < 0)
-        return interrupted("the stage", error);
-    return scan_stage(stage, SCAN_PRUNE, &(changes){0}, error);
+    swaps list = swaps_for(&plan->chosen);
+    struct error untidy;
+    const char *failed = stage->folder;
+    sigset_t all, before;
+    int status = plan->chosen.count ? prepare(stage, plan, &list, error) : 0;
+    /* From here it is quick, so Ctrl-C can wait for a whole result. */
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    if (status == 0 && list.count && swaps_commit(stage, &list, &failed) < 0)
+        status = word_failure(failed, error);
+    int tidied = swaps_recover(stage, &untidy);
+    if (status == 0)
+        status = change_folder_modes(stage, &plan->chosen, error);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    /* If this fails, the stage only keeps copies of what the workspace now holds. */
+    if (status == 0)
+        scan_stage(stage, SCAN_PRUNE, &(changes){0}, &(struct error){0});
+    if (status < 0 || tidied == 0)
+        return status;
+    *error = untidy;
+    return with_place(error, "the changes were applied");
 }

@@ -1,12 +1,15 @@
+/* What a path holds, on either side. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sha2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "git/index.h"
 #include "stage/parts.h"
 
 int open_content(const struct stage *stage, enum side side, const char *path, mode_t mode)
@@ -31,7 +34,7 @@ const char *link_text(const struct stage *stage, enum side side, const char *pat
     return parent < 0 ? NULL : read_link(parent, path_name(path));
 }
 
-static const char *hash_of(int fd)
+const char *content_hash(int fd)
 {
     uint8_t block[65536];
     SHA2_CTX context;
@@ -53,15 +56,51 @@ static const char *stamp_of(const struct stage *stage, const char *path)
     return arena_format("%jd.%ld", (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+/* "/" and a hash of its entries if it is git's index, which every `git status` may rewrite. */
+static const char *index_meaning(int fd, const char *path, mode_t mode)
+{
+    AUTO_BUFFER bytes = {0};
+    AUTO_BUFFER entries = {0};
+    char hash[SHA256_DIGEST_STRING_LENGTH];
+    if (!equal(path_name(path), "index") || !strstr(path, ".git/") ||
+        read_from_start(fd, &bytes, 256 * MIB) < 0 ||
+        !git_index_entries(bytes.data, bytes.size, &entries))
+        return "";
+    return arena_format("/%06o%s", mode,
+                        SHA256Data((const uint8_t *)buffer_text(&entries), entries.size, hash));
+}
+
+static const char *file_print(const struct stage *stage, enum side side, const char *path,
+                              mode_t mode)
+{
+    AUTO_CLOSE fd = open_content(stage, side, path, mode);
+    if (fd < 0)
+        return side == HOST ? stamp_of(stage, path) : NULL;
+    const char *hash = content_hash(fd);
+    return hash ? arena_format("%s%s", hash, index_meaning(fd, path, mode)) : NULL;
+}
+
 const char *fingerprint(const struct stage *stage, enum side side, const char *path, mode_t mode)
 {
     const char *content = "";
     if (S_ISREG(mode)) {
-        AUTO_CLOSE fd = open_content(stage, side, path, mode);
-        content = fd >= 0 ? hash_of(fd) : side == HOST ? stamp_of(stage, path) : NULL;
+        content = file_print(stage, side, path, mode);
     } else if (S_ISLNK(mode)) {
         content = link_text(stage, side, path);
         content = content ? note_key(NOTE_BASE, content) : NULL;
     }
     return content ? arena_format("%06o%s", mode & ~(mode_t)(S_ISUID | S_ISGID), content) : NULL;
+}
+
+const char *fingerprint_meaning(const char *print)
+{
+    return strchr(print, '/') ?: print;
+}
+
+/* A base from version 1 has no meaning after its hash. */
+bool same_fingerprint(const char *a, const char *b)
+{
+    size_t size = strcspn(a, "/");
+    return (size == strcspn(b, "/") && !strncmp(a, b, size)) ||
+           equal(fingerprint_meaning(a), fingerprint_meaning(b));
 }

@@ -1,4 +1,4 @@
-/* One change in git's patch format. */
+/* One change in git's patch format. Git skips lines that start with #, so those carry the rest. */
 #include <errno.h>
 #include <sha1.h>
 #include <string.h>
@@ -6,9 +6,12 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
+#include "base/escape.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "git/layout.h"
 #include "stage/parts.h"
 
 #define LARGEST_FILE (64 * MIB)
@@ -98,7 +101,7 @@ static bool is_binary(const struct blob *blob)
 }
 
 static void append_file(struct buffer *patch, const char *path, const struct blob *old,
-                        const struct blob *new)
+                        const struct blob *new, bool for_git)
 {
     const char *old_id = blob_id(old), *new_id = blob_id(new);
     if (old->mode == new->mode && equal(old_id, new_id))
@@ -113,7 +116,9 @@ static void append_file(struct buffer *patch, const char *path, const struct blo
         return;
     buffer_format(patch, "index %s..%s%s\n", old_id, new_id,
                   old->mode == new->mode ? arena_format(" %o", old->mode) : "");
-    if (is_binary(old) || is_binary(new)) {
+    if ((is_binary(old) || is_binary(new)) && !for_git) {
+        buffer_format(patch, "binary, from %zu bytes to %zu\n", old->bytes.size, new->bytes.size);
+    } else if (is_binary(old) || is_binary(new)) {
         buffer_add(patch, "GIT binary patch\n");
         append_literal(patch, &new->bytes);
         append_literal(patch, &old->bytes);
@@ -124,28 +129,102 @@ static void append_file(struct buffer *patch, const char *path, const struct blo
     }
 }
 
-int stage_diff(const struct stage *stage, const struct change *change, struct buffer *patch,
-               struct error *error)
+static int append_content(const struct stage *stage, const struct change *change, const char *path,
+                          bool for_git, struct buffer *patch)
 {
     struct blob old = {0}, new = {0}, absent = {0};
-    int status = 0;
-    if (change->special || strcasestr(arena_format("/%s/", change->path), "/.git/"))
-        return 0;
-    const void *mark = arena_mark();
-    if (load_blob(stage, HOST, change, &old) < 0 || load_blob(stage, STAGED, change, &new) < 0) {
-        bool too_large = errno == EFBIG;
-        status = fail_errno(error, "cannot put %s in a patch", change->path);
-        if (too_large)
-            error_hint(error, "the limit is %s a file; apply has none", format_size(LARGEST_FILE));
-    } else if ((old.mode ^ new.mode) & S_IFMT) {
-        append_file(patch, change->path, &old, &absent);
-        append_file(patch, change->path, &absent, &new);
-    } else {
-        append_file(patch, change->path, &old, &new);
+    int status =
+        load_blob(stage, HOST, change, &old) < 0 ? -1 : load_blob(stage, STAGED, change, &new);
+    int cause = errno;
+    if (status == 0 && (old.mode ^ new.mode) & S_IFMT) {
+        append_file(patch, path, &old, &absent, for_git);
+        append_file(patch, path, &absent, &new, for_git);
+    } else if (status == 0) {
+        append_file(patch, path, &old, &new, for_git);
     }
     buffer_free(&old.bytes);
     buffer_free(&new.bytes);
+    errno = cause;
+    return status;
+}
+
+static void append_as_comment(struct buffer *patch, const struct buffer *text)
+{
+    for (const char *line = buffer_text(text), *end; (end = strchr(line, '\n')); line = end + 1) {
+        buffer_add(patch, "# ");
+        buffer_append(patch, line, (size_t)(end - line) + 1);
+    }
+}
+
+static bool holds_control_bytes(const struct buffer *text)
+{
+    AUTO_BUFFER printable = {0};
+    append_escaped_lines(&printable, text->data, text->size);
+    return printable.size != text->size;
+}
+
+static bool is_inside_git(const char *path)
+{
+    return strcasestr(arena_format("/%s/", path), "/.git/");
+}
+
+/* What a patch has no words for. */
+static strings remarks_on(const struct change *change)
+{
+    strings remarks = {0};
+    if (S_ISDIR(change->modes[STAGED]) || S_ISDIR(change->modes[HOST]))
+        APPEND(&remarks, makes_folder(change)     ? "new folder"
+                         : removes_folder(change) ? "deleted folder"
+                                                  : "folder");
+    if (change_mode(change))
+        APPEND(&remarks, change_mode(change));
+    if (change->conflict)
+        APPEND(&remarks, "conflict: the host changed it too");
+    if (change->held)
+        APPEND(&remarks, arena_format("held back: %s", change_why_held(change)));
+    else if (is_inside_git(change->path))
+        APPEND(&remarks, "applied by tsjail, but not by git");
+    return remarks;
+}
+
+const char *stage_patch_prefix(const struct stage *stage)
+{
+    const char *top = git_top_above(stage->workspace);
+    while (top && !git_is_repository(path_join(top, ".git")) &&
+           !git_pointer(path_join(top, ".git"), "gitdir: "))
+        top = equal(top, "/") ? NULL : git_top_above(path_parent(top));
+    return top ? path_relative(stage->workspace, top) : ".";
+}
+
+int stage_diff(const struct stage *stage, const struct change *change, const char *prefix,
+               struct buffer *patch, struct error *error)
+{
+    AUTO_BUFFER content = {0};
+    const void *mark = arena_mark();
+    const char *path = child_path(prefix, change->path);
+    strings remarks = remarks_on(change);
+    bool for_git = !change->held && !is_inside_git(change->path);
+    int status = change->special || (change->hidden && change->held)
+                     ? 0
+                     : append_content(stage, change, path, for_git, &content);
+    if (status < 0) {
+        bool too_large = errno == EFBIG;
+        error_set_errno(error, "cannot put %s in a patch", change->path);
+        if (too_large)
+            error_hint(error, "the limit is %s a file; apply has none", format_size(LARGEST_FILE));
+        APPEND(&remarks,
+               arena_format("%s, but too large or unreadable to show", change_kind(change)));
+    }
+    if (holds_control_bytes(&content))
+        APPEND(&remarks, "holds control or invisible characters");
+    if (remarks.count)
+        buffer_format(patch, "# %s: %s\n", quoted("", path), join(&remarks, "; "));
+    if (for_git)
+        buffer_append(patch, content.data, content.size);
+    else
+        append_as_comment(patch, &content);
     arena_release(mark);
-    return restore_modes(stage) < 0 ? fail_errno(error, "cannot write in %s", stage->folder)
-                                    : status;
+    if (restore_modes(stage) < 0)
+        return fail_errno(error, "cannot write in %s", stage->folder);
+    return for_git ? status : 0;
 }

@@ -7,11 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "stage/parts.h"
+#include "stage/swap.h"
 
 /* A layer that nobody holds was left by a killed run, or by a discard that was cut short. */
 static void sweep_scratch(void)
@@ -40,8 +42,9 @@ static int lock_new_scratch(const char **folder)
 static int make_layer_folders(const struct stage *stage)
 {
     struct stat workspace;
-    if (stat(stage->workspace, &workspace) < 0 ||
-        (mkdirat(stage->lock, "work", 0700) < 0 && errno != EEXIST))
+    /* A volatile overlay leaves a mark in its work folder, which would stop the next mount. */
+    if (stat(stage->workspace, &workspace) < 0 || remove_tree(stage->lock, "work") < 0 ||
+        mkdirat(stage->lock, "work", 0700) < 0)
         return -1;
     if (faccessat(stage->lock, "upper", F_OK, 0) == 0)
         return 0;
@@ -51,23 +54,59 @@ static int make_layer_folders(const struct stage *stage)
     return renameat(stage->lock, "fresh", stage->lock, "upper");
 }
 
+static size_t count_guards(const struct stage *stage)
+{
+    return stage->protected.count + stage->host_runs.count + stage->hidden.count +
+           stage->confirm_changes;
+}
+
 /* A path that any run protected stays protected. */
 static int describe(struct stage *stage, const struct layer_request *request, struct error *error)
 {
     bool is_new = faccessat(stage->lock, "stage.json", F_OK, 0) < 0;
     if (!is_new && read_description(stage->lock, stage, error) < 0)
         return -1;
-    size_t known = stage->protected.count;
-    is_new |= request->confirm_changes && !stage->confirm_changes;
+    size_t known = count_guards(stage);
     stage->confirm_changes |= request->confirm_changes;
     FOR_EACH(glob, &request->protected)
         strings_add_once(&stage->protected, *glob);
-    if ((is_new || stage->protected.count > known) && write_description(stage->lock, stage) < 0)
+    FOR_EACH(path, &request->host_runs)
+        if (path_within(*path, stage->workspace) && !equal(*path, stage->workspace))
+            strings_add_once(&stage->host_runs, path_relative(*path, stage->workspace));
+    FOR_EACH(glob, &request->hidden)
+        stage_hide(stage, *glob);
+    if ((is_new || count_guards(stage) > known) && write_description(stage->lock, stage) < 0)
         return fail_errno(error, "cannot write in %s", stage->folder);
     return 0;
 }
 
-static int prepare(struct layer *layer, struct stage *stage, struct error *error)
+/*
+ * Drops the stage's copies of files that only the host has changed, and says where a run sees an
+ * older version than the host has. If it fails, `began` stays, and the next scan does the work.
+ */
+static void refresh(struct layer *layer, const struct stage *stage, bool after_run,
+                    strings *notices)
+{
+    struct error error;
+    changes found = {0};
+    strings paths = {0};
+    if (scan_stage(stage, SCAN_REFRESH, &found, &error) < 0)
+        APPEND(notices,
+               arena_format("the stage may hide newer files of the host: %s", error.message));
+    FOR_EACH(change, &found)
+        if ((change->conflict || after_run) &&
+            !map_get(&layer->shadowed, change->path, strlen(change->path))) {
+            map_set(&layer->shadowed, change->path, strlen(change->path), true);
+            APPEND(&paths, change->path);
+        }
+    if (paths.count)
+        APPEND(notices,
+               arena_format("the host has a newer %s%s, which the stage shadows in this run: see "
+                            "tsjail stage status %s",
+                            paths.items[0], and_more(paths.count), shell_quoted(stage->name)));
+}
+
+static int prepare(struct layer *layer, struct stage *stage, strings *notices, struct error *error)
 {
     if (stage->name && describe(stage, &layer->request, error) < 0)
         return -1;
@@ -75,8 +114,12 @@ static int prepare(struct layer *layer, struct stage *stage, struct error *error
         return fail_errno(error, "cannot make a layer in %s", stage->folder);
     if (!stage->name)
         return 0;
-    int status = open_roots(stage, error);
+    int status = open_roots(stage, error) < 0 ? -1 : swaps_recover(stage, error);
+    if (status == 0)
+        refresh(layer, stage, false, notices);
     close_roots(stage);
+    if (unlinkat(stage->lock, "reviewed", 0) < 0 && errno != ENOENT)
+        return fail_errno(error, "cannot write in %s", stage->folder);
     /* A killed run's earlier time stays, since its writes have no bases yet. */
     if (status == 0 && faccessat(stage->lock, "began", F_OK, 0) < 0 &&
         store_write(stage->lock, "began", arena_format("%" PRId64 "\n", wall_clock_us()), false) <
@@ -85,7 +128,8 @@ static int prepare(struct layer *layer, struct stage *stage, struct error *error
     return status;
 }
 
-int layer_begin(struct layer *layer, struct layer_request request, struct error *error)
+int layer_begin(struct layer *layer, struct layer_request request, strings *notices,
+                struct error *error)
 {
     struct stage stage = {request.name, request.workspace};
     *layer = (struct layer){request, .lock = -1};
@@ -101,7 +145,7 @@ int layer_begin(struct layer *layer, struct layer_request request, struct error 
                               : lock_new_scratch(&stage.folder);
     if (stage.lock < 0)
         return fail_to_lock(request.name ?: "scratch", error);
-    if (prepare(layer, &stage, error) < 0) {
+    if (prepare(layer, &stage, notices, error) < 0) {
         close_fd(&stage.lock);
         return -1;
     }
@@ -111,24 +155,22 @@ int layer_begin(struct layer *layer, struct layer_request request, struct error 
     return 0;
 }
 
-/* If this fails, `began` stays, and the next look at the stage does the work or reports why not. */
-static void record_bases(const struct layer *layer)
+static void record_bases(struct layer *layer, strings *notices)
 {
-    struct error ignored;
     struct stage stage = {layer->request.name, layer->request.workspace, path_parent(layer->upper),
                           .lock = layer->lock};
-    if (open_roots(&stage, &ignored) == 0)
-        scan_stage(&stage, SCAN_RECORD, NULL, &ignored);
+    if (open_roots(&stage, &(struct error){0}) == 0)
+        refresh(layer, &stage, true, notices);
     close_roots(&stage);
 }
 
-int layer_end(struct layer *layer, struct error *error)
+int layer_end(struct layer *layer, strings *notices, struct error *error)
 {
     int status = 0;
     if (layer->lock < 0)
         return 0;
     if (layer->request.name)
-        record_bases(layer);
+        record_bases(layer, notices);
     else if (remove_tree(AT_FDCWD, path_parent(layer->upper)) < 0)
         status = fail_errno(error, "cannot remove %s", path_parent(layer->upper));
     close_fd(&layer->lock);

@@ -1,10 +1,12 @@
-/* Which staged paths the host would later run. */
+/* Which staged paths the host would later run, and which it keeps hidden. */
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "stage/parts.h"
+#include "trust/host_runs.h"
 
 static bool is_one_of(const char *name, const char *choices)
 {
@@ -17,7 +19,8 @@ static bool matches_at(const strings *glob, const strings *names, size_t from, b
     for (size_t i = 0; i < glob->count; i++) {
         if (from + i == names->count)
             return redirects;
-        if (fnmatch(glob->items[i], names->items[from + i], FNM_CASEFOLD) != 0)
+        if (!equal(glob->items[i], names->items[from + i]) &&
+            fnmatch(glob->items[i], names->items[from + i], FNM_CASEFOLD) != 0)
             return false;
     }
     return glob->count > 0;
@@ -46,6 +49,9 @@ static bool steers_git(const struct stage *stage, const struct change *change, c
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->items[i];
         bool is_setting = is_one_of(name, "/hooks/config/config.worktree/commondir/gitdir/");
+        is_setting |= is_one_of(name, "/rebase-merge/") && staged &&
+                      (i + 1 < names->count ? is_one_of(names->items[i + 1], "/git-rebase-todo/")
+                                            : S_ISLNK(staged));
         bool is_nest = is_one_of(name, "/modules/worktrees/");
         if ((is_setting || is_nest) &&
             (nested || in_dot_git || looks_like_git_folder(stage, folder))) {
@@ -65,17 +71,96 @@ static bool steers_git(const struct stage *stage, const struct change *change, c
            (in_dot_git && ((staged && !S_ISDIR(staged)) || (host && !S_ISDIR(host))));
 }
 
-bool is_protected(const struct stage *stage, const struct change *change)
+static bool matches_any(const strings *globs, const strings *names, size_t depths, bool redirects)
 {
-    const void *mark = arena_mark();
-    strings names = split(change->path, "/");
-    bool redirects = S_ISLNK(change->modes[STAGED]) || S_ISLNK(change->modes[HOST]);
-    bool found = steers_git(stage, change, &names);
-    FOR_EACH(text, &stage->protected) {
+    FOR_EACH(text, globs) {
         strings glob = split(starts_with(*text, "./") ? *text + 2 : *text, "/");
-        for (size_t from = 0; from < names.count && !found; from++)
-            found = matches_at(&glob, &names, from, redirects);
+        for (size_t from = 0; from < depths; from++)
+            if (matches_at(&glob, names, from, redirects))
+                return true;
     }
-    arena_release(mark);
+    return false;
+}
+
+/* The links among the protected names of one folder, and what its repository uses. */
+static void ask_folder(const struct stage *stage, const char *folder, struct host_runs *found)
+{
+    struct stat status;
+    FOR_EACH(glob, &stage->protected) {
+        strings paths = path_expand(path_join(folder, *glob), FOR_GUARD);
+        FOR_EACH(path, &paths)
+            if (lstat(*path, &status) == 0)
+                host_runs_add(found, *path, HOST_RUNS);
+    }
+    if (equal(folder, stage->workspace) || path_exists(path_join(folder, ".git")))
+        host_runs_add_git(found, folder);
+}
+
+/* The host is asked again now, since its configuration may have changed after the runs. */
+static struct host_runs ask_host(const struct stage *stage, const changes *all)
+{
+    struct host_runs found = {stage->workspace};
+    struct map asked = {0};
+    struct stat status;
+    FOR_EACH(path, &stage->host_runs)
+        host_runs_add(&found, path_join(stage->workspace, *path), HOST_RUNS);
+    ask_folder(stage, stage->workspace, &found);
+    FOR_EACH(change, all)
+        for (const char *end = change->path; (end = strchr(end + 1, '/'));) {
+            size_t size = (size_t)(end - change->path);
+            if (map_get(&asked, change->path, size))
+                continue;
+            map_set(&asked, change->path, size, true);
+            const char *folder = path_join(stage->workspace, arena_copy_n(change->path, size));
+            if (lstat(folder, &status) == 0 && S_ISDIR(status.st_mode))
+                ask_folder(stage, folder, &found);
+        }
     return found;
+}
+
+enum { LEADS_TO_ONE = 1, IS_ONE };
+
+/* By their paths from the workspace, in lower case, since some file systems ignore it. */
+static struct map index_host_runs(const struct stage *stage, const struct host_runs *found)
+{
+    struct map index = {0};
+    FOR_EACH(file, &found->paths) {
+        if (!path_within(file->path, stage->workspace))
+            continue;
+        const char *path = lower_case(path_relative(file->path, stage->workspace));
+        for (const char *end = path; (end = strchr(end + 1, '/'));)
+            if (!map_get(&index, path, (size_t)(end - path)))
+                map_set(&index, path, (size_t)(end - path), LEADS_TO_ONE);
+        map_set(&index, path, strlen(path), IS_ONE);
+    }
+    return index;
+}
+
+static bool is_indexed(const struct map *index, const struct change *change, bool redirects)
+{
+    const char *path = lower_case(change->path);
+    for (const char *end = path; (end = strchr(end + 1, '/'));)
+        if (map_get(index, path, (size_t)(end - path)) == IS_ONE)
+            return true;
+    /* Git removes this one when a rebase is done. */
+    if (!change->modes[STAGED] && equal(path_name(path), "git-rebase-todo"))
+        return false;
+    return map_get(index, path, strlen(path)) >= (redirects ? LEADS_TO_ONE : IS_ONE);
+}
+
+bool mark_protected(const struct stage *stage, changes *found)
+{
+    struct host_runs host_runs = ask_host(stage, found);
+    struct map index = index_host_runs(stage, &host_runs);
+    FOR_EACH(change, found) {
+        const void *mark = arena_mark();
+        strings names = split(change->path, "/");
+        bool redirects = S_ISLNK(change->modes[STAGED]) || S_ISLNK(change->modes[HOST]);
+        change->hidden = change->modes[HOST] && matches_any(&stage->hidden, &names, 1, false);
+        change->protected = change->hidden || is_indexed(&index, change, redirects) ||
+                            steers_git(stage, change, &names) ||
+                            matches_any(&stage->protected, &names, names.count, redirects);
+        arena_release(mark);
+    }
+    return !host_runs.incomplete;
 }

@@ -19,6 +19,7 @@
 #include "stage/parts.h"
 
 enum { MOST_DEPTH = 256, LONGEST_PATH = 4000, MOST_PATHS = 1000000 };
+enum { CLOCK_TICK_US = 20000 }; /* file times can lag the clock by this much */
 #define OPAQUE "user.overlay.opaque"
 #define ORIGIN "user.overlay.origin"
 #define UNKNOWN_BASE "unknown"
@@ -29,6 +30,8 @@ struct scan {
     json *old_notes, *notes;
     changes *found;
     size_t paths;
+    int64_t began_us;
+    strings written; /* since then, and so perhaps not yet on disk */
     struct error *error;
 };
 
@@ -39,6 +42,15 @@ struct node {
     bool covered;          /* a folder above it was deleted or replaced by a file */
     bool parent_changed;   /* on the host, since then */
     struct stat status[2]; /* by side; a whiteout has mode 0 */
+    const char *base, *prints[2];
+};
+
+enum verdict {
+    UNREADABLE = -1,
+    SAME,  /* as on the host */
+    STALE, /* no run changed it, but the host has since */
+    CHANGED,
+    CONFLICT,
 };
 
 const char *note_key(enum note note, const char *path)
@@ -46,7 +58,7 @@ const char *note_key(enum note note, const char *path)
     return arena_format("%c%s", note, hex_encode(path, strlen(path)));
 }
 
-int load_notes(const struct stage *stage, json **notes)
+static int load_notes(const struct stage *stage, json **notes)
 {
     if (store_read(stage->lock, "bases.json", notes) < 0 && errno != ENOENT)
         return -1;
@@ -55,15 +67,24 @@ int load_notes(const struct stage *stage, json **notes)
     return json_object_is_type(*notes, json_type_object) ? 0 : -1;
 }
 
-static const char *child_path(const char *folder, const char *name)
+bool is_under(const char *path, const char *folder)
+{
+    return equal(folder, ".") || path_within(path, folder);
+}
+
+const char *child_path(const char *folder, const char *name)
 {
     return equal(folder, ".") ? name : path_join(folder, name);
 }
 
+static int64_t changed_at_us(const struct stat *status)
+{
+    return status->st_ctim.tv_sec * 1000000 + status->st_ctim.tv_nsec / 1000;
+}
+
 static bool host_changed(const struct node *node)
 {
-    const struct timespec *time = &node->status[HOST].st_ctim;
-    return time->tv_sec * 1000000 + time->tv_nsec / 1000 >= node->since_us;
+    return changed_at_us(&node->status[HOST]) >= node->since_us;
 }
 
 static bool was_copied_up(const struct scan *scan, const struct node *node)
@@ -84,46 +105,73 @@ static bool raced_with_host(const struct scan *scan, const struct node *node)
     return host_changed(node);
 }
 
-static const char *base_of(const struct scan *scan, const struct node *node)
+static const char *host_stamp(const struct node *node)
 {
-    const char *known = json_get_text(scan->old_notes, note_key(NOTE_BASE, node->path));
-    if (known)
-        return known;
-    if (raced_with_host(scan, node))
-        return UNKNOWN_BASE;
-    return fingerprint(scan->stage, HOST, node->path, node->status[HOST].st_mode);
+    const struct stat *host = &node->status[HOST];
+    return S_ISREG(host->st_mode) && changed_at_us(host) < wall_clock_us() - CLOCK_TICK_US
+               ? arena_format("%ju %jd.%ld", (uintmax_t)host->st_ino,
+                              (intmax_t)host->st_ctim.tv_sec, host->st_ctim.tv_nsec)
+               : NULL;
 }
 
-static bool is_special(mode_t mode)
+/* Fills `base` and the host's fingerprint. Around a run, a file that looks the same is not read. */
+static int read_host(const struct scan *scan, struct node *node)
 {
-    return mode && !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode);
-}
-
-/* Returns whether the node is a change, or -1. */
-static int compare(struct scan *scan, const struct node *node, const char **base)
-{
-    mode_t staged = node->status[STAGED].st_mode, host = node->status[HOST].st_mode;
-    struct change change = {node->path, {staged, host}, .special = is_special(staged)};
-    const char *now = fingerprint(scan->stage, HOST, node->path, host);
-    if (!now)
+    const char *stamp = host_stamp(node), *stamp_key = note_key(NOTE_HOST_STAMP, node->path);
+    node->base = json_get_text(scan->old_notes, note_key(NOTE_BASE, node->path));
+    bool untouched = node->base && scan->purpose == SCAN_REFRESH &&
+                     equal(stamp, json_get_text(scan->old_notes, stamp_key));
+    node->prints[HOST] =
+        untouched ? node->base
+                  : fingerprint(scan->stage, HOST, node->path, node->status[HOST].st_mode);
+    if (!node->prints[HOST])
         return -1;
-    if (host || !staged || !equal(*base, now)) {
-        const char *print = fingerprint(scan->stage, STAGED, node->path, staged);
-        if (!print)
-            return -1;
-        if (equal(print, now))
-            *base = now;
-        if (equal(print, *base) && (*base == now || !node->covered) &&
-            S_ISDIR(staged) == S_ISDIR(host))
-            return 0;
+    node->base = node->base ?: raced_with_host(scan, node) ? UNKNOWN_BASE : node->prints[HOST];
+    if (stamp && same_fingerprint(node->base, node->prints[HOST]))
+        json_set_text(scan->notes, stamp_key, stamp);
+    return 0;
+}
+
+/* An interrupted apply of version 1 left a path absent, or a folder without its mode. */
+static bool is_half_applied(const struct scan *scan, const struct node *node)
+{
+    mode_t host = node->status[HOST].st_mode;
+    return json_get(scan->old_notes, note_key(NOTE_APPLYING, node->path)) &&
+           (!host || (S_ISDIR(host) && S_ISDIR(node->status[STAGED].st_mode)));
+}
+
+static enum verdict judge(const struct scan *scan, struct node *node)
+{
+    if (read_host(scan, node) < 0)
+        return UNREADABLE;
+    const char *now = node->prints[HOST];
+    bool host_holds_base = same_fingerprint(node->base, now) || is_half_applied(scan, node);
+    if (host_holds_base)
+        node->base = now;
+    if (host_holds_base && scan->purpose == SCAN_REFRESH)
+        return CHANGED; /* or the same: around a run, that makes no difference */
+    node->prints[STAGED] =
+        fingerprint(scan->stage, STAGED, node->path, node->status[STAGED].st_mode);
+    if (!node->prints[STAGED])
+        return UNREADABLE;
+    if (same_fingerprint(node->prints[STAGED], now)) {
+        node->base = now;
+        return SAME;
     }
-    /* An interrupted apply leaves a path absent, or a folder without its mode. */
-    bool half_applied = json_get(scan->old_notes, note_key(NOTE_APPLYING, node->path)) &&
-                        (!host || (S_ISDIR(host) && S_ISDIR(staged)));
-    change.conflict = !equal(*base, now) && !half_applied;
-    change.protected = is_protected(scan->stage, &change);
-    APPEND(scan->found, change);
-    return 1;
+    if (host_holds_base)
+        return CHANGED;
+    return !node->covered && same_fingerprint(node->prints[STAGED], node->base) ? STALE : CONFLICT;
+}
+
+static void add_change(struct scan *scan, const struct node *node, bool conflict)
+{
+    mode_t staged = node->status[STAGED].st_mode;
+    bool special = staged && !S_ISREG(staged) && !S_ISDIR(staged) && !S_ISLNK(staged);
+    APPEND(scan->found, (struct change){node->path,
+                                        {staged, node->status[HOST].st_mode},
+                                        {node->prints[STAGED], node->prints[HOST]},
+                                        conflict,
+                                        .special = special});
 }
 
 /*
@@ -200,6 +248,7 @@ static int visit_children(struct scan *scan, const struct node *node)
         json_set_int(scan->notes, key, child.since_us);
     FOR_EACH(name, &names) {
         child.path = child_path(node->path, *name);
+        child.prints[STAGED] = NULL;
         if (visit(scan, &child) < 0)
             return -1;
     }
@@ -213,9 +262,9 @@ static bool prune(const struct stage *stage, const struct node *node)
                                    S_ISDIR(node->status[STAGED].st_mode) ? AT_REMOVEDIR : 0) == 0;
 }
 
-static int visit(struct scan *scan, struct node *node)
+static int examine(struct scan *scan, struct node *node)
 {
-    struct stat *staged = &node->status[STAGED], *host = &node->status[HOST];
+    struct stat *staged = &node->status[STAGED];
     if (node->depth > MOST_DEPTH || strlen(node->path) > LONGEST_PATH ||
         ++scan->paths > MOST_PATHS) {
         error_set(scan->error,
@@ -224,22 +273,55 @@ static int visit(struct scan *scan, struct node *node)
         return with_hint(scan->error, "remove the excess in another run, or discard the stage");
     }
     if (status_of(scan->stage, STAGED, node->path, staged) < 0 ||
-        status_of(scan->stage, HOST, node->path, host) < 0)
+        status_of(scan->stage, HOST, node->path, &node->status[HOST]) < 0)
         return fail_errno(scan->error, "cannot examine %s", node->path);
     if (S_ISCHR(staged->st_mode) && staged->st_rdev == 0)
         staged->st_mode = 0;
-    const char *base = base_of(scan, node);
-    int changed = !base ? -1 : scan->purpose == SCAN_RECORD ? 1 : compare(scan, node, &base);
-    if (changed < 0)
-        return fail_errno(scan->error, "cannot read %s", node->path);
-    if ((S_ISDIR(staged->st_mode) || S_ISDIR(host->st_mode)) && visit_children(scan, node) < 0)
+    return 0;
+}
+
+/* A folder is copied into the stage with the first write below it, and its mode goes stale too. */
+static enum verdict take_hosts_mode(const struct scan *scan, struct node *node)
+{
+    node->status[STAGED].st_mode = node->status[HOST].st_mode;
+    node->base = node->prints[HOST];
+    return set_mode(scan->stage, STAGED, node->path, node->status[HOST].st_mode) < 0 ? UNREADABLE
+                                                                                     : SAME;
+}
+
+static bool should_drop(const struct scan *scan, const struct node *node, enum verdict verdict)
+{
+    /* A file that is the same stays until apply, since make goes by the time that a run gave it. */
+    return verdict == STALE ||
+           (verdict == SAME && (scan->purpose == SCAN_PRUNE || !node->status[STAGED].st_mode));
+}
+
+static int visit(struct scan *scan, struct node *node)
+{
+    if (examine(scan, node) < 0)
         return -1;
-    if (!changed && scan->purpose == SCAN_PRUNE && prune(scan->stage, node))
-        return 0;
-    json_set_text(scan->notes, note_key(NOTE_BASE, node->path), base);
-    const char *applying = note_key(NOTE_APPLYING, node->path);
-    if (changed && json_get(scan->old_notes, applying))
-        json_set_bool(scan->notes, applying, true);
+    bool staged_folder = S_ISDIR(node->status[STAGED].st_mode),
+         host_folder = S_ISDIR(node->status[HOST].st_mode);
+    enum verdict verdict = judge(scan, node);
+    if (verdict == STALE && staged_folder && host_folder)
+        verdict = take_hosts_mode(scan, node);
+    if (verdict == UNREADABLE)
+        return fail_errno(scan->error, "cannot read %s", node->path);
+    size_t place = scan->found->count;
+    if (verdict != SAME && (verdict != CHANGED || scan->purpose != SCAN_REFRESH))
+        add_change(scan, node, verdict != CHANGED);
+    if ((staged_folder || (host_folder && verdict != STALE)) && visit_children(scan, node) < 0)
+        return -1;
+    if (!should_drop(scan, node, verdict) || !prune(scan->stage, node)) {
+        json_set_text(scan->notes, note_key(NOTE_BASE, node->path), node->base);
+        if (S_ISREG(node->status[STAGED].st_mode) &&
+            changed_at_us(&node->status[STAGED]) > scan->began_us - CLOCK_TICK_US)
+            APPEND(&scan->written, node->path);
+    } else if (verdict == STALE && scan->purpose == SCAN_REFRESH) {
+        scan->found->items[place].conflict = false;
+    } else if (verdict == STALE) {
+        scan->found->count = place;
+    }
     return 0;
 }
 
@@ -259,9 +341,12 @@ int scan_stage(const struct stage *stage, enum scan_purpose purpose, changes *fo
     AUTO_JSON *notes = json_object_new_object();
     if (load_notes(stage, &old_notes) < 0)
         return fail_errno(error, "cannot read %s/bases.json", stage->folder);
-    struct scan scan = {stage, purpose, old_notes, notes, found, .error = error};
-    int status = visit(&scan, &(struct node){".", .since_us = unrecorded_since(stage)});
-    if (restore_modes(stage) < 0 ||
+    struct scan scan = {stage,         purpose, old_notes,
+                        notes,         found,   .began_us = unrecorded_since(stage),
+                        .error = error};
+    int status = visit(&scan, &(struct node){".", .since_us = scan.began_us});
+    if ((status == 0 && flush_paths(stage, STAGED, &scan.written) < 0) ||
+        restore_modes(stage) < 0 ||
         (status == 0 && !json_object_equal(old_notes, notes) &&
          store_write(stage->lock, "bases.json", json_line(notes), true) < 0))
         return fail_errno(error, "cannot write in %s", stage->folder);

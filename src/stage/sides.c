@@ -106,3 +106,23 @@ void loosen_parents(const struct stage *stage, enum side side, const char *path)
             loosen(stage, side, folder, status.st_mode);
     }
 }
+
+/* What can't be opened goes with the rest of its file system. */
+int flush_paths(const struct stage *stage, enum side side, const strings *paths)
+{
+    enum { MOST_ONE_BY_ONE = 1000 }; /* past that, the waits add up to more than syncing it all */
+    size_t done = 0;
+    for (; paths->count <= MOST_ONE_BY_ONE && done < paths->count; done++) {
+        AUTO_CLOSE fd = open_no_links(stage->roots[side], paths->items[done],
+                                      O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+        if (fd < 0)
+            break;
+        if (fsync(fd) < 0 && errno != EINVAL)
+            return -1;
+    }
+    if (done == paths->count)
+        return 0;
+    loosen_parents(stage, side, ".");
+    AUTO_CLOSE root = open_no_links(stage->roots[side], ".", O_RDONLY | O_DIRECTORY, 0);
+    return root < 0 ? -1 : syncfs(root);
+}

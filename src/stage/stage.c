@@ -3,13 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "base/host.h"
 #include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "stage/parts.h"
+#include "stage/swap.h"
 
 enum { PATIENCE_MS = 1000 }; /* a killed run's jail takes a moment to let go */
 
@@ -67,7 +71,7 @@ int stage_open(struct stage *stage, const char *workspace, const char *name, str
     *stage = (struct stage){name, workspace, stage_folder(workspace, name), .roots = {-1, -1}};
     stage->lock = lock_stage(workspace, name, error);
     if (stage->lock >= 0 && read_description(stage->lock, stage, error) == 0 &&
-        open_roots(stage, error) == 0)
+        open_roots(stage, error) == 0 && swaps_recover(stage, error) == 0)
         return 0;
     stage_close(stage);
     return -1;
@@ -86,6 +90,11 @@ int stage_discard(const char *workspace, const char *name, struct error *error)
     AUTO_CLOSE lock = lock_stage(workspace, name, error);
     if (lock < 0)
         return -1;
+    /* An interrupted apply has left files in the workspace, which only its journal names. */
+    struct stage stage = {name, workspace, stage_folder(workspace, name), .lock = lock};
+    if (open_roots(&stage, error) == 0)
+        swaps_recover(&stage, error);
+    close_roots(&stage);
     /* Moved first, so that half a stage can never be applied. */
     const char *doomed = new_scratch_folder();
     if (make_folders(scratch_folder()) < 0 || rename(stage_folder(workspace, name), doomed) < 0 ||
@@ -94,15 +103,43 @@ int stage_discard(const char *workspace, const char *name, struct error *error)
     return 0;
 }
 
-int stage_changes(const struct stage *stage, changes *found, struct error *error)
+static bool is_unused(const char *folder)
 {
-    return scan_stage(stage, SCAN_COMPARE, found, error);
+    strings names = {0};
+    AUTO_CLOSE lock = lock_folder(folder, false, 0);
+    if (lock < 0)
+        return errno == ENOENT;
+    return (list_folder(lock, "upper", &names) == 0 || errno == ENOENT) && !names.count;
 }
 
-const char *change_kind(const struct change *change)
+const char *stage_claim(const char *workspace, const char *name, struct error *error)
 {
-    mode_t staged = change->modes[STAGED], host = change->modes[HOST];
-    if (!staged || !host)
-        return staged ? "added" : "deleted";
-    return (staged ^ host) & S_IFMT ? "replaced" : "modified";
+    const char *claims = path_join(path_real(state_folder()), "claims");
+    for (int number = 1;; number++) {
+        const char *candidate = number == 1 ? name : arena_format("%s-%d", name, number);
+        const char *folder = stage_folder(workspace, candidate);
+        int claim = lock_folder(
+            arena_format("%s/%s-%s", claims, path_name(path_parent(folder)), candidate), true, 0);
+        if (claim < 0 && errno != EWOULDBLOCK) {
+            error_set_errno(error, "cannot claim a stage in %s", claims);
+            return NULL;
+        }
+        if (claim >= 0 && is_unused(folder))
+            return candidate; /* the claim stays open */
+        close_fd(&claim);
+    }
+}
+
+static void hide_within(struct stage *stage, const char *glob)
+{
+    if (path_within(glob, stage->workspace) && !equal(glob, stage->workspace))
+        strings_add_once(&stage->hidden, path_relative(glob, stage->workspace));
+}
+
+void stage_hide(struct stage *stage, const char *absolute_glob)
+{
+    strings paths = path_expand(absolute_glob, FOR_GUARD);
+    hide_within(stage, path_real(absolute_glob));
+    FOR_EACH(path, &paths)
+        hide_within(stage, path_real(*path));
 }

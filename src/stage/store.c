@@ -94,13 +94,28 @@ int store_read(int folder, const char *name, json **value)
     return -1;
 }
 
-/* Paths are bytes, which JSON can't hold. */
 static const char *from_hex(const char *hex)
 {
     char *text = arena_alloc(strlen(hex) / 2 + 1);
     for (size_t i = 0; hex[2 * i] && hex[2 * i + 1]; i++)
         text[i] = (char)strtol((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
     return text;
+}
+
+strings paths_from_json(json *array)
+{
+    strings paths = json_strings(array);
+    FOR_EACH(path, &paths)
+        *path = from_hex(*path);
+    return paths;
+}
+
+json *paths_as_json(const strings *paths)
+{
+    json *array = json_object_new_array();
+    FOR_EACH(path, paths)
+        json_push(array, json_text(hex_encode(*path, strlen(*path))));
+    return array;
 }
 
 int read_description(int folder, struct stage *stage, struct error *error)
@@ -118,9 +133,9 @@ int read_description(int folder, struct stage *stage, struct error *error)
     stage->name = from_hex(json_get_text(object, "name"));
     stage->workspace = from_hex(json_get_text(object, "workspace"));
     stage->confirm_changes = json_get_bool(object, "confirm_changes");
-    strings globs = json_strings(json_get(object, "protected"));
-    FOR_EACH(glob, &globs)
-        APPEND(&stage->protected, from_hex(*glob));
+    stage->protected = paths_from_json(json_get(object, "protected"));
+    stage->host_runs = paths_from_json(json_get(object, "host_runs"));
+    stage->hidden = paths_from_json(json_get(object, "hidden"));
     return 0;
 }
 
@@ -131,8 +146,8 @@ int write_description(int folder, const struct stage *stage)
     json_set_text(object, "name", hex_encode(stage->name, strlen(stage->name)));
     json_set_text(object, "workspace", hex_encode(stage->workspace, strlen(stage->workspace)));
     json_set_bool(object, "confirm_changes", stage->confirm_changes);
-    json *globs = json_set(object, "protected", json_object_new_array());
-    FOR_EACH(glob, &stage->protected)
-        json_push(globs, json_text(hex_encode(*glob, strlen(*glob))));
+    json_set(object, "protected", paths_as_json(&stage->protected));
+    json_set(object, "host_runs", paths_as_json(&stage->host_runs));
+    json_set(object, "hidden", paths_as_json(&stage->hidden));
     return store_write(folder, "stage.json", json_line(object), true);
 }

@@ -1,8 +1,13 @@
 /*
- * A stage on disk: STATE/stages/HASH-OF-WORKSPACE/NAME holds stage.json (version, workspace and
- * protected globs), upper and work (overlayfs's), bases.json (what the host held when each path was
- * first written), `began` (while a run's writes have no bases yet) and `loosened` (modes to put
- * back).
+ * A stage on disk. STATE/stages/HASH-OF-WORKSPACE/NAME holds:
+ *
+ *   stage.json          its version and workspace, and what apply must hold back
+ *   upper, work         overlayfs's folders
+ *   bases.json          what the host held when each path was first written
+ *   began               while a run's writes have no bases yet
+ *   loosened            modes to put back
+ *   applying, swapping  the journal of an apply: see swap.h
+ *   reviewed            the ID that an apply was tied to, until the next run
  */
 #pragma once
 
@@ -18,7 +23,10 @@ enum side { STAGED, HOST };
 
 struct stage {
     const char *name, *workspace, *folder;
-    strings protected;
+    /* All from the workspace. */
+    strings protected; /* globs, at any depth */
+    strings host_runs; /* paths */
+    strings hidden;    /* globs */
     bool confirm_changes;
     int lock;     /* the folder, under flock */
     int roots[2]; /* by side */
@@ -36,6 +44,10 @@ int fail_to_lock(const char *name, struct error *error);
 int store_write(int folder, const char *name, const char *text, bool durably);
 int store_read(int folder, const char *name, json **value);
 
+/* Paths are bytes, which JSON can't hold, so they are stored in hex. */
+strings paths_from_json(json *array);
+json *paths_as_json(const strings *paths);
+
 int read_description(int folder, struct stage *stage, struct error *error);
 int write_description(int folder, const struct stage *stage);
 int open_roots(struct stage *stage, struct error *error);
@@ -49,3 +61,5 @@ int set_mode(const struct stage *stage, enum side side, const char *path, mode_t
 int loosen(const struct stage *stage, enum side side, const char *path, mode_t mode);
 void loosen_parents(const struct stage *stage, enum side side, const char *path);
 int restore_modes(const struct stage *stage);
+/* Waits until these files or folders are on disk. */
+int flush_paths(const struct stage *stage, enum side side, const strings *paths);

@@ -128,10 +128,10 @@ static void import(const char *bytes, size_t size)
 static void set_up(void)
 {
     profile_defaults(&defaults);
-    server =
-        (struct server){&defaults, (const char **)arena_alloc(8),
-                        .tools = json_tokener_parse(builtin_named("src/mcp/tools.json")->bytes),
-                        .own_runs = json_object_new_object(), .label = "fuzz"};
+    server.spec = &defaults;
+    server.options = arena_alloc(sizeof(char *));
+    server.tools = json_tokener_parse(builtin_named("src/mcp/tools.json")->bytes);
+    server.label = "fuzz";
     output_policy_load(&server.output_policy, &defaults, &error);
     for (size_t i = 0; i < MOST_CALLS; i++)
         json_set(server.calls[i].request = json_object_new_object(), "id",

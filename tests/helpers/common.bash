@@ -79,3 +79,32 @@ make_repo() {
 
 # Runs a shell line on a new pseudo-terminal.
 on_terminal() { script -qec "$1" /dev/null; }
+
+script_at() { mkdir -p "${1%/*}" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1"; }
+hint() { field '.hints | join("|")'; }
+staged() { tsjail --stage s -c "$1"; }
+changes() { tsjail stage status s --json | jq -r '[.[] | "\(.change) \(.path)"] | join(", ")'; }
+snapshot() { (cd "$1" && find . -printf '%p %y %m %l\n' -type f -exec cksum {} \; | sort); }
+
+# Passes if the shell line succeeds outside, and inside fails with that text in its output:
+# contained REFUSAL [OPTION...] LINE. The control comes last, since it may do the damage.
+contained() {
+	jail --quiet "${@:2:$#-2}" -c "${*: -1}"
+	((status >= 1 && status < 124)) || { echo "status $status: ${*: -1}: $stderr" && return 1; }
+	has "$output$stderr" "$1"
+	bash -c "${*: -1}" >/dev/null || { echo "the control failed: ${*: -1}" && return 1; }
+}
+ABSENT="No such file or directory" READ_ONLY="Read-only file system" DENIED="Permission denied" BUSY="Device or resource busy"
+
+# Runs the Python on stdin, with Server from mcp_session.py.
+mcp() { { echo 'from mcp_session import *' && cat; } | PYTHONPATH=$ROOT/tests/helpers python3 -B - 3>&-; }
+
+# Runs the shell text on stdin in a network of its own. `j` is tsjail with allowed.test allowed.
+network() {
+	run --separate-stderr "$ROOT/tests/helpers/in-network" bash -ec 'j() { tsjail --quiet --allow-host allowed.test --ro "$SITE/cert.pem" "$@"; }
+'"$(cat)" 3>&-
+	is "$status" 0
+}
+
+# LeakSanitizer does not work under strace.
+traced() { ASAN_OPTIONS=detect_leaks=0 strace -qq -o "$T/trace" "$@"; }

@@ -1,0 +1,12 @@
+/* A hash table in the arena, from strings to numbers. Keys are not copied. */
+#pragma once
+
+#include <stddef.h>
+
+struct map {
+    struct map_slot *slots;
+    size_t count, capacity;
+};
+
+size_t map_get(const struct map *map, const char *key, size_t key_size); /* 0 if it is absent */
+void map_set(struct map *map, const char *key, size_t key_size, size_t value);

@@ -1,0 +1,30 @@
+/*
+ * The one gate for secrets. Text that is stored, or shown outside the command's own streams, passes
+ * it before it is cut or quoted, since a secret that has been altered is no longer recognised.
+ * Errors, base/escape.h and the result's JSON all call it; output/policy.c gives it its rules.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum mask_purpose {
+    MASK_ALL,
+    /* For text that someone approves: a command must not hide code by making it look like a secret.
+     */
+    MASK_FOR_REVIEW,
+};
+
+struct masker {
+    const char *(*mask)(void *rules, const char *text, enum mask_purpose purpose);
+    void *rules;
+};
+
+struct masker mask_with(struct masker masker); /* returns the one before */
+/* False until the options have been read, and so the secrets are known. */
+bool mask_is_ready(void);
+
+const char *masked(const char *text);
+const char *masked_for_review(const char *text);
+/* At most `most` bytes of the masked text. Until the gate is ready, all of a text or none of it. */
+const char *excerpt(const char *text, size_t most);

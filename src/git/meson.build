@@ -1,0 +1,5 @@
+sources = files(
+  'config.c',
+  'index.c',
+  'layout.c',
+)

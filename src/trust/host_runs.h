@@ -1,0 +1,40 @@
+/*
+ * Finds the files that the host will later run or obey, so that no command changes them unnoticed.
+ * It follows links and asks git's configuration. It only ever narrows what a command may do, so it
+ * can believe whatever it reads.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "git/config.h"
+
+#define HOST_RUNS_INCOMPLETE                                                                       \
+    "there are too many submodules, worktrees, includes or hooks to look at them all, so some "    \
+    "are not protected"
+
+enum host_use {
+    HOST_RUNS,    /* a file, or a whole folder; it need not exist */
+    HOST_FOLLOWS, /* a link on the way to one */
+    HOST_RESUMES, /* a file that git itself rewrites as it works, and so can't be read-only */
+};
+
+struct host_path {
+    const char *path; /* with no link in the folders above */
+    enum host_use use;
+};
+
+struct host_runs {
+    const char *workspace;
+    LIST(struct host_path) paths;
+    strings unreadable; /* paths that a folder's mode kept from being looked at */
+    bool incomplete;    /* there was too much to look at */
+
+    struct map seen;
+    struct git_config global;
+    int entries, git_folders;
+};
+
+void host_runs_add(struct host_runs *found, const char *path, enum host_use use);
+void host_runs_add_links(struct host_runs *found, const char *path); /* only those on the way */
+/* What git would run or obey for work in this folder. */
+void host_runs_add_git(struct host_runs *found, const char *folder);

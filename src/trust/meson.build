@@ -1,0 +1,5 @@
+sources = files(
+  'git_runs.c',
+  'host_runs.c',
+  'trust.c',
+)

@@ -1,0 +1,132 @@
+# What the host later runs is found by asking what git and the profile really use.
+load helpers/common
+
+# Each path must be read-only under --write, and held back by apply.
+guarded() {
+	local path
+	for path; do
+		tsjail "${options[@]}" --stage s -c "echo '# evil' >>$path; echo ok >>plain"
+		jail stage apply s
+		has "$stderr" "held back $path"
+		lacks "$(<"$path")" evil
+		has "$(tsjail stage diff s)" "# +# evil"
+		tsjail stage discard s
+		contained "$READ_ONLY" "${options[@]}" --write "echo '#' >>$path"
+	done
+}
+
+@test "files that git includes are guarded, whatever their condition or depth" {
+	make_repo && mkdir conf && touch conf/{a,b,c,global}
+	git config include.path ../conf/a && git config -f conf/a includeIf.onbranch:later.path b
+	git config extensions.worktreeConfig true && git config --worktree include.path ../conf/c
+	git config --global include.path "$PWD/conf/global"
+	guarded conf/{a,b,c,global}
+}
+
+@test "git's syntax is read as git reads it" {
+	make_repo && mkdir conf
+	printf '%s\n' '[Include] PATH = ../conf/one ; note' '[include]' '	path = "../conf/t;w#o" # note' '	path = ../conf/th\' 'ree' \
+		$'\tpath=../conf/four\r' '[includeIf "gitdir:/no\"]where/"]' ' path = ../conf/fi"v"e' >>.git/config
+	mapfile -t paths < <(git config --get-regexp '^include.*path' | sed 's/.* \.\.\///')
+	is "${#paths[@]}" 5
+	touch "${paths[@]}"
+	for path in "${paths[@]}"; do contained "$READ_ONLY" --write "touch '$path'"; done
+}
+
+@test "a hook's target is guarded, and so is each link on the way" {
+	make_repo && script_at tools/v1/check true && script_at tools/env true
+	ln -s v1 tools/current && ln -s ../../tools/current/check .git/hooks/pre-commit && ln -s tools/env .envrc
+	guarded tools/v1/check tools/env
+	staged 'mkdir tools/v2; ln -sfT v2 tools/current'
+	jail stage apply s
+	has "$stderr" "held back tools/current"
+	contained "$BUSY" --write 'rm .envrc'
+	contained "$BUSY" --write 'rm tools/current'
+}
+
+@test "core.hooksPath is guarded at any level" {
+	make_repo
+	for place in global absolute home environment sub/above; do script_at $place/pre-commit true; done
+	git config --global core.hooksPath global && git config core.hooksPath "$PWD/absolute"
+	git config --add core.hooksPath "~/../ws/home" && git config --add core.hooksPath sub/above
+	export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=environment
+	guarded {global,absolute,home,environment}/pre-commit
+	cd sub
+	guarded above/pre-commit
+	cd .. && git config --add core.hooksPath . && script_at ./pre-push true
+	guarded pre-push
+}
+
+@test "scripts that git's settings name are guarded" {
+	make_repo && mkdir tools && touch tools/{monitor,clean.py,alias}
+	git config filter.x.clean 'python3 tools/clean.py %f' && git config --global alias.go '!./tools/alias now'
+	git config core.fsmonitor tools/monitor
+	guarded tools/{monitor,clean.py,alias}
+}
+
+@test "a rebase's list of commands is reported, and held back" {
+	make_repo && git commit -q --allow-empty -m second
+	GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD~
+	local todo=.git/rebase-merge/git-rebase-todo
+	staged "echo 'exec evil' >>$todo"
+	jail stage apply s
+	has "$stderr" "held back $todo"
+	result --write -c "echo 'exec true' >>$todo"
+	is "$(field '.findings[].path')" "$PWD/$todo"
+	result --write -- git rebase --continue
+	is "$status $(field .findings)" "0 []"
+}
+
+@test "lefthook's file is guarded, and a new match of a glob is reported" {
+	touch lefthook.yml a.sh
+	options=(--protect '${workspace}/*.sh')
+	guarded lefthook.yml a.sh
+	result "${options[@]}" --write -- touch b.sh
+	is "$(field '.findings[].path')" "$PWD/*.sh"
+}
+
+@test "the run's own profiles, rules and programs are guarded, also through links" {
+	mkdir conf && script_at conf/approve true && ln -s conf/real.ini jail.ini
+	printf '%s\n' 'extends = conf/base.ini' 'approver = conf/approve' 'policy = conf/rules.ini' 'redact-set = conf/masks.ini' >conf/real.ini
+	echo 'timeout = 1m' >conf/base.ini && echo 'default = allow' >conf/rules.ini && printf '[a]\npattern = zzz\n' >conf/masks.ini
+	options=(--profile ./jail.ini)
+	guarded conf/{real.ini,base.ini,approve,rules.ini,masks.ini}
+	tsjail "${options[@]}" --stage s -c 'rm jail.ini; echo host-network = yes >jail.ini'
+	jail stage apply s
+	has "$stderr" "held back jail.ini"
+	contained "$BUSY" "${options[@]}" --write 'rm jail.ini'
+}
+
+@test "a stage cannot configure tsjail" {
+	mkdir ~/.config && cd ~/.config
+	staged 'mkdir tsjail; echo ro = /home >tsjail/default.ini'
+	jail stage apply s
+	has "$stderr" "held back tsjail/default.ini"
+}
+
+@test "a --rw folder gets the same care, and so does a repository inside a stage" {
+	mkdir "$T/other" && (cd "$T/other" && make_repo)
+	contained "$READ_ONLY" --rw "$T/other" "touch $T/other/.git/hooks/x"
+	cp -r "$T/other" nested && git -C nested config core.hooksPath run
+	staged 'mkdir nested/run; touch nested/run/pre-commit'
+	jail stage apply s
+	has "$stderr" "held back nested/run/pre-commit"
+}
+
+@test "in a lasting shell, only the command that changed a protected path is named" {
+	tsjail shell start s --write
+	found() { tsjail shell exec s --json --quiet -c "$1" | jq '.findings | length'; }
+	output=$(found 'mkdir .vscode; touch .vscode/a'; found true; found 'sleep 0.02; echo x >.vscode/a'; found true)
+	tsjail shell stop s
+	is "$(xargs <<<"$output")" "1 0 1 0"
+}
+
+@test "a hostile git configuration costs little, and what was not read is said" {
+	make_repo
+	printf '[core]\nworktree = %s\nhooksPath = %s\n' "$(printf 'a/%.0s' {1..16000})"{,} >>.git/config
+	mkfifo pipe && printf '[include]\npath = %s\n' ../pipe config /dev/zero >>.git/config
+	is "$(ulimit -t 5 && tsjail --write -- echo RAN 2>&1)" RAN
+	seq -f 'path = f%g' 2000 >>.git/config
+	jail --write -- true
+	has "$stderr" "some are not protected"
+}

@@ -1,0 +1,99 @@
+# One gate for secrets: a canary goes into each input in turn, and is sought in all that comes out.
+load helpers/common
+
+# A cut, a change of case or of quoting would still leave one of its halves.
+canary() { export V=${1:-Zq7CanaryHeadXk4CanaryTail}; }
+no_canary() {
+	! { cat "$T/shown" && find ~/.local ~/.cache -printf '%p %l\n' -type f -exec cat {} + 2>/dev/null; } | grep -aioE ".{0,60}($1).{0,20}"
+}
+try() {
+	for form in --json --no-json --dry-run; do
+		tsjail --secret V $form "$@" >>"$T/shown" 2>&1 || true
+	done
+}
+
+@test "a secret in any option is masked, however long the value" {
+	canary
+	local option pad
+	pad=$(printf 'x%.0s' {1..735})
+	for option in $("$ROOT/docs/reference.py" tsjail markdown | grep -oP '^\| `\K--[a-z-]+(?= [^`])' | sort -u); do
+		# A stage's name is the name of its folder.
+		[ "$option" = --stage ] || try "$option" "$V" -- true
+		try "$option" "/no/$V" -- true
+		tsjail "$option" "$pad$V$pad" --secret V -- true >>"$T/shown" 2>&1 || true
+	done
+	try "--$V" -- true
+	try "$V"
+	has "$(<"$T/shown")" "/no/[REDACTED:V] does not exist"
+	no_canary 'Zq7Can|aryTail'
+}
+
+@test "a secret in the folder's name, in argv or in a file that tsjail reads is masked" {
+	local value pad
+	for value in Zq7CanaryHeadXk4CanaryTail $'Zq7Canary\'s "Head"\t\\ \xffCanaryTail'; do
+		canary "$value"
+		mkdir "$V" && cd "$V"
+		try --write -c 'touch .envrc; echo "x: ../$V-not: not found"; false'
+		try --session "$V" --env "A=$V" -- "$V"
+		try --hide "$V" --ro "$PWD" -c "touch x # $V"
+		for pad in 50 70 180 290; do
+			pad=$(printf "%${pad}s" | tr ' ' x)
+			try --policy developer -- sudo "$pad$V"
+			try --policy developer --approver deny -c 'true; git push '"$pad"'"$V"'
+			printf '%s\n' "$pad$V" >"$T/bad.ini" && printf '[a]\npattern = (%s\n' "$pad$V" >"$T/bad-rule.ini"
+			for option in --profile --policy --redact-set; do try $option "$T/bad.ini" -- true; done
+			try --redact-set "$T/bad-rule.ini" -- true
+		done
+		cd ..
+	done
+	canary
+	echo '{"additionalProperties":false}' >schema.json
+	for pad in 20 30 50 60; do try --schema schema.json -c "printf '{\"%${pad}s%s\":1}' x \$V"; done
+	jq --arg v "$V" '.comment = $v' "$ROOT/policies/seccomp/default.json" >calls.json && try --seccomp calls.json -- true
+	has "$(<"$T/shown")" "git push xxxx"
+	no_canary 'Zq7Can|aryTail'
+}
+
+@test "a secret in a host name is masked" {
+	canary
+	network <<<'j --secret V --json -c "curl -s http://\$V.example/; curl -sx \$TSJAIL_SOCKS_PROXY \$V.example"  || true'
+	is "$(field '.denials[0].what')" "[REDACTED:V].example:80"
+	echo "$output" >"$T/shown"
+	no_canary 'Zq7Can|aryTail'
+}
+
+@test "a secret is masked in questions, in shells and in every MCP result" {
+	canary
+	script_at "$T/approver" "cat >>$T/shown; exit 1"
+	try --policy developer --approver "$T/approver" -- git push "$V"
+	mkdir "$V" && cd "$V"
+	mcp >>"$T/shown" <<-'END'
+		import os
+		server, secret = Server("--secret", "V", "--stage", "s", "--policy", "developer"), os.environ["V"]
+		server.run('git push $V; echo $V >$V.txt; mkdir $V; touch $V/.envrc')
+		for tool, arguments in ("show_changes", {}), ("show_changes", {"diff": True}), ("apply_changes", {"paths": [secret + "x"]}), ("apply_changes", {}):
+		    server.call(tool, **arguments)
+		server.call("run", **{secret: 1})
+		server.call("shell_start", name="a")
+		server.call("shell_exec", name="a", command=f"echo {secret}")
+		print(server.transcript, sh("tsjail shell list"))
+		assert len(server.questions) == 2
+		server.close()
+	END
+	tsjail stage discard s
+	has "$(<"$T/shown")" "command: git push '[REDACTED:V]'"
+	no_canary 'Zq7Can|aryTail'
+}
+
+@test "a question hides no code that is dressed as a secret" {
+	script_at "$T/approver" "cat >$T/request; exit 1"
+	jail --write --confirm-changes --approver "$T/approver" -c "echo 'A_TOKEN='; rm -r x; echo ''; B_TOKEN=abcd1234"
+	has "$(jq -r '.argv[2]' "$T/request")" "rm -r x"
+	result --write --confirm-changes --approver "$T/approver" -- env B_TOKEN=abcd1234 true
+	lacks "$(<"$T/request")" abcd1234
+}
+
+@test "a short secret does not damage the fields that programs depend on" {
+	V=e result --secret V -- true
+	is "$(field '[.status,.workspace.mode,.protections[0]]') $(row .status)" '["exited","ro","user-ns"] exited'
+}
