@@ -123,5 +123,5 @@ make_project() {
 	done
 	while read -r name; do
 		grep -qF "@test $name" "$ROOT"/tests/*.bats || is "$name" "a test"
-	done < <(grep -oP '"[^"]+(?="(,| \|))' "$ROOT/SECURITY.md")
+	done < <(grep -oP '"[^"]+(?="([,;]| \|))' "$ROOT/SECURITY.md")
 }

@@ -183,6 +183,20 @@ static int prepare(const struct stage *stage, const struct apply_plan *plan, swa
     return failed ? refuse_conflict(failed, 1, error) : 0;
 }
 
+static int commit(const struct stage *stage, swaps *list, struct error *error)
+{
+    const char *failed = stage->folder;
+    if (swaps_commit(stage, list, &failed) == 0)
+        return 0;
+    FOR_EACH(swap, list)
+        if (swap->done) {
+            error_set(error, "apply failed at %s, and could not put %s back as it was", failed,
+                      swap->path);
+            return with_hint(error, "tsjail stage status lists what is left to apply");
+        }
+    return word_failure(failed, error);
+}
+
 static int change_folder_modes(const struct stage *stage, const changes *chosen,
                                struct error *error)
 {
@@ -203,14 +217,13 @@ int stage_apply(const struct stage *stage, const struct apply_plan *plan, struct
 {
     swaps list = swaps_for(&plan->chosen);
     struct error untidy;
-    const char *failed = stage->folder;
     sigset_t all, before;
     int status = plan->chosen.count ? prepare(stage, plan, &list, error) : 0;
     /* From here it is quick, so Ctrl-C can wait for a whole result. */
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
-    if (status == 0 && list.count && swaps_commit(stage, &list, &failed) < 0)
-        status = word_failure(failed, error);
+    if (status == 0 && list.count)
+        status = commit(stage, &list, error);
     int tidied = swaps_recover(stage, &untidy);
     if (status == 0)
         status = change_folder_modes(stage, &plan->chosen, error);

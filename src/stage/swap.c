@@ -47,8 +47,7 @@ static int exchange(int folder, const char *name, const char *draft)
 {
     if (renameat2(folder, draft, folder, name, RENAME_EXCHANGE) == 0)
         return 0;
-    if (errno != EINVAL ||
-        renameat(folder, name, folder, arena_format("%s" SPARE_SUFFIX, draft)) < 0)
+    if (errno != EINVAL || rename_to_new(folder, name, arena_format("%s" SPARE_SUFFIX, draft)) < 0)
         return -1;
     int status = rename_to_new(folder, draft, name), cause = errno;
     settle_spare(folder, name, draft);
@@ -63,6 +62,8 @@ static int swap_in(const struct stage *stage, const struct swap *swap, enum side
     AUTO_CLOSE folder = open_folder_of(stage, swap->path);
     if (folder < 0)
         return -1;
+    if (side == HOST)
+        settle_spare(folder, name, draft);
     if (!*swap->digests[side])
         return rename_to_new(folder, name, draft);
     return *swap->digests[!side] ? exchange(folder, name, draft)
@@ -160,7 +161,7 @@ static void undo(const struct stage *stage, const swaps *list)
     for (int turn = REMOVALS; turn >= ADDITIONS; turn--)
         FOR_EACH(swap, list)
             if (swap->done && (int)turn_of(swap) == turn)
-                swap_in(stage, swap, HOST);
+                swap->done = swap_in(stage, swap, HOST) < 0;
     errno = cause;
 }
 

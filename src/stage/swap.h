@@ -16,7 +16,7 @@
 struct swap {
     const char *path, *draft;
     const char *digests[2]; /* by side: of the new version and the old; empty if there is none */
-    bool done;
+    bool done;              /* after a failure, it could not be undone */
 };
 
 typedef LIST(struct swap) swaps;

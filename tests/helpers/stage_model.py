@@ -13,7 +13,7 @@ import sys
 
 PATHS = "a a/b a/x a/b/y a/b/n c c/z c/b d d/w x y z n n/x".split()
 TREE = """mkdir -p a/b c d; seq 40 >a/x; seq 9 >a/b/y; echo z >c/z; echo w >d/w; echo x >x
-printf 'a\\0b' >y; ln -s none z"""
+printf 'a\\0b' >y; ln -s none/0 z"""
 LISTING = r"find . -printf '%p %y %m %l\n' -type f -exec cksum {} + | sort"
 WRITES = "write,sendfile,mkdirat,symlinkat,renameat,renameat2,fsync"
 OPEN_UP = "chmod -R u+w .; "
