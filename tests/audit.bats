@@ -248,6 +248,7 @@ archive_last() {
 	jail audit prune --max-size 0
 	refused malformed
 	jail audit verify
+	has "$status $output$stderr" malformed
 	[ "$status" != 0 ]
 	cmp "$STORE" before
 }

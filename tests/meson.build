@@ -1,4 +1,4 @@
-fuzz_targets = static_library('fuzz', 'fuzz/targets.c', dependencies: layer['cli'])
+fuzz_targets = static_library('fuzz', 'fuzz/targets.c', 'fuzz/workspace.c', dependencies: layer['cli'])
 if get_option('fuzz')
   executable('fuzz', link_whole: fuzz_targets, link_args: '-fsanitize=fuzzer', dependencies: layer['cli'])
   subdir_done()

@@ -228,7 +228,7 @@ approver() { printf '#!/bin/sh\n%s\n' "$1" >"$T/approver" && chmod +x "$T/approv
 		result "${P[@]}" --approver deny -c "true; $line"
 		lacks "$(field .stdout.text)$(field .stderr.text)" "No configured push"
 		lacks "$(field .stdout.text)" RAN
-		[ "$status" != 0 ]
+		has "$(field '.status + " " + .stderr.text')" "$([[ $line == */dev/fd/* ]] && echo "cannot execute" || echo denied)"
 	done
 	approver "cat >$T/request; exit 1"
 	jail "${P[@]}" --approver "$T/approver" -c 'exec -a ls git push'

@@ -25,7 +25,7 @@ guarded() {
 
 @test "git's syntax is read as git reads it" {
 	make_repo && mkdir conf
-	printf '%s\n' '[Include] PATH = ../conf/one ; note' '[include]' '	path = "../conf/t;w#o" # note' '	path = ../conf/th\' 'ree' \
+	printf '%s\n' '[Include] PATH = ../conf/one ; note' '[include]' '	path = "../conf/t;w#o" # note' $'\tpath = ../conf/th\\\nree' \
 		$'\tpath=../conf/four\r' '[includeIf "gitdir:/no\"]where/"]' ' path = ../conf/fi"v"e' >>.git/config
 	mapfile -t paths < <(git config --get-regexp '^include.*path' | sed 's/.* \.\.\///')
 	is "${#paths[@]}" 5

@@ -51,7 +51,7 @@ review_id() { tsjail stage status s --json | jq -r '.[0].review'; }
 	staged 'touch c'
 	jail stage apply s --reviewed "$id"
 	refused "not those that were reviewed"
-	is "$(ls | xargs)" "a b"
+	is "$(echo *)" "a b"
 }
 
 @test "apply_changes applies only what show_changes, or else its question, showed" {
@@ -176,7 +176,7 @@ apply_until_swap() {
 	kill -KILL "$(pgrep -P "$PID")" && finish
 	jail stage apply s
 	refused "host also changed b"
-	is "$(ls -A | xargs) $(<b)" "a b c host"
+	is "$(ls -A) $(<b)" $'a\nb\nc host'
 }
 
 @test "discard removes what a killed apply left in the workspace" {

@@ -192,7 +192,7 @@ static void expand_name(const char *folder, const char *name, enum expansion pur
     if (is_glob && (!exists || purpose == FOR_GUARD))
         list_folder(AT_FDCWD, folder, &names);
     FOR_EACH(other, &names)
-        if (!equal(*other, name) && fnmatch(name, *other, 0) == 0)
+        if (strcmp(*other, name) != 0 && fnmatch(name, *other, 0) == 0)
             APPEND(paths, path_join(folder, *other));
 }
 

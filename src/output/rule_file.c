@@ -22,7 +22,7 @@ static int read_key(struct rule *rule, strings *triggers, const struct ini_entry
                     bool verify, struct error *error)
 {
     static const char *const parts[] = {"pattern", "opens", "inside", "closes"};
-    for (size_t part = 0; part < COUNT(parts); part++)
+    for (enum rule_part part = 0; part < RULE_PARTS; part++)
         if (equal(entry->key, parts[part]))
             return read_pattern(rule, part, entry, verify, error);
     if (equal(entry->key, "trigger")) {

@@ -9,18 +9,20 @@
 #include "base/utf8.h"
 #include "mcp/server.h"
 #include "net/wire.h"
+#include "output/own_lines.h"
 #include "output/pipeline.h"
 #include "policy/rules.h"
 #include "schema/schema.h"
 #include "seccomp/analyse.h"
 #include "spec/builtin.h"
 #include "spec/profile.h"
+#include "targets.h"
 
 static struct spec defaults;
 static struct server server;
 static struct error error;
 
-static void require(bool truth)
+void require(bool truth)
 {
     if (!truth)
         abort();
@@ -48,6 +50,9 @@ static void output(const char *bytes, size_t size)
     utf8_append_valid(&valid, whole, strlen(whole));
     require(equal(whole, filtered(bytes, size, 3)) && equal(whole, buffer_text(&valid)) &&
             valid.size <= 512);
+    mark_forged_lines((struct line_start){0}, &valid);
+    require(!starts_with(buffer_text(&valid), "tsjail:") &&
+            !strstr(buffer_text(&valid), "\ntsjail:"));
 }
 
 static void profile(const char *text, size_t size)
@@ -144,9 +149,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     static const struct {
         const char *name;
         void (*run)(const char *, size_t);
-    } targets[] = {{"output", output},     {"profile", profile}, {"commands", commands},
-                   {"syscalls", syscalls}, {"proxy", proxy},     {"mcp", mcp},
-                   {"schema", schema},     {"import", import}};
+    } targets[] = {{"output", output},     {"profile", profile},  {"commands", commands},
+                   {"syscalls", syscalls}, {"proxy", proxy},      {"mcp", mcp},
+                   {"schema", schema},     {"import", import},    {"git", fuzz_git},
+                   {"paths", fuzz_paths},  {"hints", fuzz_hints}, {"exec", fuzz_exec}};
     size_t chosen = 0;
     if (!server.spec)
         set_up();

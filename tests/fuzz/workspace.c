@@ -1,0 +1,122 @@
+/* The targets that read what a command can shape: its files, its messages and its memory. */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "git/index.h"
+#include "run/exec_call.h"
+#include "run/parts.h"
+#include "spec/profile.h"
+#include "targets.h"
+#include "trust/host_runs.h"
+
+static const char *put(const char *name, const char *bytes, size_t size)
+{
+    const char *path = path_absolute(name);
+    make_folders(path_parent(path));
+    AUTO_CLOSE fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0700);
+    require(write_all(fd, bytes, size) == 0);
+    return path;
+}
+
+/* With a letter before each slash, no path in it can lead out of the fuzzer's folder. */
+static const char *kept_inside(const char *text)
+{
+    struct buffer inside = {0};
+    for (; *text; text++)
+        buffer_format(&inside, *text == '/' ? "a%c" : "%c", *text);
+    return buffer_to_arena(&inside);
+}
+
+void fuzz_git(const char *bytes, size_t size)
+{
+    AUTO_BUFFER listed = {0};
+    git_index_entries(bytes, size, &listed);
+    git_config_parse(&(struct git_config){FOLLOW_NO_INCLUDES}, "/config", bytes);
+    const char *text = kept_inside(bytes), *pointer = arena_copy_n(text, strcspn(text, "\n"));
+    const char *config = put("repo/.git/config", text, strlen(text));
+    put("repo/.git/worktrees/w/commondir", pointer, strlen(pointer));
+    put("repo/.git/worktrees/w/gitdir", pointer, strlen(pointer));
+    git_config_read(&(struct git_config){FOLLOW_MATCHING_INCLUDES, path_parent(config)}, config);
+    struct host_runs found = {path_absolute("repo")};
+    APPEND(&found.global.files, "none of the host's");
+    host_runs_add_git(&found, found.workspace);
+    require(map_get(&found.seen, config, strlen(config)));
+}
+
+static void make_links(void)
+{
+    static const char *const links[][2] = {
+        {"b", "t/a/l"}, {"../a/l/.", "t/a/m"}, {"o", "t/a/o"}, {"no", "t/a/n"}};
+    put("t/a/b/f", "", 0);
+    for (size_t i = 0; i < COUNT(links); i++)
+        require(symlink(links[i][0], links[i][1]) == 0 || read_link(AT_FDCWD, links[i][1]));
+}
+
+void fuzz_paths(const char *text, size_t size)
+{
+    char real[PATH_MAX];
+    struct resolved found;
+    const char *normal = path_normal("/w", text), *ends = arena_format("%s/", normal);
+    require(*normal == '/' && strlen(normal) <= size + 3 && !strstr(normal, "//") &&
+            !strstr(ends, "/../") && equal(path_normal("/", normal), normal));
+    const char *path = arena_format("%s/%s", path_absolute("t/a"), text);
+    if (strstr(text, "..") && strstr(strstr(text, "..") + 1, ".."))
+        return;
+    make_links();
+    bool exists = path_resolve(path, &found) == 0;
+    if (realpath(path, real) && strlen(path) < PATH_MAX)
+        require(exists && equal(found.path, real));
+    require(path_expand(path, FOR_GUARD).count >= path_expand(path, FOR_GRANT).count);
+}
+
+static void plan_run(struct run *run, struct spec *spec)
+{
+    profile_defaults(spec);
+    spec->toolchains = (entries){0};
+    run_init(run, spec);
+    require(run_plan(run) == 0);
+}
+
+void fuzz_hints(const char *text, size_t size)
+{
+    struct spec spec;
+    struct run run;
+    plan_run(&run, &spec);
+    run.result.exit_status = 1;
+    buffer_append(&run.streams[1].pipeline.stored, text, size);
+    add_hint(&run);
+    const char *advice =
+        run.result.hints.count ? strstr(run.result.hints.items[0], "add --ro ") : NULL;
+    require(run.result.hints.count <= 1 &&
+            (!advice || !(strstr(advice, "/.") || strchr(advice, '*'))));
+    run_free(&run);
+}
+
+/* The input is the caller's memory and also a script. Its first bytes choose the pointers. */
+void fuzz_exec(const char *bytes, size_t size)
+{
+    enum { WORDS = 4 };
+    uint64_t argv[WORDS + 1] = {0};
+    struct command command;
+    commands interpreters = {0};
+    if (size < WORDS + 1)
+        return;
+    const char *text = kept_inside(bytes + WORDS + 1), *script = put("script", text, strlen(text));
+    for (size_t i = 0; i < WORDS; i++)
+        argv[i] =
+            (uint8_t)bytes[i] < size ? (uintptr_t)bytes + (uint8_t)bytes[i] : (uint8_t)bytes[i] % 2;
+    bool at = bytes[WORDS] & 1;
+    struct seccomp_notif request = {.pid = (uint32_t)getpid(),
+                                    .data.nr = at ? SYS_execveat : SYS_execve};
+    request.data.args[0] = (uint64_t)(bytes[WORDS] & 2 ? AT_FDCWD : -1);
+    request.data.args[at] = (uintptr_t)(bytes[WORDS] & 4 ? script : text);
+    request.data.args[at + 1] = (uintptr_t)argv;
+    if (read_exec_call(&(struct plan){.workspace = "/w"}, &request, &command, &interpreters) == 0)
+        require(command.argv.count >= 1 && command.argv.count <= WORDS);
+}
