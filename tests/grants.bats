@@ -128,3 +128,9 @@ ssh_canary() { mkdir -p ~/.ssh "$T/elsewhere" && echo canary >~/.ssh/canary; }
 	XDG_STATE_HOME=$T/file jail --no-audit --write -- true
 	has "$status $stderr" "0 tsjail: cannot record"
 }
+
+@test "a planted link does not reveal the links that it leads through" {
+	mkdir -p ~/vault/canary .venv && ln -s ~/vault/canary ~/current
+	ln -s ~/current/"$(printf '../%.0s' {1..20})"usr/bin .venv/bin
+	contained "$ABSENT" --ro .venv/bin 'ls -d ~/current || exit 1'
+}

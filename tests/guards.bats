@@ -81,3 +81,23 @@ load helpers/common
 	is "$(tsjail --policy read-only -c 'sort -r f | uniq -c -f 1 | head -n 1' | xargs)" "3 3"
 	is "$(verdict developer npm pub) $(verdict developer npm unpub x) $(verdict developer npm pack)" "ask ask allow"
 }
+
+@test "a folder's mode does not switch a glob off" {
+	[ "$(id -u)" != 0 ] || skip "root lists any folder"
+	mkdir -p conf/sub && echo canary >conf/sub/a.key
+	for mode in 000 300; do
+		chmod $mode conf
+		for option in --hide --protect; do
+			jail --write $option '*/*/*.key' -- echo RAN
+			refused "$PWD/conf cannot be read"
+		done
+	done
+}
+
+@test "an empty value that lifts a guard, and a --write that overrides a stage, bring a notice" {
+	jail --profile agent --hide '' -- true
+	is "$stderr" "tsjail: --hide: the value is empty, so the hide list is cleared"
+	jail --stage s --write --protect 'Makefile deploy' -- true
+	has "$stderr" "writes reach the host"
+	has "$stderr" 'there is no "Makefile deploy" to protect'
+}

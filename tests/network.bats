@@ -201,3 +201,20 @@ load helpers/common
 	is "$(field '[.stderr.text,.denials[0].what]')" '["HTTP/1.1 503\n","(proxy):61080"]'
 	has "$(hint)" "at most 1024 connections"
 }
+
+@test "a reset reaches the server as one, and a closed port is named" {
+	cat >greeter.py <<-'END'
+		import socket
+		server = socket.create_server(("127.0.0.1", 9000)); print("up", flush=True)
+		client = server.accept()[0]; client.sendall(b"unread")
+		try: client.makefile("rb").read()
+		except ConnectionResetError: print("reset")
+	END
+	network <<-'END'
+		python3 greeter.py >log & until [ -s log ]; do sleep 0.05; done
+		tsjail --host-port 9000 -c 'exec 3<>/dev/tcp/127.0.0.1/9000; read -n 1 <&3; echo half >&3'; wait; tail -n 1 log
+		tsjail --host-port 9001 -c ': >/dev/tcp/127.0.0.1/9001'
+	END
+	is "$output" reset
+	has "$stderr" "nothing was listening on the host's port 9001"
+}

@@ -58,10 +58,11 @@ guarded() {
 }
 
 @test "scripts that git's settings name are guarded" {
-	make_repo && mkdir tools && touch tools/{monitor,clean.py,alias}
-	git config filter.x.clean 'python3 tools/clean.py %f' && git config --global alias.go '!./tools/alias now'
-	git config core.fsmonitor tools/monitor
-	guarded tools/{monitor,clean.py,alias}
+	make_repo && mkdir tools && touch tools/{monitor,a,b} clean.py notes
+	git config filter.x.clean 'python3.11 -u clean.py %f' && git config diff.x.textconv 'env X=1 tools/a'
+	git config --global alias.go '!f() { tools/b "$@" notes; }; f' && git config core.fsmonitor tools/monitor
+	guarded tools/{monitor,a,b} clean.py
+	tsjail --write -- touch notes
 }
 
 @test "a rebase's list of commands is reported, and held back" {
@@ -129,4 +130,19 @@ guarded() {
 	seq -f 'path = f%g' 2000 >>.git/config
 	jail --write -- true
 	has "$stderr" "some are not protected"
+}
+
+@test "many large git configurations take no more memory than one" {
+	unsanitized "ASan needs address space"
+	make_repo && { echo '[a]' && head -c 3000000 < <(yes a=); } >big
+	for n in {1..40}; do mkdir -p ".git/modules/$n" && ln -s "$PWD/big" ".git/modules/$n/config"; done
+	run bash -c 'ulimit -v 400000; tsjail --write -- echo RAN'
+	has "$status $output" "0 RAN"
+	has "$output" "some are not protected"
+}
+
+@test "a new submodule or worktree is reported" {
+	make_repo
+	result --write -c 'git worktree add -q w; mkdir .git/modules; git init -q --separate-git-dir .git/modules/s s'
+	is "$(field '[.findings[].path] | sort')" "[\"$PWD/.git/modules/*\",\"$PWD/.git/worktrees/*\"]"
 }

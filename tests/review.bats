@@ -248,3 +248,54 @@ apply_until_swap() {
 		has(Server("--profile", "agent", "--stage", "default").run("ls"), "mine")
 	END
 }
+
+@test "a folder that the host moves under a deleted one is a conflict" {
+	mkdir build "$T/notes" && touch build/o "$T/notes/thesis"
+	staged 'rm -r build'
+	mv "$T/notes" build
+	jail stage apply s
+	refused "host also changed build/notes"
+}
+
+@test "a change outlasts the host trying it out, and a conflict can be settled" {
+	make_repo && touch gone && git add gone
+	staged 'echo two >file; echo new >g; rm gone'
+	tsjail stage diff s | git apply
+	is "$(changes)" ""
+	staged true
+	git checkout -q file gone && rm g
+	is "$(changes)" "modified file, added g, deleted gone"
+	echo host >file
+	staged 'echo host >file' && staged 'echo merged >>file'
+	tsjail stage apply s
+	is "$(xargs <file)" "host merged"
+}
+
+@test "a file of holes is reviewed and applied at once, and stays one" {
+	staged 'truncate -s 500G f; echo middle >>f; truncate -s 1T f'
+	local id
+	id=$(review_id)
+	staged 'echo other | dd of=f bs=1M seek=9 conv=notrunc status=none'
+	[ "$(review_id)" != "$id" ]
+	tsjail stage apply s
+	is "$(stat -c %s f) $(dd if=f bs=1 skip=500G count=6 status=none)" "$((1 << 40)) middle"
+	[ "$(stat -c %b f)" -lt 1000 ]
+}
+
+@test "a stage on a full disk can still be read" {
+	run unshare -Urm bash -c 'mkdir ../state && mount -t tmpfs -o size=1M t ../state && export XDG_STATE_HOME=$PWD/../state
+		tsjail --no-audit --stage s -c "echo work >a; head -c 2M /dev/zero >big"; tsjail stage diff s a'
+	is "$status ${lines[-1]}" "0 +work"
+	lacks "$output" tmp-size
+}
+
+@test "a patch that was cut is no review" {
+	mcp <<-'END'
+		server = Server("--stage", "s", "--max-output", "2K")
+		server.run("seq 2000 | tee a z >/dev/null; echo unseen >m")
+		lacks(server.call("show_changes", diff=True), "unseen")
+		has(server.call("apply_changes"), "not those that were reviewed")
+		has(server.call("show_changes"), " m\n")
+		has(server.call("apply_changes"), "applied 3")
+	END
+}

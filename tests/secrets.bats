@@ -93,6 +93,11 @@ try() {
 	lacks "$(<"$T/request")" abcd1234
 }
 
+@test "a secret is masked in the form that JSON gives it" {
+	V='one"two\three' jail --secret V -- python3 -c 'import json, os; print(json.dumps(os.environ["V"]))'
+	is "$output" '"[REDACTED:V]"'
+}
+
 @test "a short secret does not damage the fields that programs depend on" {
 	V=e result --secret V -- true
 	is "$(field '[.status,.workspace.mode,.protections[0]]') $(row .status)" '["exited","ro","user-ns"] exited'

@@ -147,4 +147,7 @@ make_tree() {
 	tsjail --stage s -c 'mkdir x/objects x/refs && touch x/HEAD'
 	tsjail stage apply s
 	[ ! -e x/HEAD ]
+	staged 'mkdir y && echo ../x >y/commondir' && tsjail stage apply s y
+	staged 'touch y/HEAD' && tsjail stage apply s y
+	[ ! -e y/HEAD ]
 }

@@ -153,6 +153,8 @@ load helpers/common
 	has "$(hint)" "--ro $T/outside"
 	result -- python3 -c 'import socket; socket.getaddrinfo("host.invalid", 80)'
 	has "$(hint)" --allow-host
+	result -- python3 -c 'import no_such_module'
+	is "$(hint)" ""
 	result -- false
 	is "$(hint)" ""
 	make_repo && mkdir sub && cd sub
@@ -206,4 +208,12 @@ load helpers/common
 	mkdir -p chroot/proc
 	run --separate-stderr unshare -Urm sh -c 'mount --rbind /proc chroot/proc && exec tsjail --rw chroot -- echo RAN'
 	refused "controls the kernel"
+}
+
+@test "git does not take a worktree that it cannot see for a dead one" {
+	make_repo && git worktree add -q "$T/live" && git worktree add -q "$T/dead" && rm -r "$T/dead"
+	for mode in --write --stage=s; do
+		is "$(tsjail $mode -- git worktree prune -nv 2>&1 | cut -d: -f1)" "Removing worktrees/dead"
+	done
+	contained "$ABSENT" --write "cat $T/live/file"
 }

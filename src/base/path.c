@@ -180,8 +180,7 @@ const char *path_real(const char *path)
     return resolved.path;
 }
 
-static void expand_name(const char *folder, const char *name, enum expansion purpose,
-                        strings *paths)
+static void expand_name(const char *folder, const char *name, strings *unlisted, strings *paths)
 {
     struct stat status;
     strings names = {0};
@@ -189,14 +188,16 @@ static void expand_name(const char *folder, const char *name, enum expansion pur
     bool exists = lstat(path_join(folder, name), &status) == 0 || (errno == EACCES && !is_glob);
     if (exists)
         APPEND(paths, path_join(folder, name));
-    if (is_glob && (!exists || purpose == FOR_GUARD))
-        list_folder(AT_FDCWD, folder, &names);
+    if (is_glob && (!exists || unlisted) && list_folder(AT_FDCWD, folder, &names) < 0 &&
+        errno == EACCES && unlisted)
+        APPEND(unlisted, folder);
     FOR_EACH(other, &names)
         if (strcmp(*other, name) != 0 && fnmatch(name, *other, 0) == 0)
             APPEND(paths, path_join(folder, *other));
 }
 
-strings path_expand(const char *pattern, enum expansion purpose)
+/* `unlisted` is given for a guard only. */
+static strings expand(const char *pattern, strings *unlisted)
 {
     strings paths = {0};
     const char *wildcard = strpbrk(pattern, "*?[");
@@ -206,10 +207,21 @@ strings path_expand(const char *pattern, enum expansion purpose)
     FOR_EACH(name, &names) {
         strings next = {0};
         FOR_EACH(folder, &paths)
-            expand_name(*folder, *name, purpose, &next);
+            expand_name(*folder, *name, unlisted, &next);
         paths = next;
     }
     return paths;
+}
+
+strings path_expand(const char *pattern)
+{
+    return expand(pattern, NULL);
+}
+
+strings path_expand_all(const char *pattern, strings *unlisted)
+{
+    strings unwanted = {0};
+    return expand(pattern, unlisted ?: &unwanted);
 }
 
 void error_set_path(struct error *error, const char *path)

@@ -36,11 +36,14 @@ const char *path_real(const char *path);
 
 /*
  * The matches of an absolute pattern, each wildcard in one folder. Without wildcards, the path
- * itself. A file can really be called "[id].js" or "*": for a grant it then stands alone, and for a
- * guard it is one more match, so that creating it switches nothing off.
+ * itself. A file that is really called "[id].js" or "*" stands alone.
  */
-enum expansion { FOR_GRANT, FOR_GUARD };
-strings path_expand(const char *pattern, enum expansion purpose);
+strings path_expand(const char *pattern);
+/*
+ * For a guard, which no file's name or folder's mode may switch off: such a file is one more match,
+ * and the folders that could not be listed are added to `unlisted`, unless that is NULL.
+ */
+strings path_expand_all(const char *pattern, strings *unlisted);
 
 /* Words errno for a path, and suggests the nearest name if it is missing. */
 void error_set_path(struct error *error, const char *path);

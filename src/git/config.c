@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -13,7 +14,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-enum { MOST_BYTES = 4 << 20, MOST_FILES = 1000, MOST_VARIABLES = 1000 };
+enum { MOST_BYTES = 4 << 20, SETTING_BYTES = 64, MOST_FILES = 1000, MOST_VARIABLES = 1000 };
 
 struct reader {
     const char *at;
@@ -123,6 +124,10 @@ void git_config_parse(struct git_config *config, const char *file, const char *t
 {
     struct reader reader = {text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0), "", ""};
     while (*(reader.at += strspn(reader.at, " \t\r\n"))) {
+        if (!strchr("#;", *reader.at) && (config->bytes += SETTING_BYTES) > MOST_BYTES) {
+            config->incomplete = true;
+            return;
+        }
         if (*reader.at == '[') {
             take_heading(&reader);
             continue;
@@ -148,7 +153,7 @@ void git_config_read(struct git_config *config, const char *file)
     if (stat(file, &status) < 0 || !S_ISREG(status.st_mode))
         return;
     int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    bool whole = fd < 0 || read_all(fd, &text, MOST_BYTES - config->bytes) == 0;
+    bool whole = fd < 0 || read_all(fd, &text, MOST_BYTES - MIN(config->bytes, MOST_BYTES)) == 0;
     close_fd(&fd);
     config->incomplete |= !whole;
     config->bytes = whole ? config->bytes + text.size : MOST_BYTES;

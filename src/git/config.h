@@ -22,8 +22,8 @@ struct git_config {
 
     LIST(struct git_setting) settings; /* in order, without their subsections */
     strings files;                     /* that were looked for, whether they exist or not */
-    size_t bytes;
-    bool incomplete; /* past 4M in all, or 1,000 files */
+    size_t bytes;                      /* spent so far, of 4M. Each setting counts as 64 more */
+    bool incomplete;                   /* past that, or past 1,000 files */
 };
 
 void git_config_read(struct git_config *config, const char *file);

@@ -44,9 +44,10 @@ static json *run_result(struct server *server, json *run, const struct buffer *e
     return result;
 }
 
-/* A patch or an archive is the command's text too, so it takes the same way as its output. */
-static json *text_result(struct server *server, const struct buffer *output, const char *errors,
-                         bool failed, bool for_review)
+/* A patch or an archive is the command's text too, so it takes the same way as its output. Returns
+ * whether nothing was cut. */
+static bool filter_text(const struct server *server, const struct buffer *output, bool for_review,
+                        struct buffer *text)
 {
     struct pipeline pipeline;
     const struct spec *spec = server->spec;
@@ -59,46 +60,58 @@ static json *text_result(struct server *server, const struct buffer *output, con
     if (output->size)
         pipeline_feed(&pipeline, output->data, output->size);
     pipeline_finish_text(&pipeline);
-    pipeline_finish(&pipeline,
-                    for_review ? "ask for a few paths at a time" : "ask for less at a time");
-    mark_forged_lines((struct line_start){0}, &pipeline.shown);
-    if (*errors && pipeline.shown.size && !ends_with(pipeline.shown.data, "\n"))
-        buffer_add(&pipeline.shown, "\n");
-    buffer_add(&pipeline.shown, masked(errors));
-    json *result = tool_text(pipeline.shown.size ? pipeline.shown.data : "(no output)", failed);
+    bool whole = !cutter_overflowed(&pipeline.shown_cut);
+    pipeline_finish(&pipeline, for_review ? "list the changes, and ask for a few paths at a time"
+                                          : "ask for less at a time");
+    buffer_append(text, pipeline.shown.data, pipeline.shown.size);
+    mark_forged_lines((struct line_start){0}, text);
     pipeline_free(&pipeline);
-    return result;
+    return whole;
 }
 
-/* Keeps the ID for apply_changes. Returns the other lines. */
-static const char *take_review_id(struct server *server, const char *errors)
+static json *text_result(struct buffer *text, const char *errors, bool failed)
 {
-    const char *start = "tsjail: " REVIEW_LINE;
+    if (*errors && text->size && !ends_with(text->data, "\n"))
+        buffer_add(text, "\n");
+    buffer_add(text, masked(errors));
+    return tool_text(text->size ? text->data : "(no output)", failed);
+}
+
+/* Keeps the ID for apply_changes, if all changes were shown. Returns the other lines. */
+static const char *take_review_id(struct server *server, const char *errors, bool all_shown)
+{
+    const char *start = "tsjail: " REVIEW_LINE, *id = "none";
     strings lines = split(errors, "\n");
     struct buffer others = {0};
-    snprintf(server->reviewed, sizeof server->reviewed, "nothing");
     FOR_EACH(line, &lines)
-        if (starts_with(*line, start))
-            snprintf(server->reviewed, sizeof server->reviewed, "%s", *line + strlen(start));
-        else
+        if (!starts_with(*line, start))
             buffer_format(&others, "%s\n", *line);
+        else if (all_shown)
+            id = *line + strlen(start);
+    if (all_shown || !server->reviewed[0])
+        snprintf(server->reviewed, sizeof server->reviewed, "%s", id);
+    if (!all_shown)
+        buffer_add(&others, "tsjail: this is only a part: list all changes before you apply any\n");
     if (!equal(server->stage, spec_stage_name(server->spec)))
         buffer_format(&others, "tsjail: this server's stage is %s\n", server->stage);
     return buffer_to_arena(&others);
 }
 
 /* Control bytes are escaped, since cleaning would drop what a carriage return draws over. */
-static json *review_result(struct server *server, bool whole, const struct buffer *output,
+static json *review_result(struct server *server, json *arguments, const struct buffer *output,
                            const char *errors, bool failed)
 {
     AUTO_BUFFER printable = {0};
-    const char *text =
+    AUTO_BUFFER text = {0};
+    const char *safe =
         server->spec->no_redact ? buffer_text(output) : masked_for_review(buffer_text(output));
-    append_escaped_lines(&printable, text, strlen(text));
-    /* Parts that were read one by one have no ID, so apply then needs a look at the whole list. */
-    if (whole || !server->reviewed[0])
-        errors = take_review_id(server, errors);
-    return text_result(server, &printable, errors, failed, true);
+    append_escaped_lines(&printable, safe, strlen(safe));
+    /* A list that is cut still counts, or a large stage could never be applied: the question has it
+     * all. */
+    bool whole = filter_text(server, &printable, true, &text) || !json_get_bool(arguments, "diff");
+    return text_result(
+        &text, take_review_id(server, errors, whole && !json_count(json_get(arguments, "paths"))),
+        failed);
 }
 
 json *tool_result(struct server *server, json *params, int exit_status, const struct buffer *output,
@@ -110,10 +123,12 @@ json *tool_result(struct server *server, json *params, int exit_status, const st
         json_parse(buffer_text(output), output->size, &run, &(struct error){0}) == 0 &&
         json_get_text(run, "id"))
         return run_result(server, run, errors);
-    bool whole = !json_count(json_get(json_get(params, "arguments"), "paths"));
+    json *arguments = json_get(params, "arguments");
     if (equal(name, "show_changes"))
-        return review_result(server, whole, output, buffer_text(errors), exit_status != 0);
-    if (equal(name, "apply_changes") && whole && !exit_status)
+        return review_result(server, arguments, output, buffer_text(errors), exit_status != 0);
+    if (equal(name, "apply_changes") && !json_count(json_get(arguments, "paths")) && !exit_status)
         server->reviewed[0] = '\0';
-    return text_result(server, output, buffer_text(errors), exit_status != 0, false);
+    AUTO_BUFFER text = {0};
+    filter_text(server, output, false, &text);
+    return text_result(&text, buffer_text(errors), exit_status != 0);
 }

@@ -184,12 +184,23 @@ static void finish_sending(struct link *link, enum direction outward, bool order
     set_sending(link, false);
 }
 
+/* An orderly end would tell the server that it had the whole of an upload that was broken off. */
+static void pass_reset(int fd)
+{
+    wait_for_delivery(fd);
+    if (connect(fd, &(struct sockaddr){AF_UNSPEC}, sizeof(struct sockaddr)) < 0)
+        return; /* it is closed already */
+}
+
 static void end_direction(struct link *link, enum direction direction, bool orderly)
 {
+    bool outward = direction == (link->door.kind == DOOR_PUBLISH ? DOWN : UP);
+    if (outward && link->from[direction].broken)
+        pass_reset(link->from[!direction].fd);
     shutdown(link->from[!direction].fd, orderly ? SHUT_WR : SHUT_RDWR);
     if (!orderly)
         shutdown(link->from[direction].fd, SHUT_RDWR);
-    if (direction == (link->door.kind == DOOR_PUBLISH ? DOWN : UP))
+    if (outward)
         finish_sending(link, direction, orderly);
 }
 

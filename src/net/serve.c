@@ -157,8 +157,11 @@ static bool open_link(struct link *link)
     int64_t deadline = monotonic_us() + HEAD_PATIENCE_MS * INT64_C(1000);
     if (link->door.kind != DOOR_PROXY) {
         name_door(link);
-        link->tally = tally_for(link->shared, &link->to, CONNECTED);
-        return dial_loopback(link) == DIALLED;
+        bool dialled = dial_loopback(link) == DIALLED;
+        link->tally =
+            tally_for(link->shared, &link->to,
+                      dialled || link->door.kind == DOOR_PUBLISH ? CONNECTED : PORT_CLOSED);
+        return dialled;
     }
     inbox_fill(&link->from[UP], deadline);
     return link->from[UP].bytes[0] == SOCKS_VERSION ? open_socks(link, deadline)

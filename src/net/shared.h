@@ -45,6 +45,7 @@ enum outcome {
     WRONG_SERVER_NAME,
     OVER_CAP,
     TOO_MANY,
+    PORT_CLOSED,
     OUTCOMES
 };
 

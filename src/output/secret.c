@@ -12,7 +12,6 @@
 enum {
     SHORTEST_PART = 6, /* a shorter piece of a secret would match ordinary text */
     BASE64_PIECE = 12, /* short, so that wrapped lines each hold one */
-    LONGEST_HOST_NAME = 253,
     LONGEST_LITERAL = 1024,
     LONGEST_IN_URL = 1024,
     LONGEST_SECRET = 32 << 10,
@@ -30,6 +29,21 @@ static void add_pieces(strings *pieces, const char *text, size_t piece)
     APPEND(pieces, text + size - piece);
 }
 
+static const char *with_backslashes(const char *value)
+{
+    struct buffer text = {0};
+    for (; *value; value++)
+        buffer_format(&text, strchr("\"\\", *value) ? "\\%c" : "%c", *value);
+    return buffer_to_arena(&text);
+}
+
+static const char *as_valid_utf8(const char *value)
+{
+    struct buffer text = {0};
+    utf8_append_valid(&text, value, strlen(value));
+    return buffer_to_arena(&text);
+}
+
 /* Output is cleaned and read by lines, so each printable stretch is looked for alone. */
 static strings plain_forms(const char *value)
 {
@@ -37,20 +51,14 @@ static strings plain_forms(const char *value)
     FOR_EACH(stretch, &stretches)
         if (stretches.count == 1 || strlen(*stretch) >= SHORTEST_PART)
             add_pieces(&forms, *stretch, LONGEST_LITERAL);
-    /* Resolvers, proxies and URL parsers fold a host name to lower case. */
-    const char *lower = lower_case(value);
-    if (!equal(lower, value) && strlen(value) >= SHORTEST_PART &&
-        strlen(value) <= LONGEST_HOST_NAME)
-        APPEND(&forms, lower);
-    /* JSON can't hold the bytes that are not UTF-8. */
-    AUTO_BUFFER valid = {0};
-    utf8_append_valid(&valid, value, strlen(value));
-    if (!equal(buffer_text(&valid), value))
-        add_pieces(&forms, arena_copy(buffer_text(&valid)), LONGEST_LITERAL);
-    /* A name in one of tsjail's own tables may be escaped before a server masks it. */
-    const char *printable = escaped_exactly(value);
-    if (!equal(printable, value) && strlen(printable) <= LONGEST_LITERAL)
-        APPEND(&forms, printable);
+    /* As a resolver folds a host name, as JSON quotes or mends text, and as tsjail's tables show
+     * it. */
+    const char *altered[] = {lower_case(value), with_backslashes(value), as_valid_utf8(value),
+                             escaped_exactly(value)};
+    for (size_t i = 0; i < COUNT(altered); i++)
+        if (strlen(value) >= SHORTEST_PART && strlen(altered[i]) <= LONGEST_LITERAL &&
+            !strchr(altered[i], '\n'))
+            strings_add_once(&forms, altered[i]);
     return forms;
 }
 

@@ -1,4 +1,5 @@
 /* Makes git work inside: the user's name, and a repository that lies outside the workspace. */
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -63,6 +64,27 @@ static void find_repository(const struct spec *spec, struct plan *plan)
                                   .rank = RANK_WORKSPACE});
 }
 
+/*
+ * To git, a worktree that it can't see is gone, and `git gc` would delete its index and HEAD. So
+ * the jail gets an empty file where each one's .git is, and nothing else of it.
+ */
+static void keep_other_worktrees(struct plan *plan)
+{
+    enum { MOST_WORKTREES = 256 };
+    strings names = {0};
+    const char *folder = path_join(plan->git_folder, "worktrees");
+    list_folder(AT_FDCWD, folder, &names);
+    for (size_t i = 0; i < names.count && i < MOST_WORKTREES; i++) {
+        const char *own = path_join(folder, names.items[i]),
+                   *claim = git_pointer(path_join(own, "gitdir"), "");
+        const char *pointer = claim ? path_normal("/", claim) : "";
+        if (ends_with(pointer, "/.git") && plan_lacks(plan, pointer) &&
+            !plan_mount_at(&plan->mounts, pointer) &&
+            leads_to(plan, git_pointer(pointer, "gitdir: "), own))
+            plan_add(plan, (struct mount){MOUNT_TEXT, pointer, ""});
+    }
+}
+
 static void add_identity(struct buffer *config, const struct git_config *global, const char *key)
 {
     const char *value = git_config_last(global, "user", key);
@@ -80,6 +102,8 @@ void plan_git(const struct spec *spec, struct plan *plan)
 {
     struct buffer config = {0};
     find_repository(spec, plan);
+    if (plan->git_folder && (spec->workspace_mode != WORKSPACE_RO || spec->rw.count))
+        keep_other_worktrees(plan);
     /* Other users' files all belong to nobody inside, and the jail is the protection. */
     buffer_add(&config, "[safe]\n\tdirectory = *\n[user]\n");
     struct git_config global = {FOLLOW_MATCHING_INCLUDES, plan->git_folder};

@@ -108,13 +108,12 @@ static int hide(struct plan *plan, const char *path, struct error *error)
 static void note_nothing_hidden(struct plan *plan, const struct entry *entry, const char *pattern)
 {
     const char *place = entry->origin.place;
-    if (!entry->origin.by_user || entry->value[0] == '-')
-        return;
-    if (plan_shows(plan, path_real(pattern)))
+    bool shown = plan_shows(plan, path_real(pattern));
+    if (shown && entry->origin.by_user && entry->value[0] != '-')
         APPEND(&plan->notices, arena_format("%s: nothing is hidden, because there is no %s: check "
                                             "the name, or put a - before it",
                                             place, pattern));
-    else if (entry->was_relative)
+    else if (!shown && entry->was_relative)
         APPEND(&plan->notices, arena_format("%s: nothing is hidden, because that means %s, outside "
                                             "the workspace: start it with " WORKSPACE_VARIABLE "/",
                                             place, pattern));
@@ -123,11 +122,9 @@ static void note_nothing_hidden(struct plan *plan, const struct entry *entry, co
 static int hide_entry(struct plan *plan, const struct entry *entry, struct error *error)
 {
     const char *pattern = entry_path(plan, entry);
-    strings paths = path_expand(pattern, FOR_GUARD);
+    strings paths = path_expand_all(pattern, &plan->unreadable);
     int hid = false;
     APPEND(&plan->hidden, pattern);
-    if (strpbrk(pattern, "*?[") && check_unlocked(plan, path_parent(pattern), error) < 0)
-        return -1;
     FOR_EACH(path, &paths)
         if ((hid |= hide(plan, *path, error)) < 0)
             return with_place(error, "%s", entry->origin.place);
@@ -183,14 +180,14 @@ static int hide_own_files(const struct spec *spec, struct plan *plan, struct err
 
 int plan_hidden_paths(const struct spec *spec, struct plan *plan, struct error *error)
 {
-    FOR_EACH(path, &plan->unreadable)
-        if (check_unlocked(plan, *path, error) < 0)
-            return -1;
     for (size_t i = 0; i < plan->mounts.count; i++)
         if (plan->mounts.items[i].rank == RANK_USER || plan->mounts.items[i].rank == RANK_WORKSPACE)
             pin_parents(plan, plan->mounts.items[i].path);
     FOR_EACH(entry, &spec->hide)
         if (hide_entry(plan, entry, error) < 0)
+            return -1;
+    FOR_EACH(path, &plan->unreadable)
+        if (check_unlocked(plan, *path, error) < 0)
             return -1;
     FOR_EACH(path, &plan->beside_tools)
         if (!path_within(plan->workspace, *path) && hide(plan, *path, error) < 0)

@@ -56,6 +56,8 @@ int plan_begin(const struct spec *spec, struct plan *plan, struct error *error)
         .host_network = spec->host_network,
         .landlock_abi = usable_landlock_abi(),
     };
+    FOR_EACH(notice, &spec->notices)
+        APPEND(&plan->notices, *notice);
     return plan_workspace(spec, plan, error);
 }
 

@@ -17,7 +17,8 @@ static bool user_made_writable(const struct plan *plan, const char *path)
 static void protect(struct plan *plan, const struct host_path *file, enum rank rank)
 {
     struct stat status;
-    APPEND(&plan->host_runs, file->path);
+    if (file->use != HOST_LISTS)
+        APPEND(&plan->host_runs, file->path);
     if (!plan_is_writable(plan, file->path) ||
         (rank == RANK_PROTECT && user_made_writable(plan, file->path)))
         return;
@@ -26,7 +27,8 @@ static void protect(struct plan *plan, const struct host_path *file, enum rank r
         return;
     }
     bool sealed = file->use == HOST_RUNS && lstat(file->path, &status) == 0;
-    plan_watch(plan, (struct watched){file->path, .sealed = sealed});
+    plan_watch(plan,
+               (struct watched){file->path, .is_glob = file->use == HOST_LISTS, .sealed = sealed});
     if (sealed)
         plan_cover(plan,
                    (struct mount){MOUNT_SEAL, file->path, .is_folder = S_ISDIR(status.st_mode),
@@ -51,7 +53,11 @@ static void add_listed(const struct spec *spec, struct plan *plan, struct host_r
             path_normal(plan->workspace, starts_with(entry->value, "~/")
                                              ? path_join(plan->home, entry->value + 2)
                                              : with_workspace(entry->value, plan->workspace));
-        strings paths = path_expand(pattern, FOR_GUARD);
+        strings paths = path_expand_all(pattern, &found->unreadable);
+        if (strchr(entry->value, ' ') && (!paths.count || !path_exists(paths.items[0])))
+            APPEND(&plan->notices,
+                   arena_format("%s: there is no \"%s\" to protect: give each path on its own",
+                                entry->origin.place, entry->value));
         if (strpbrk(entry->value, "*?[") && plan_is_writable(plan, pattern))
             plan_watch(plan, (struct watched){pattern, .is_glob = true});
         else if (!paths.count)

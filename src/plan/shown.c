@@ -71,15 +71,19 @@ static int add_bind(struct plan *plan, struct mount bind, struct error *error)
 int plan_show(struct plan *plan, const struct resolved *found, struct mount bind,
               struct error *error)
 {
-    if ((bind.writable || !plan_shows(plan, found->path)) &&
-        trust_check_links(&plan->trust, found, error) < 0)
-        return -1;
+    const char *planted = trust_planted_link(&plan->trust, found);
+    if (planted && (bind.writable || !plan_shows(plan, found->path)))
+        return trust_check_links(&plan->trust, found, error);
     if (S_ISCHR(found->mode) || S_ISBLK(found->mode)) {
         error_set(error, "%s is a device, and the jail gets none of the host's", found->path);
         return with_hint(error, "drop the option");
     }
-    FOR_EACH(link, &found->links)
+    /* A planted link could lead through others, only to have the jail show what they say. */
+    FOR_EACH(link, &found->links) {
         plan_add(plan, (struct mount){MOUNT_LINK, link->path, link->text, .rank = bind.rank});
+        if (link->path == planted)
+            break;
+    }
     bind.path = found->path;
     bind.is_folder = S_ISDIR(found->mode);
     return bind.rank == RANK_TOOLCHAIN && plan_shows(plan, bind.path) ? 0
@@ -106,7 +110,7 @@ static int show_all(struct plan *plan, const entries *list, struct mount bind, s
     FOR_EACH(entry, list) {
         bool dashed = entry->value[0] == '-';
         const char *pattern = entry_path(plan, entry);
-        strings paths = path_expand(pattern, FOR_GRANT);
+        strings paths = path_expand(pattern);
         bind.optional = dashed || bind.rank == RANK_SYSTEM;
         if (!paths.count && !bind.optional)
             APPEND(&paths, pattern);

@@ -84,7 +84,7 @@ static bool rule_applies(const char *test, const char *folder, const char **mark
 {
     if (test[0] == '/')
         return fnmatch(test, folder, 0) == 0;
-    strings found = path_expand(path_normal(folder, test), FOR_GRANT);
+    strings found = path_expand(path_normal(folder, test));
     return found.count && path_exists(*marker = found.items[0]);
 }
 
@@ -101,7 +101,7 @@ static bool apply_rules(struct search *search, const char *folder)
         strings items = split(colon + 1, " \t");
         FOR_EACH(item, &items) {
             const char *pattern = locate(folder, *item);
-            strings paths = pattern ? path_expand(pattern, FOR_GRANT) : (strings){0};
+            strings paths = pattern ? path_expand(pattern) : (strings){0};
             FOR_EACH(path, &paths)
                 show_neighbour(search, folder, marker, *path);
         }

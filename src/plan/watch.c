@@ -41,7 +41,7 @@ static uint64_t stamp_of(const struct watched *watched)
     if (!watched->is_glob)
         return stamp_of_tree(watched->path, watched->sealed ? 0 : MOST_DEPTH, &(int){MOST_STAMPED});
     uint64_t stamp = 0;
-    strings matches = path_expand(watched->path, FOR_GUARD);
+    strings matches = path_expand_all(watched->path, NULL);
     FOR_EACH(path, &matches)
         stamp = mix(stamp, quick_hash(*path, strlen(*path)));
     return stamp;

@@ -21,7 +21,7 @@ static void note_writable(const struct spec *spec, struct plan *plan)
 {
     trust_add_writable(&plan->trust, plan->workspace);
     FOR_EACH(entry, &spec->rw) {
-        strings paths = path_expand(entry_path(plan, entry), FOR_GRANT);
+        strings paths = path_expand(entry_path(plan, entry));
         FOR_EACH(path, &paths)
             trust_add_writable(&plan->trust, path_real(*path));
     }

@@ -25,7 +25,8 @@
 #define MISSING "No such file|not found|ENOENT|does not exist|cannot find"
 #define OFFLINE                                                                                    \
     "Could not resolve|Couldn't resolve|name resolution|Name or service not known|"                \
-    "unable to resolve|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|UnknownHost|"        \
+    "unable to resolve|Network is unreachable|ENETUNREACH|EAI_AGAIN| "                             \
+    "ENOTFOUND|'ENOTFOUND|UnknownHost|"                                                            \
     "failed to lookup address|no such host"
 
 #define NO_PROCESS                                                                                 \
@@ -136,6 +137,9 @@ static const char *hint_read_only(const struct run *run)
     }
     if (run->spec->workspace_mode == WORKSPACE_RO)
         return "the workspace is read-only: add --write, --stage NAME or --scratch";
+    if (run->spec->workspace_mode == WORKSPACE_STAGE &&
+        !plan_mount_over(&run->plan.mounts, run->plan.workspace)->writable)
+        return "this run was asked to only read the stage: run it again without that";
     return "that path is read-only: allow it with --rw PATH, or use --write to commit in a linked "
            "worktree";
 }
@@ -152,7 +156,8 @@ static const char *limit_suggested(const struct run *run)
         (run->result.exit_code == EXIT_SIGNAL_BASE + SIGXFSZ ||
          output_mentions(run, "File too large|File size limit exceeded")))
         return "file-size";
-    return of[LIMIT_TMP_SIZE].by != BY_NONE && output_mentions(run, "No space left on device")
+    return of[LIMIT_TMP_SIZE].by != BY_NONE && !run->plan.writable.count &&
+                   output_mentions(run, "No space left on device")
                ? "tmp-size"
                : NULL;
 }

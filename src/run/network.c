@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/host.h"
+#include "base/units.h"
 #include "run/parts.h"
 
 static const char *refusal_hint(enum outcome outcome, const char *host, int port)
@@ -39,7 +40,10 @@ static void note_tally(struct run *run, const struct tally *tally, const struct 
                                     tally->bytes[DOWN] - before->bytes[DOWN]};
     if (tally->outcome == CONNECTED && (count || connection.sent || connection.received))
         APPEND(&run->result.connections, connection);
-    if (tally->outcome == CONNECTED || !count)
+    if (tally->outcome == PORT_CLOSED && count)
+        NOTICE(run, "nothing was listening on the host's port %d, so what was sent there is lost",
+               tally->port);
+    if (tally->outcome == CONNECTED || tally->outcome == PORT_CLOSED || !count)
         return;
     result_add_denial(&run->result, "network", arena_format("%s:%d", host, tally->port))->count +=
         count - 1;
@@ -48,14 +52,24 @@ static void note_tally(struct run *run, const struct tally *tally, const struct 
         APPEND(&run->result.hints, hint);
 }
 
-/* A command that succeeded relies on what it sent, so that may take the rest of its time. */
+/*
+ * A command that succeeded relies on what it sent, so that may take the rest of its time. But if
+ * background processes were killed, the bytes may be theirs, and a stalled server no fault.
+ */
+static int64_t delivery_deadline(const struct run *run)
+{
+    enum { SHORT_WAIT_US = 1000000, WITH_LEFTOVERS_US = 10000000 };
+    int64_t now = monotonic_us();
+    if (run->ending.value)
+        return now + SHORT_WAIT_US;
+    return MAX(now + SHORT_WAIT_US,
+               MIN(run->deadline, run->ending.detail ? now + WITH_LEFTOVERS_US : NONE));
+}
+
 void finish_network(struct run *run)
 {
-    enum { SHORT_WAIT_US = 1000000 };
-    int64_t deadline = monotonic_us() + SHORT_WAIT_US;
     if (run->ended && run->stop_reason == STOP_NONE)
-        run->sent_bytes_lost = !proxy_finish(
-            &run->proxy, run->ending.value ? deadline : MAX(run->deadline, deadline), run->signals);
+        run->sent_bytes_lost = !proxy_finish(&run->proxy, delivery_deadline(run), run->signals);
     proxy_stop(&run->proxy);
 }
 
@@ -63,7 +77,7 @@ static void report_lost_bytes(struct run *run)
 {
     struct result *result = &run->result;
     const char *message = "the command ended, but not all that it sent reached its destination";
-    if (result->exit_status) {
+    if (result->exit_status || run->ending.detail) {
         NOTICE(run, "%s", message);
         return;
     }

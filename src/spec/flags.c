@@ -102,6 +102,9 @@ int flags_parse(struct spec *spec, const char *const *words, struct error *error
         if (option_apply(spec, setting, slot) < 0)
             error_prefix(slot, "%s", setting->origin.place);
     }
+    if (spec->stage && origin_is_flag(spec_origin(spec, "stage")) &&
+        spec->workspace_mode == WORKSPACE_WRITE)
+        APPEND(&spec->notices, "--write came after --stage, so writes reach the host");
     spec->profile = profile;
     spec->raw |= spec->tty;
     if (spec->tty && !spec_user_set(spec, "timeout"))

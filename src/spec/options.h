@@ -24,6 +24,7 @@ enum option_trait {
     SETS_MODE = 1 << 5, /* a value also sets --workspace-mode, to `least` */
     IS_GUARD = 1 << 6,  /* a path that need not exist, so that a slip would otherwise pass unseen */
     IS_PATTERN = 1 << 7, /* a regular expression */
+    RESTRICTS = 1 << 8,  /* so clearing the list lifts a guard */
 };
 
 struct option {

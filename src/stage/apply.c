@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,16 +70,25 @@ static swaps swaps_for(const changes *chosen)
     return list;
 }
 
+/* Holes stay holes. */
+static int copy_data(int from, int to)
+{
+    for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0;) {
+        off_t end = lseek(from, at, SEEK_HOLE);
+        if (end < 0 || lseek(to, at, SEEK_SET) < 0 ||
+            sendfile(to, from, &at, (size_t)MIN(end - at, GIB)) <= 0)
+            return -1;
+    }
+    return errno == ENXIO ? ftruncate(to, lseek(from, 0, SEEK_END)) : -1;
+}
+
 static int copy_file(const struct stage *stage, const struct change *change, int folder,
                      const char *name)
 {
     AUTO_CLOSE from = open_content(stage, STAGED, change->path, change->modes[STAGED]);
     AUTO_CLOSE to = from < 0 ? -1 : open_no_links(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (to < 0)
+    if (to < 0 || copy_data(from, to) < 0)
         return -1;
-    for (ssize_t size; (size = sendfile(to, from, NULL, GIB)) != 0;)
-        if (size < 0)
-            return -1;
     sync_file_range(to, 0, 0, SYNC_FILE_RANGE_WRITE); /* so that flush_paths has less to wait for */
     return 0;
 }

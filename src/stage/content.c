@@ -12,6 +12,8 @@
 #include "git/index.h"
 #include "stage/parts.h"
 
+enum { SMALLEST_HOLE = 4096 };
+
 int open_content(const struct stage *stage, enum side side, const char *path, mode_t mode)
 {
     enum { FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY };
@@ -34,14 +36,29 @@ const char *link_text(const struct stage *stage, enum side side, const char *pat
     return parent < 0 ? NULL : read_link(parent, path_name(path));
 }
 
+static bool is_mostly_holes(const struct stat *status)
+{
+    return status->st_size > 64 * MIB && status->st_blocks * 512 < status->st_size / 2;
+}
+
+/* A command can make a terabyte of holes in an instant, so there only the data and its place count.
+ */
 const char *content_hash(int fd)
 {
     uint8_t block[65536];
+    struct stat status;
     SHA2_CTX context;
+    bool sparse = fstat(fd, &status) == 0 && is_mostly_holes(&status);
     SHA256Init(&context);
-    for (ssize_t size; (size = read(fd, block, sizeof block)) != 0;) {
-        if (size < 0)
+    for (ssize_t size = 1; size;) {
+        off_t place = sparse ? lseek(fd, lseek(fd, 0, SEEK_CUR), SEEK_DATA) : 0;
+        if ((size = place < 0 && errno == ENXIO
+                        ? 0
+                        : read(fd, block, sparse ? SMALLEST_HOLE : sizeof block)) < 0)
             return NULL;
+        if (sparse)
+            SHA256Update(&context, (const uint8_t *)(size ? &place : &status.st_size),
+                         sizeof place);
         SHA256Update(&context, block, (size_t)size);
     }
     return SHA256End(&context, arena_alloc(SHA256_DIGEST_STRING_LENGTH));

@@ -62,7 +62,8 @@ static bool steers_git(const struct stage *stage, const struct change *change, c
         /* The settings may have been applied earlier, while the folder did not look like git's. */
         if (i + 1 == names->count && staged && !host && is_one_of(name, "/head/objects/") &&
             !in_dot_git && !nested && looks_like_git_folder(stage, folder) &&
-            (holds(stage, folder, "config") || holds(stage, folder, "hooks")))
+            (holds(stage, folder, "config") || holds(stage, folder, "hooks") ||
+             holds(stage, folder, "commondir")))
             return true;
         in_dot_git = is_one_of(name, "/.git/");
         folder = arena_format("%s/%s", folder, name);
@@ -87,7 +88,7 @@ static void ask_folder(const struct stage *stage, const char *folder, struct hos
 {
     struct stat status;
     FOR_EACH(glob, &stage->protected) {
-        strings paths = path_expand(path_join(folder, *glob), FOR_GUARD);
+        strings paths = path_expand_all(path_join(folder, *glob), NULL);
         FOR_EACH(path, &paths)
             if (lstat(*path, &status) == 0)
                 host_runs_add(found, *path, HOST_RUNS);
@@ -125,7 +126,7 @@ static struct map index_host_runs(const struct stage *stage, const struct host_r
 {
     struct map index = {0};
     FOR_EACH(file, &found->paths) {
-        if (!path_within(file->path, stage->workspace))
+        if (file->use == HOST_LISTS || !path_within(file->path, stage->workspace))
             continue;
         const char *path = lower_case(path_relative(file->path, stage->workspace));
         for (const char *end = path; (end = strchr(end + 1, '/'));)

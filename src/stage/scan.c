@@ -16,6 +16,7 @@
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "stage/parts.h"
 
 enum { MOST_DEPTH = 256, LONGEST_PATH = 4000, MOST_PATHS = 1000000 };
@@ -30,8 +31,8 @@ struct scan {
     json *old_notes, *notes;
     changes *found;
     size_t paths;
-    int64_t began_us;
-    strings written; /* since then, and so perhaps not yet on disk */
+    int64_t run_began_us; /* by the file system's clock; NONE if all runs' writes have bases */
+    strings written;      /* since then, and so perhaps not yet on disk */
     struct error *error;
 };
 
@@ -40,6 +41,7 @@ struct node {
     int depth;
     int64_t since_us;      /* host changes from then on were not seen by the run */
     bool covered;          /* a folder above it was deleted or replaced by a file */
+    bool covered_before;   /* and an earlier scan has listed all that the host had there */
     bool parent_changed;   /* on the host, since then */
     struct stat status[2]; /* by side; a whiteout has mode 0 */
     const char *base, *prints[2];
@@ -99,6 +101,9 @@ static bool raced_with_host(const struct scan *scan, const struct node *node)
     mode_t host = node->status[HOST].st_mode, staged = node->status[STAGED].st_mode;
     if (!host)
         return node->parent_changed && was_copied_up(scan, node);
+    /* It is new, whatever its ctime: a folder that is moved in keeps those of its files. */
+    if (node->covered_before)
+        return true;
     /* A folder's ctime moves with its entries, which are judged one by one. */
     if (S_ISDIR(host) && (!S_ISDIR(staged) || !((host ^ staged) & 01777)))
         return false;
@@ -140,6 +145,11 @@ static bool is_half_applied(const struct scan *scan, const struct node *node)
            (!host || (S_ISDIR(host) && S_ISDIR(node->status[STAGED].st_mode)));
 }
 
+static bool run_just_wrote(const struct scan *scan, const struct node *node)
+{
+    return changed_at_us(&node->status[STAGED]) >= scan->run_began_us;
+}
+
 static enum verdict judge(const struct scan *scan, struct node *node)
 {
     if (read_host(scan, node) < 0)
@@ -155,7 +165,10 @@ static enum verdict judge(const struct scan *scan, struct node *node)
     if (!node->prints[STAGED])
         return UNREADABLE;
     if (same_fingerprint(node->prints[STAGED], now)) {
-        node->base = now;
+        /* If it is the host that has caught up, it may go back, and the change must still be there.
+         */
+        if (equal(node->base, UNKNOWN_BASE) || run_just_wrote(scan, node))
+            node->base = now;
         return SAME;
     }
     if (host_holds_base)
@@ -242,8 +255,7 @@ static int visit_children(struct scan *scan, const struct node *node)
     if (hides < 0)
         return fail_errno(scan->error, "cannot list %s", node->path);
     const char *key = note_key(NOTE_COVERED_SINCE, node->path);
-    if (hides && json_get(scan->old_notes, key))
-        child.since_us = MIN(child.since_us, json_get_int(scan->old_notes, key));
+    child.covered_before = node->covered_before || (hides && json_get(scan->old_notes, key));
     if (child.covered)
         json_set_int(scan->notes, key, child.since_us);
     FOR_EACH(name, &names) {
@@ -289,13 +301,6 @@ static enum verdict take_hosts_mode(const struct scan *scan, struct node *node)
                                                                                      : SAME;
 }
 
-static bool should_drop(const struct scan *scan, const struct node *node, enum verdict verdict)
-{
-    /* A file that is the same stays until apply, since make goes by the time that a run gave it. */
-    return verdict == STALE ||
-           (verdict == SAME && (scan->purpose == SCAN_PRUNE || !node->status[STAGED].st_mode));
-}
-
 static int visit(struct scan *scan, struct node *node)
 {
     if (examine(scan, node) < 0)
@@ -312,10 +317,11 @@ static int visit(struct scan *scan, struct node *node)
         add_change(scan, node, verdict != CHANGED);
     if ((staged_folder || (host_folder && verdict != STALE)) && visit_children(scan, node) < 0)
         return -1;
-    if (!should_drop(scan, node, verdict) || !prune(scan->stage, node)) {
+    /* A file that is the same stays until apply, since make goes by the time that a run gave it. */
+    bool drop = verdict == STALE || (verdict == SAME && scan->purpose == SCAN_PRUNE);
+    if (!drop || !prune(scan->stage, node)) {
         json_set_text(scan->notes, note_key(NOTE_BASE, node->path), node->base);
-        if (S_ISREG(node->status[STAGED].st_mode) &&
-            changed_at_us(&node->status[STAGED]) > scan->began_us - CLOCK_TICK_US)
+        if (S_ISREG(node->status[STAGED].st_mode) && run_just_wrote(scan, node))
             APPEND(&scan->written, node->path);
     } else if (verdict == STALE && scan->purpose == SCAN_REFRESH) {
         scan->found->items[place].conflict = false;
@@ -334,6 +340,17 @@ static int64_t unrecorded_since(const struct stage *stage)
     return strtoll(text, NULL, 10);
 }
 
+static int save_notes(const struct scan *scan)
+{
+    const struct stage *stage = scan->stage;
+    if (flush_paths(stage, STAGED, &scan->written) < 0 ||
+        (!json_object_equal(scan->old_notes, scan->notes) &&
+         store_write(stage->lock, "bases.json", json_line(scan->notes), true) < 0))
+        return -1;
+    unlinkat(stage->lock, "began", 0);
+    return 0;
+}
+
 int scan_stage(const struct stage *stage, enum scan_purpose purpose, changes *found,
                struct error *error)
 {
@@ -341,16 +358,14 @@ int scan_stage(const struct stage *stage, enum scan_purpose purpose, changes *fo
     AUTO_JSON *notes = json_object_new_object();
     if (load_notes(stage, &old_notes) < 0)
         return fail_errno(error, "cannot read %s/bases.json", stage->folder);
-    struct scan scan = {stage,         purpose, old_notes,
-                        notes,         found,   .began_us = unrecorded_since(stage),
-                        .error = error};
-    int status = visit(&scan, &(struct node){".", .since_us = scan.began_us});
-    if ((status == 0 && flush_paths(stage, STAGED, &scan.written) < 0) ||
-        restore_modes(stage) < 0 ||
-        (status == 0 && !json_object_equal(old_notes, notes) &&
-         store_write(stage->lock, "bases.json", json_line(notes), true) < 0))
-        return fail_errno(error, "cannot write in %s", stage->folder);
-    if (status == 0)
-        unlinkat(stage->lock, "began", 0);
-    return status;
+    struct stat began;
+    struct scan scan = {stage, purpose, old_notes, notes, found, .error = error};
+    scan.run_began_us = fstatat(stage->lock, "began", &began, 0) < 0 ? NONE : changed_at_us(&began);
+    int status = visit(&scan, &(struct node){".", .since_us = unrecorded_since(stage)});
+    /* On a full disk the stage can still be read. `began` stays, and a later scan keeps the notes.
+     */
+    if (status == 0 && save_notes(&scan) < 0 && errno != ENOSPC && errno != EDQUOT)
+        status = fail_errno(error, "cannot write in %s", stage->folder);
+    return restore_modes(stage) < 0 ? fail_errno(error, "cannot write in %s", stage->folder)
+                                    : status;
 }

@@ -138,7 +138,7 @@ static void hide_within(struct stage *stage, const char *glob)
 
 void stage_hide(struct stage *stage, const char *absolute_glob)
 {
-    strings paths = path_expand(absolute_glob, FOR_GUARD);
+    strings paths = path_expand_all(absolute_glob, NULL);
     hide_within(stage, path_real(absolute_glob));
     FOR_EACH(path, &paths)
         hide_within(stage, path_real(*path));

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "git/config.h"
 #include "git/layout.h"
 #include "trust/host_runs.h"
 
@@ -14,14 +15,14 @@
 #define COMMAND_KEYS                                                                               \
     " askpass clean cmd command driver editor external fsmonitor gitproxy helper pager path "      \
     "process program receivepack smudge sshcommand textconv tocmd uploadpack difffilter "
-#define INTERPRETERS " sh bash dash zsh python python3 node perl ruby "
+#define SCRIPT_ENDINGS " .sh .bash .py .js .mjs .cjs .ts .rb .pl .awk .sed "
 #define HOOKS                                                                                      \
     "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit "                   \
     "prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push "      \
     "pre-receive update proc-receive post-receive post-update reference-transaction "              \
     "push-to-checkout pre-auto-gc post-rewrite sendemail-validate post-index-change"
 
-enum { MOST_GIT_FOLDERS = 256, MOST_MODULE_DEPTH = 8, MOST_SETTINGS_FOLLOWED = 1000 };
+enum { MOST_GIT_FOLDERS = 256, MOST_MODULE_DEPTH = 8 };
 
 static bool is_one_of(const char *word, const char *list)
 {
@@ -37,44 +38,69 @@ static void add_hooks(struct host_runs *found, const char *folder)
         host_runs_add(found, path_join(folder, *name), HOST_RUNS);
 }
 
-/* The script in "./tool ARGS" or "python3 tool.py ARGS", or NULL. Git runs it from the top. */
-static const char *script_of(const struct git_setting *setting)
+/* Any word of a command line may be the script, after options, variables or an interpreter. */
+static void add_script(struct host_runs *found, const char *top, const char *word)
 {
-    bool in_shell = setting->value[0] == '!';
-    if (!in_shell &&
-        (starts_with(setting->section, "include") || equal(setting->section, "submodule") ||
-         (!equal(setting->section, "pager") && !is_one_of(setting->name, COMMAND_KEYS))))
-        return NULL;
-    strings words =
-        split(arena_copy_n(setting->value + in_shell, strnlen(setting->value + in_shell, PATH_MAX)),
-              " \t\"';");
-    if (!words.count || !is_one_of(path_name(words.items[0]), INTERPRETERS))
-        return words.count && strchr(words.items[0], '/') ? words.items[0] : NULL;
-    return words.count > 1 && words.items[1][0] != '-' ? words.items[1] : NULL;
+    struct stat status;
+    const char *path = git_config_path(top, word), *ending = strrchr(word, '.');
+    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    if (is_file ? strchr(word, '/') || status.st_mode & S_IXUSR ||
+                      (ending && is_one_of(ending, SCRIPT_ENDINGS))
+                : starts_with(word, "./") && !path_exists(path))
+        host_runs_add(found, path, HOST_RUNS);
 }
 
-static void add_settings(struct host_runs *found, const struct git_config *config, const char *top)
+/* Git runs hooks and commands from the top of the work tree. */
+static void add_commands(struct host_runs *found, struct git_commands commands, const char *top)
 {
-    int followed = 0;
+    FOR_EACH(folder, &commands.hook_folders)
+        if (host_runs_spend(found, strlen(top) + strlen(*folder)))
+            add_hooks(found, git_config_path(top, *folder));
+    FOR_EACH(word, &commands.words)
+        if (host_runs_spend(found, strlen(top) + strlen(*word)))
+            add_script(found, top, *word);
+}
+
+static bool is_command(const struct git_setting *setting)
+{
+    return setting->value[0] == '!' || equal(setting->section, "pager") ||
+           (!starts_with(setting->section, "include") && !equal(setting->section, "submodule") &&
+            is_one_of(setting->name, COMMAND_KEYS));
+}
+
+static struct git_commands commands_in(const struct git_config *config)
+{
+    struct git_commands commands = {.work_tree = git_config_last(config, "core", "worktree")};
     FOR_EACH(setting, &config->settings) {
-        bool names_hooks = equal(setting->name, "hookspath") || equal(setting->name, "templatedir");
-        const char *value = names_hooks ? setting->value : script_of(setting);
-        if (!value || !*value)
-            continue;
-        if (++followed > MOST_SETTINGS_FOLLOWED)
-            found->incomplete = true;
-        else if (names_hooks)
-            add_hooks(found, git_config_path(top, value));
-        else
-            host_runs_add(found, git_config_path(top, value), HOST_RUNS);
+        if (*setting->value && is_one_of(setting->name, " hookspath templatedir "))
+            APPEND(&commands.hook_folders, setting->value);
+        strings words =
+            is_command(setting) ? split(setting->value, " \t\n\"'`;!=&|<>(){}") : (strings){0};
+        FOR_EACH(word, &words)
+            APPEND(&commands.words, *word);
     }
+    return commands;
 }
 
-static void add_files(struct host_runs *found, const struct git_config *config)
+/* Each is read once, however many worktrees share it. NULL stands for the global ones. */
+static struct git_commands read_config(struct host_runs *found, const char *file)
 {
-    FOR_EACH(file, &config->files)
-        host_runs_add(found, *file, HOST_RUNS);
-    found->incomplete |= config->incomplete;
+    const char *key = arena_format("config %s", file ?: "");
+    size_t place = map_get(&found->seen, key, strlen(key));
+    if (place)
+        return found->configs.items[place - 1];
+    struct git_config config = {FOLLOW_ALL_INCLUDES, .bytes = found->config_bytes};
+    if (file)
+        git_config_read(&config, file);
+    else
+        git_config_read_global(&config);
+    found->config_bytes = config.bytes;
+    found->incomplete |= config.incomplete;
+    FOR_EACH(path, &config.files)
+        host_runs_add(found, *path, HOST_RUNS);
+    APPEND(&found->configs, commands_in(&config));
+    map_set(&found->seen, key, strlen(key), found->configs.count);
+    return found->configs.items[found->configs.count - 1];
 }
 
 static void add_git_folder(struct host_runs *found, const char *folder, const char *top);
@@ -93,6 +119,7 @@ static void add_children(struct host_runs *found, const char *parent, int depth)
     strings names = {0};
     if (list_folder(AT_FDCWD, parent, &names) < 0 && errno == EACCES)
         APPEND(&found->unreadable, parent);
+    host_runs_add(found, path_join(parent, "*"), HOST_LISTS);
     FOR_EACH(name, &names) {
         const char *child = path_join(parent, *name);
         if (++found->git_folders > MOST_GIT_FOLDERS) {
@@ -124,13 +151,16 @@ static void add_dot_git(struct host_runs *found, const char *path)
         host_runs_add(found, path, HOST_RUNS);
 }
 
-static const char *top_of(const char *folder)
+static const char *top_of(struct host_runs *found, const char *folder)
 {
     const char *pointer = git_pointer(path_join(folder, "gitdir"), "");
-    return git_work_tree_of(folder)
-               ?: pointer                        ? path_parent(pointer)
-              : equal(path_name(folder), ".git") ? path_parent(folder)
-                                                 : NULL;
+    const char *tree = read_config(found, path_join(folder, "config.worktree")).work_tree
+                           ?: read_config(found, path_join(folder, "config")).work_tree;
+    if (tree && strlen(tree) < PATH_MAX)
+        return path_join(folder, tree);
+    return pointer                            ? path_parent(pointer)
+           : equal(path_name(folder), ".git") ? path_parent(folder)
+                                              : NULL;
 }
 
 /* `top` is the work tree in which git was found to use this folder, or NULL. */
@@ -138,7 +168,7 @@ static void add_git_folder(struct host_runs *found, const char *folder, const ch
 {
     host_runs_add_links(found, folder);
     folder = path_real(folder);
-    top = top ?: top_of(folder);
+    top = top ?: top_of(found, folder);
     if (!note_visit(found, folder, top))
         return;
     const char *common = git_pointer(path_join(folder, "commondir"), "");
@@ -146,28 +176,23 @@ static void add_git_folder(struct host_runs *found, const char *folder, const ch
     FOR_EACH(name, &names)
         host_runs_add(found, path_join(folder, *name), HOST_RUNS);
     host_runs_add(found, path_join(folder, "rebase-merge/git-rebase-todo"), HOST_RESUMES);
-    struct git_config config = {FOLLOW_ALL_INCLUDES};
-    git_config_read(&config, path_join(common ?: folder, "config"));
-    git_config_read(&config, path_join(folder, "config.worktree"));
-    add_files(found, &config);
-    add_settings(found, &config, top ?: folder);
-    add_settings(found, &found->global, top ?: folder);
+    const char *configs[] = {NULL, path_join(path_real(common ?: folder), "config"),
+                             path_join(folder, "config.worktree")};
+    for (size_t i = 0; i < COUNT(configs); i++)
+        add_commands(found, read_config(found, configs[i]), top ?: folder);
     if (top)
         add_dot_git(found, path_join(top, ".git"));
     if (common && ++found->git_folders <= MOST_GIT_FOLDERS)
         add_git_folder(found, common, NULL);
-    add_children(found, path_join(folder, "worktrees"), MOST_MODULE_DEPTH);
+    if (!common)
+        add_children(found, path_join(folder, "worktrees"), MOST_MODULE_DEPTH);
     add_children(found, path_join(folder, "modules"), 0);
 }
 
 void host_runs_add_git(struct host_runs *found, const char *folder)
 {
-    if (!found->global.files.count) {
-        found->global.includes = FOLLOW_ALL_INCLUDES;
-        git_config_read_global(&found->global);
-        add_files(found, &found->global);
-        add_settings(found, &found->global, found->workspace);
-    }
+    if (!found->configs.count)
+        add_commands(found, read_config(found, NULL), found->workspace);
     if (git_is_repository(folder) && is_git_folder(folder))
         add_git_folder(found, folder, NULL);
     /* A repository further up can have its hooks in here too. */

@@ -8,7 +8,14 @@
 #include "base/text.h"
 
 /* Deep enough for .git/hooks/NAME and .husky/_/NAME. */
-enum { LINK_DEPTH = 2, MOST_ENTRIES = 50000 };
+enum { LINK_DEPTH = 2, MOST_ENTRIES = 50000, MOST_PATH_BYTES = 32 << 20, BYTES_PER_PATH = 64 };
+
+bool host_runs_spend(struct host_runs *found, size_t bytes)
+{
+    found->path_bytes += bytes + BYTES_PER_PATH;
+    found->incomplete |= found->path_bytes > MOST_PATH_BYTES;
+    return found->path_bytes <= MOST_PATH_BYTES;
+}
 
 static bool add_once(struct host_runs *found, const char *path, enum host_use use)
 {
@@ -23,8 +30,10 @@ static bool add_once(struct host_runs *found, const char *path, enum host_use us
 static int follow(struct host_runs *found, const char *path, struct resolved *target)
 {
     int cause = path_resolve(path, target) < 0 ? errno : 0;
-    FOR_EACH(link, &target->links)
+    FOR_EACH(link, &target->links) {
+        host_runs_spend(found, strlen(link->path) + strlen(link->text));
         add_once(found, link->path, HOST_FOLLOWS);
+    }
     if (cause == EACCES)
         APPEND(&found->unreadable, path);
     return cause;
@@ -36,7 +45,8 @@ static void follow_links_in(struct host_runs *found, const char *folder, int dep
 {
     DIR *stream = depth < LINK_DEPTH ? opendir(folder) : NULL;
     for (const struct dirent *entry; stream && (entry = readdir(stream));) {
-        if (++found->entries > MOST_ENTRIES) {
+        if (++found->entries > MOST_ENTRIES ||
+            !host_runs_spend(found, entry->d_type == DT_REG ? 0 : strlen(folder))) {
             found->incomplete = true;
             break;
         }
@@ -54,6 +64,8 @@ static void follow_links_in(struct host_runs *found, const char *folder, int dep
 static void add_at_depth(struct host_runs *found, const char *path, enum host_use use, int depth)
 {
     struct resolved target;
+    if (!host_runs_spend(found, strlen(path)))
+        return;
     int cause = follow(found, path, &target);
     if (cause == ENAMETOOLONG || cause == ELOOP || path_within(found->workspace, target.path))
         return;

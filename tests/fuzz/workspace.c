@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "git/config.h"
 #include "git/index.h"
 #include "run/exec_call.h"
 #include "run/parts.h"
@@ -44,7 +45,7 @@ void fuzz_git(const char *bytes, size_t size)
     put("repo/.git/worktrees/w/gitdir", pointer, strlen(pointer));
     git_config_read(&(struct git_config){FOLLOW_MATCHING_INCLUDES, path_parent(config)}, config);
     struct host_runs found = {path_absolute("repo")};
-    APPEND(&found.global.files, "none of the host's");
+    setenv("HOME", found.workspace, 1);
     host_runs_add_git(&found, found.workspace);
     require(map_get(&found.seen, config, strlen(config)));
 }
@@ -72,7 +73,7 @@ void fuzz_paths(const char *text, size_t size)
     bool exists = path_resolve(path, &found) == 0;
     if (realpath(path, real) && strlen(path) < PATH_MAX)
         require(exists && equal(found.path, real));
-    require(path_expand(path, FOR_GUARD).count >= path_expand(path, FOR_GRANT).count);
+    require(path_expand_all(path, NULL).count >= path_expand(path).count);
 }
 
 static void plan_run(struct run *run, struct spec *spec)
