@@ -46,7 +46,7 @@ load helpers/common
 	done
 }
 
-@test "a pattern with a # in it is read whole" {
+@test "a pattern with a hash sign in it is read whole" {
 	printf 'redact = order #\\d+\nredact = pin # \\d+\nredact = old-\\d+  # a comment\n' >p.ini
 	is "$(tsjail --quiet --profile p.ini -- echo 'order #12, order x, pin # 34, old-56')" \
 		'[REDACTED:pattern], order x, [REDACTED:pattern], [REDACTED:pattern]'

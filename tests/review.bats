@@ -156,6 +156,9 @@ apply_until_swap() {
 			staged 'rm -r c x gone; echo f >c; mkdir x; echo new | tee x/n m'
 			run traced -e "inject=$call:signal=KILL:when=$nth" tsjail stage apply s
 			[ "$status" != 0 ] || break
+			staged 'echo newer >m'
+			is "$(tsjail stage status s --json | jq 'any(.conflict)')" false
+			staged 'echo new >m'
 			tsjail stage apply s
 			is "$(snapshot .)" "$(snapshot "$T/wanted")"
 			echo host >m && staged 'echo again >m'

@@ -32,6 +32,6 @@ const char *excerpt(const char *text, size_t most)
 {
     text = masked(text);
     if (strlen(text) <= most)
-        return text;
+        return arena_copy(text);
     return arena_format("%.*s...", mask_is_ready() ? (int)most - 3 : 0, text);
 }

@@ -228,20 +228,16 @@ int stage_apply(const struct stage *stage, const struct apply_plan *plan, struct
     swaps list = swaps_for(&plan->chosen);
     struct error untidy;
     sigset_t all, before;
-    int status = plan->chosen.count ? prepare(stage, plan, &list, error) : 0;
-    /* From here it is quick, so Ctrl-C can wait for a whole result. */
+    int status = prepare(stage, plan, &list, error);
+    /* The swaps are quick, so Ctrl-C can wait for a whole result. */
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
     if (status == 0 && list.count)
         status = commit(stage, &list, error);
-    int tidied = swaps_recover(stage, &untidy);
-    if (status == 0)
-        status = change_folder_modes(stage, &plan->chosen, error);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    /* If this fails, the stage only keeps copies of what the workspace now holds. */
-    if (status == 0)
-        scan_stage(stage, SCAN_PRUNE, &(changes){0}, &(struct error){0});
-    if (status < 0 || tidied == 0)
+    if (status == 0 && restore_modes(stage) == 0)
+        status = change_folder_modes(stage, &plan->chosen, error);
+    if (swaps_recover(stage, &untidy) == 0 || status < 0)
         return status;
     *error = untidy;
     return with_place(error, "the changes were applied");

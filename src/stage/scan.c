@@ -165,8 +165,7 @@ static enum verdict judge(const struct scan *scan, struct node *node)
     if (!node->prints[STAGED])
         return UNREADABLE;
     if (same_fingerprint(node->prints[STAGED], now)) {
-        /* If it is the host that has caught up, it may go back, and the change must still be there.
-         */
+        /* A host that has only tried the change out may go back, so the base must stay. */
         if (equal(node->base, UNKNOWN_BASE) || run_just_wrote(scan, node))
             node->base = now;
         return SAME;

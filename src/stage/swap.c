@@ -245,6 +245,8 @@ int swaps_recover(const struct stage *stage, struct error *error)
             status = with_hint(error, "remove it yourself");
         }
     restore_modes(stage);
+    /* If this fails, the stage only keeps copies of what the workspace now holds. */
+    scan_stage(stage, SCAN_PRUNE, &(changes){0}, &(struct error){0});
     unlinkat(stage->lock, "applying", 0);
     return status;
 }

@@ -27,5 +27,5 @@ int swaps_begin(const struct stage *stage, swaps *list);
 int swaps_measure(const struct stage *stage, swaps *list, const char **failed);
 /* All or none. ESTALE means that the host has changed `*failed` since it was measured. */
 int swaps_commit(const struct stage *stage, swaps *list, const char **failed);
-/* Removes the drafts and old versions of this process's apply, or of one that was killed. */
+/* Ends an apply, also a killed one: removes its drafts and old versions, and the stage's copies. */
 int swaps_recover(const struct stage *stage, struct error *error);

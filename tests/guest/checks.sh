@@ -146,6 +146,16 @@ check "no cgroups: the watchdog stops root's fork loop" \
 	expect '.status == "limit" and .limits.pids.by == "watchdog" and .signal == 9' --pids 10 -- ./probe forks 60 20
 check "no cgroups: the host's pid_max is untouched" test "$pid_max" = "$(cat /proc/sys/kernel/pid_max)"
 
+as=() where=(--no-audit)
+stage_twice() {
+	mkdir /opt/staged && cd /opt/staged && touch secret && ln -s secret link &&
+		tsjail --stage s -c 'echo one >f' && tsjail --stage s --hide link -c 'echo two >>f; ! rm link' &&
+		tsjail stage apply s && test "$(xargs <f)" = "one two"
+}
+check "a stage takes two runs and an apply, and a hidden link stays" stage_twice
+check "command rules work with the listener flags that this kernel has" \
+	expect '.exit_code == 0' --policy developer -c 'for i in 1 2 3 4 5; do sh -c ": & exec /bin/true" || exit; done'
+
 in_container() { # JQ_EDIT ARGUMENT...
 	rm -rf /opt/bundle && mkdir -p /opt/bundle/rootfs/{usr,opt/ws,tmp} && cp -a /bin /lib /lib64 /opt/bundle/rootfs
 	(cd /opt/bundle && crun spec && jq --args "$1"' | .process += {terminal: false, cwd: "/opt/ws", args: $ARGS.positional, user: {uid: 1000, gid: 1000}}
