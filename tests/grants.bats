@@ -76,6 +76,8 @@ ssh_canary() { mkdir -p ~/.ssh "$T/elsewhere" && echo canary >~/.ssh/canary; }
 	make_repo && tsjail --write -- true
 	git worktree add -q "$T/linked" && cd "$T/linked"
 	is "$(tsjail -- git log --format=%s)" first
+	git clone -q --bare "$T/ws" "$T/store" && git -C "$T/store" worktree add -q "$T/of-bare" && cd "$T/of-bare"
+	for _ in 1 2; do tsjail --write -- git commit -q --allow-empty -m again; done
 }
 
 @test "--secret-from never runs what a command could have written" {

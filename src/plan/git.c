@@ -26,7 +26,8 @@ static bool may_show(const struct plan *plan, const char *voucher, const char *r
     bool named_as_one = ends_with(repository, ".git") || strstr(repository, ".git/") ||
                         ends_with(repository, "/.bare");
     return git_is_repository(repository) && trust_may_vouch(&plan->trust, voucher, repository) &&
-           (named_as_one || !trust_written_root(&plan->trust, voucher));
+           (named_as_one || !trust_written_root(&plan->trust, voucher) ||
+            trust_is_recorded_repository(repository));
 }
 
 /*

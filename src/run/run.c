@@ -112,7 +112,9 @@ static int begin_layer(struct run *run, struct error *error)
 static void record_writable(struct run *run)
 {
     FOR_EACH(path, &run->plan.writable)
-        if (trust_record_writable(*path) < 0) {
+        if ((equal(*path, run->plan.git_folder) && !path_within(*path, run->plan.workspace) &&
+             trust_record_repository(*path) < 0) ||
+            trust_record_writable(*path) < 0) {
             NOTICE(run,
                    "cannot record in %s that %s was writable (%s), so later runs may trust what "
                    "this one leaves there",

@@ -30,6 +30,17 @@ int trust_record_writable(const char *path)
     return symlink(masked(path), record) < 0 && errno != EEXIST ? -1 : 0;
 }
 
+int trust_record_repository(const char *path)
+{
+    return trust_record_writable(arena_format("git:%s", path));
+}
+
+bool trust_is_recorded_repository(const char *path)
+{
+    struct stat status;
+    return lstat(record_of(state_folder(), arena_format("git:%s", path)), &status) == 0;
+}
+
 void trust_add_writable(struct trust *trust, const char *path)
 {
     map_set(&trust->writable, path, strlen(path), true);
