@@ -106,13 +106,7 @@ time.sleep(0.5)'
 }
 
 @test "children that share memory and exit one by one are not counted twice" {
-	for _ in {1..5}; do
-		result --memory 160M -- python3 -c 'import os, time
-held = b"x" * (100 << 20)
-for n in range(64):
-    if not os.fork():
-        time.sleep(0.3 + n / 500); os._exit(0)
-for n in range(64): os.wait()'
-		is "$(field '[.status,.exit_code]')" '["exited",0]'
-	done
+	use_probe
+	result --memory 114M -- ./probe share 100 60
+	is "$(field '[.status,.exit_code]')" '["exited",0]'
 }

@@ -185,7 +185,10 @@ load helpers/common
 		}
 		send 0 20000000 100; wait; tail -n 1 log
 		send 0 5 100; wait; tail -n 1 log
-		send 99 400000 3; kill $!
+		send 99 400000 3; kill $!; wait
+		: >log; python3 reader.py 99 >log & until [ -s log ]; do sleep 0.05; done
+		tsjail --host-port 9000 -- python3 -c 'import socket, struct
+		s = socket.create_connection(("127.0.0.1", 9000)); s.sendall(bytes(400000)); s.setsockopt(1, socket.SO_LINGER, struct.pack("ii", 1, 0))'
 	END
 	is "${lines[*]}" "exited 20000000 exited 5 error"
 }

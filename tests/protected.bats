@@ -62,7 +62,11 @@ guarded() {
 	git config filter.x.clean 'python3.11 -u clean.py %f' && git config diff.x.textconv 'env X=1 tools/a'
 	git config --global alias.go '!f() { tools/b "$@" notes; }; f' && git config core.fsmonitor tools/monitor
 	guarded tools/{monitor,a,b} clean.py
-	tsjail --write -- touch notes
+	git config alias.later '!sh not-yet && cat .git/HEAD tools/data' && touch tools/data
+	tsjail --write -c 'touch notes tools/data && git checkout -qb other'
+	staged 'touch not-yet'
+	jail stage apply s
+	has "$stderr" "held back not-yet"
 }
 
 @test "a rebase's list of commands is reported, and held back" {

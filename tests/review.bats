@@ -302,3 +302,14 @@ apply_until_swap() {
 		has(server.call("apply_changes"), "applied 3")
 	END
 }
+
+@test "once the host has taken a change over, both sides can go on from there" {
+	mkdir d && echo A | tee f g h d/a d/b
+	staged 'echo B | tee f g h; rm d/a'
+	echo B | tee f g h && rm -r d
+	staged 'echo A >f; echo C >>g'
+	echo host >h
+	is "$(changes)" "modified f, modified g"
+	tsjail stage apply s
+	is "$(cat f g h | xargs)" "A B C host"
+}

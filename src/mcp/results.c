@@ -90,7 +90,7 @@ static const char *take_review_id(struct server *server, const char *errors, boo
             id = *line + strlen(start);
     if (all_shown || !server->reviewed[0])
         snprintf(server->reviewed, sizeof server->reviewed, "%s", id);
-    if (!all_shown)
+    if (!all_shown && equal(server->reviewed, "none"))
         buffer_add(&others, "tsjail: this is only a part: list all changes before you apply any\n");
     if (!equal(server->stage, spec_stage_name(server->spec)))
         buffer_format(&others, "tsjail: this server's stage is %s\n", server->stage);

@@ -18,6 +18,7 @@ enum {
     SPLICE_STEP = 1 << 20,
     LONGEST_FAREWELL = 4096, /* such as a TLS close_notify, which a server need not wait for */
     LONGEST_ACK_WAIT_MS = 50,
+    WAIT_BEFORE_RESET_US = 500000,
     FIRST_TLS_RECORD = 20,
     LAST_TLS_RECORD = 24
 };
@@ -160,9 +161,9 @@ static int queued(int fd, unsigned long which)
 }
 
 /* Until the other side has acknowledged every byte, or the connection is closed both ways. */
-static void wait_for_delivery(int fd)
+static void wait_for_delivery(int fd, int64_t deadline_us)
 {
-    for (int wait_ms = 1; queued(fd, SIOCOUTQ) > 1;
+    for (int wait_ms = 1; queued(fd, SIOCOUTQ) > 1 && monotonic_us() < deadline_us;
          wait_ms = MIN(2 * wait_ms, LONGEST_ACK_WAIT_MS)) {
         struct tcp_info state;
         if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &state, &(socklen_t){sizeof state}) < 0 ||
@@ -177,7 +178,7 @@ static void finish_sending(struct link *link, enum direction outward, bool order
 {
     int jail = link->from[outward].fd, outside = link->from[!outward].fd;
     if (orderly)
-        wait_for_delivery(outside);
+        wait_for_delivery(outside, NONE);
     if (link->shared->jail_ended && !link->from[outward].broken &&
         queued(jail, SIOCINQ) + queued(outside, SIOCOUTQ) > LONGEST_FAREWELL)
         link->shared->lost++;
@@ -187,7 +188,7 @@ static void finish_sending(struct link *link, enum direction outward, bool order
 /* An orderly end would tell the server that it had the whole of an upload that was broken off. */
 static void pass_reset(int fd)
 {
-    wait_for_delivery(fd);
+    wait_for_delivery(fd, monotonic_us() + WAIT_BEFORE_RESET_US);
     if (connect(fd, &(struct sockaddr){AF_UNSPEC}, sizeof(struct sockaddr)) < 0)
         return; /* it is closed already */
 }

@@ -106,7 +106,9 @@ void plan_git(const struct spec *spec, struct plan *plan)
     if (plan->git_folder && (spec->workspace_mode != WORKSPACE_RO || spec->rw.count))
         keep_other_worktrees(plan);
     /* Other users' files all belong to nobody inside, and the jail is the protection. */
-    buffer_add(&config, "[safe]\n\tdirectory = *\n[user]\n");
+    buffer_add(&config, "[safe]\n\tdirectory = *\n");
+    /* A submodule's worktree, or a hidden one, would look dead from inside. */
+    buffer_add(&config, "[gc]\n\tworktreePruneExpire = never\n[user]\n");
     struct git_config global = {FOLLOW_MATCHING_INCLUDES, plan->git_folder};
     git_config_read_global(&global);
     add_identity(&config, &global, "name");

@@ -197,6 +197,9 @@ static const char *hint_offline(const struct run *run)
 
 static const char *hint_repository(const struct run *run)
 {
+    if (output_mentions(run, "invalid gitfile format"))
+        return "the repository's other worktrees are not shown in the jail: name one with --ro or "
+               "--rw";
     const char *top =
         output_mentions(run, "not a git repository") ? git_top_above(run->plan.workspace) : NULL;
     return top && !equal(top, run->plan.workspace) && !path_within(run->plan.home, top) &&

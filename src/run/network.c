@@ -32,6 +32,14 @@ static const char *refusal_hint(enum outcome outcome, const char *host, int port
     }
 }
 
+static bool port_was_reached(const struct proxy_shared *shared, int port)
+{
+    for (size_t i = 0; i < COUNT(shared->tallies); i++)
+        if (shared->tallies[i].outcome == CONNECTED && shared->tallies[i].port == port)
+            return true;
+    return false;
+}
+
 static void note_tally(struct run *run, const struct tally *tally, const struct tally *before)
 {
     const char *host = escaped(arena_copy_n(tally->host, strnlen(tally->host, sizeof tally->host)));
@@ -40,9 +48,8 @@ static void note_tally(struct run *run, const struct tally *tally, const struct 
                                     tally->bytes[DOWN] - before->bytes[DOWN]};
     if (tally->outcome == CONNECTED && (count || connection.sent || connection.received))
         APPEND(&run->result.connections, connection);
-    if (tally->outcome == PORT_CLOSED && count)
-        NOTICE(run, "nothing was listening on the host's port %d, so what was sent there is lost",
-               tally->port);
+    if (tally->outcome == PORT_CLOSED && count && !port_was_reached(run->proxy.shared, tally->port))
+        NOTICE(run, "nothing was listening on the host's port %d", tally->port);
     if (tally->outcome == CONNECTED || tally->outcome == PORT_CLOSED || !count)
         return;
     result_add_denial(&run->result, "network", arena_format("%s:%d", host, tally->port))->count +=

@@ -10,6 +10,15 @@
 #include "base/text.h"
 #include "run/parts.h"
 
+/* From Linux 6.6 the caller hands us its core, which shortens the moment that a signal can hit. */
+void take_listener(struct run *run, int listener)
+{
+    enum { SYNC_WAKE_UP = 1 };
+    run->listener = listener;
+    if (listener >= 0 && run->plan.needs_listener)
+        ioctl(listener, SECCOMP_IOW(4, uint64_t), SYNC_WAKE_UP); /* SECCOMP_IOCTL_NOTIF_SET_FLAGS */
+}
+
 bool caller_still_waits(const struct run *run, const struct seccomp_notif *request)
 {
     return ioctl(run->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id) == 0;

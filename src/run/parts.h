@@ -22,6 +22,7 @@ void handle_signal(struct run *run);
 void signal_jail(const struct run *run, enum message_kind whom, int signal);
 /* The poll loop. Returns when the jail has ended, or is lost. */
 void watch(struct run *run);
+void take_listener(struct run *run, int listener); /* which may be -1 */
 void answer_notification(struct run *run);
 /* If not, its pid may be another process's by now, and what was read through it is void. */
 bool caller_still_waits(const struct run *run, const struct seccomp_notif *request);

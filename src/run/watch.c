@@ -96,7 +96,7 @@ static bool hear_jail(struct run *run)
         return true;
     case MESSAGE_CONFINED:
         run->confined = true;
-        run->listener = fd;
+        take_listener(run, fd);
         run->names_denials = fd >= 0;
         watchdog_start(&run->limits);
         if (fd < 0)

@@ -56,6 +56,9 @@ const char *content_hash(int fd)
                         ? 0
                         : read(fd, block, sparse ? SMALLEST_HOLE : sizeof block)) < 0)
             return NULL;
+        /* Whether zeros count as data can depend on the page cache. */
+        if (sparse && size && !block[0] && !memcmp(block, block + 1, (size_t)size - 1))
+            continue;
         if (sparse)
             SHA256Update(&context, (const uint8_t *)(size ? &place : &status.st_size),
                          sizeof place);

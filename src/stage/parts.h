@@ -16,6 +16,7 @@ int scan_stage(const struct stage *stage, enum scan_purpose purpose, changes *fo
 enum note {
     NOTE_BASE = 'b',
     NOTE_COVERED_SINCE = 'c',
+    NOTE_FIRST_BASE = 'f', /* what the base was until the host came to hold the staged version */
     NOTE_HOST_STAMP = 's', /* of the host's file, when it last held the base */
     NOTE_APPLYING = 'a',   /* left by an interrupted apply of version 1 */
 };

@@ -42,6 +42,7 @@ struct node {
     int64_t since_us;      /* host changes from then on were not seen by the run */
     bool covered;          /* a folder above it was deleted or replaced by a file */
     bool covered_before;   /* and an earlier scan has listed all that the host had there */
+    bool parent_gone;      /* the host has no such folder */
     bool parent_changed;   /* on the host, since then */
     struct stat status[2]; /* by side; a whiteout has mode 0 */
     const char *base, *prints[2];
@@ -150,12 +151,22 @@ static bool run_just_wrote(const struct scan *scan, const struct node *node)
     return changed_at_us(&node->status[STAGED]) >= scan->run_began_us;
 }
 
+/* A host that has taken a change over may only be trying it out, and go back to what it had. */
+static bool host_went_back(const struct scan *scan, const struct node *node)
+{
+    const char *first = json_get_text(scan->old_notes, note_key(NOTE_FIRST_BASE, node->path));
+    return first && same_fingerprint(first, node->prints[HOST]);
+}
+
 static enum verdict judge(const struct scan *scan, struct node *node)
 {
+    const char *first_key = note_key(NOTE_FIRST_BASE, node->path);
     if (read_host(scan, node) < 0)
         return UNREADABLE;
     const char *now = node->prints[HOST];
     bool host_holds_base = same_fingerprint(node->base, now) || is_half_applied(scan, node);
+    if (json_get(scan->old_notes, first_key))
+        json_set_text(scan->notes, first_key, json_get_text(scan->old_notes, first_key));
     if (host_holds_base)
         node->base = now;
     if (host_holds_base && scan->purpose == SCAN_REFRESH)
@@ -165,14 +176,19 @@ static enum verdict judge(const struct scan *scan, struct node *node)
     if (!node->prints[STAGED])
         return UNREADABLE;
     if (same_fingerprint(node->prints[STAGED], now)) {
-        /* A host that has only tried the change out may go back, so the base must stay. */
-        if (equal(node->base, UNKNOWN_BASE) || run_just_wrote(scan, node))
-            node->base = now;
+        if (!host_holds_base && scan->purpose != SCAN_PRUNE)
+            json_set_text(scan->notes, first_key, node->base);
+        node->base = now;
         return SAME;
     }
     if (host_holds_base)
         return CHANGED;
-    return !node->covered && same_fingerprint(node->prints[STAGED], node->base) ? STALE : CONFLICT;
+    if (!same_fingerprint(node->prints[STAGED], node->base))
+        return CONFLICT;
+    if (!host_went_back(scan, node))
+        return node->covered ? CONFLICT : STALE;
+    node->base = now;
+    return CHANGED;
 }
 
 static void add_change(struct scan *scan, const struct node *node, bool conflict)
@@ -250,6 +266,7 @@ static int visit_children(struct scan *scan, const struct node *node)
                          .covered = !S_ISDIR(node->status[STAGED].st_mode),
                          .parent_changed = node->status[HOST].st_mode ? host_changed(node)
                                                                       : node->parent_changed};
+    child.parent_gone = !S_ISDIR(node->status[HOST].st_mode);
     int hides = list_children(scan->stage, node, &names);
     if (hides < 0)
         return fail_errno(scan->error, "cannot list %s", node->path);
@@ -317,16 +334,20 @@ static int visit(struct scan *scan, struct node *node)
     if ((staged_folder || (host_folder && verdict != STALE)) && visit_children(scan, node) < 0)
         return -1;
     /* A file that is the same stays until apply, since make goes by the time that a run gave it. */
-    bool drop = verdict == STALE || (verdict == SAME && scan->purpose == SCAN_PRUNE);
+    bool idle_whiteout = !node->status[STAGED].st_mode && node->parent_gone;
+    bool drop =
+        verdict == STALE || (verdict == SAME && (scan->purpose == SCAN_PRUNE || idle_whiteout));
     if (!drop || !prune(scan->stage, node)) {
         json_set_text(scan->notes, note_key(NOTE_BASE, node->path), node->base);
         if (S_ISREG(node->status[STAGED].st_mode) && run_just_wrote(scan, node))
             APPEND(&scan->written, node->path);
-    } else if (verdict == STALE && scan->purpose == SCAN_REFRESH) {
-        scan->found->items[place].conflict = false;
-    } else if (verdict == STALE) {
-        scan->found->count = place;
+        return 0;
     }
+    json_object_object_del(scan->notes, note_key(NOTE_FIRST_BASE, node->path));
+    if (verdict == STALE && scan->purpose == SCAN_REFRESH)
+        scan->found->items[place].conflict = false;
+    else if (verdict == STALE)
+        scan->found->count = place;
     return 0;
 }
 

@@ -15,7 +15,9 @@
 #define COMMAND_KEYS                                                                               \
     " askpass clean cmd command driver editor external fsmonitor gitproxy helper pager path "      \
     "process program receivepack smudge sshcommand textconv tocmd uploadpack difffilter "
-#define SCRIPT_ENDINGS " .sh .bash .py .js .mjs .cjs .ts .rb .pl .awk .sed "
+#define INTERPRETERS " . source sh bash dash zsh python node perl ruby php lua "
+#define BEFORE_A_COMMAND                                                                           \
+    " env exec command nice nohup timeout time xargs if then else elif while do "
 #define HOOKS                                                                                      \
     "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit "                   \
     "prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push "      \
@@ -38,15 +40,10 @@ static void add_hooks(struct host_runs *found, const char *folder)
         host_runs_add(found, path_join(folder, *name), HOST_RUNS);
 }
 
-/* Any word of a command line may be the script, after options, variables or an interpreter. */
-static void add_script(struct host_runs *found, const char *top, const char *word)
+static void add_script(struct host_runs *found, const char *path)
 {
     struct stat status;
-    const char *path = git_config_path(top, word), *ending = strrchr(word, '.');
-    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    if (is_file ? strchr(word, '/') || status.st_mode & S_IXUSR ||
-                      (ending && is_one_of(ending, SCRIPT_ENDINGS))
-                : starts_with(word, "./") && !path_exists(path))
+    if (stat(path, &status) < 0 || S_ISREG(status.st_mode))
         host_runs_add(found, path, HOST_RUNS);
 }
 
@@ -56,9 +53,9 @@ static void add_commands(struct host_runs *found, struct git_commands commands, 
     FOR_EACH(folder, &commands.hook_folders)
         if (host_runs_spend(found, strlen(top) + strlen(*folder)))
             add_hooks(found, git_config_path(top, *folder));
-    FOR_EACH(word, &commands.words)
-        if (host_runs_spend(found, strlen(top) + strlen(*word)))
-            add_script(found, top, *word);
+    FOR_EACH(script, &commands.scripts)
+        if (host_runs_spend(found, strlen(top) + strlen(*script)))
+            add_script(found, git_config_path(top, *script));
 }
 
 static bool is_command(const struct git_setting *setting)
@@ -68,16 +65,38 @@ static bool is_command(const struct git_setting *setting)
             is_one_of(setting->name, COMMAND_KEYS));
 }
 
+/* Also with a version, as in python3.12. */
+static bool is_interpreter(const char *word)
+{
+    const char *name = path_name(word);
+    return is_one_of(arena_copy_n(name, strcspn(name, "0123456789")), INTERPRETERS);
+}
+
+/* The command's own word if it is a path, and an interpreter's first operand. Not its data. */
+static void add_scripts_of(const char *command, strings *scripts)
+{
+    strings words = split(command, " \t\"'");
+    bool interpreted = false;
+    FOR_EACH(word, &words) {
+        if (**word == '-' || strchr(*word, '=') || !(*word)[strspn(*word, "0123456789")] ||
+            is_one_of(path_name(*word), BEFORE_A_COMMAND))
+            continue;
+        if (interpreted || strchr(*word, '/'))
+            APPEND(scripts, *word);
+        if (!(interpreted = is_interpreter(*word)))
+            return;
+    }
+}
+
 static struct git_commands commands_in(const struct git_config *config)
 {
     struct git_commands commands = {.work_tree = git_config_last(config, "core", "worktree")};
     FOR_EACH(setting, &config->settings) {
         if (*setting->value && is_one_of(setting->name, " hookspath templatedir "))
             APPEND(&commands.hook_folders, setting->value);
-        strings words =
-            is_command(setting) ? split(setting->value, " \t\n\"'`;!=&|<>(){}") : (strings){0};
-        FOR_EACH(word, &words)
-            APPEND(&commands.words, *word);
+        strings parts = is_command(setting) ? split(setting->value, "\n`;!&|(){}") : (strings){0};
+        FOR_EACH(part, &parts)
+            add_scripts_of(*part, &commands.scripts);
     }
     return commands;
 }

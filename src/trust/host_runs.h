@@ -28,7 +28,7 @@ struct host_path {
 
 /* What matters here of a configuration file and those that it includes. */
 struct git_commands {
-    strings hook_folders, words; /* the second of its command lines */
+    strings hook_folders, scripts;
     const char *work_tree;
 };
 

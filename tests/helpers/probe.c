@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -99,6 +100,22 @@ static int hog(char **words)
     return say(0);
 }
 
+/* MEGABYTES ROUNDS: in each round, 24 children share them for a moment and exit together */
+static int share_briefly(char **words)
+{
+    for (long i = number(words[0]); i > 0; i--)
+        if (take_megabyte("private") < 0)
+            return say(-1);
+    for (long round = number(words[1]); round > 0; round--) {
+        for (int child = 0; child < 24; child++)
+            if (fork() == 0)
+                _exit(usleep(20000));
+        while (wait(NULL) > 0)
+            continue;
+    }
+    return say(0);
+}
+
 /* COUNT [SECONDS]: prints how many children it could start */
 static int fork_many(char **words)
 {
@@ -145,13 +162,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*run)(char **);
-    } probes[] = {{"syscall", make_call},
-                  {"foreign", make_foreign_call},
-                  {"socket", use_socket},
-                  {"hog", hog},
-                  {"forks", fork_many},
-                  {"spin", spin},
-                  {"hold-listener", hold_listener}};
+    } probes[] = {{"syscall", make_call}, {"foreign", make_foreign_call},  {"socket", use_socket},
+                  {"hog", hog},           {"share", share_briefly},        {"forks", fork_many},
+                  {"spin", spin},         {"hold-listener", hold_listener}};
     for (size_t i = 0; argc > 1 && i < sizeof probes / sizeof *probes; i++)
         if (!strcmp(argv[1], probes[i].name))
             return probes[i].run(argv + 2);
