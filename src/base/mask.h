@@ -10,8 +10,7 @@
 
 enum mask_purpose {
     MASK_ALL,
-    /* For text that someone approves: a command must not hide code by making it look like a secret.
-     */
+    /* For text that someone approves, where code must not be able to hide as a secret. */
     MASK_FOR_REVIEW,
 };
 

@@ -26,8 +26,10 @@ struct resolved {
     LIST(struct symlink) links; /* followed on the way, so the caller can judge or recreate them */
 };
 
-/* realpath(3) that shows its work. `path` is absolute. Returns -1 and leaves errno; `path` is
- * then where it would be. */
+/*
+ * realpath(3) that shows its work. `path` is absolute. Returns -1 and leaves errno, and then
+ * `resolved` says where the path would be.
+ */
 int path_resolve(const char *path, struct resolved *resolved);
 /* While it is on, each folder is looked at once. For a burst of lookups that is checked later. */
 void path_remember_folders(bool on);

@@ -147,8 +147,7 @@ int gate_run(struct gate *gate, struct error *error)
 {
     static struct output_policy policy;
     *error = (struct error){0};
-    /* A report lands in a CI log, and a hostile profile can make it quote any file or say anything.
-     */
+    /* A report lands in a CI log, and a hostile profile can make it quote any file. */
     output_policy_load(&policy, &(struct spec){.injection = INJECTION_OFF, .escape_ci = true},
                        error);
     int status = run_checks(gate, error);

@@ -1,5 +1,4 @@
-/* Where git keeps a repository. What these return is a claim: see trust/trust.h before showing it.
- */
+/* Where git keeps a repository. These return claims: see trust/trust.h before showing one. */
 #pragma once
 
 #include <stdbool.h>

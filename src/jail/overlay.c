@@ -29,8 +29,7 @@ int make_overlay(const struct launch *launch, int root, const char *workspace, u
     const int layers[] = {lower, upper, work};
     for (size_t i = 0; i < COUNT(layers); i++)
         snprintf(paths[i], sizeof paths[i], "/proc/self/fd/%d", layers[i]);
-    /* Without "volatile", unmounting would sync the whole file system. A stage syncs its own files.
-     */
+    /* Without "volatile", unmounting syncs the whole file system. A stage syncs its own files. */
     const char *const settings[] = {"lowerdir", paths[0], "upperdir",  paths[1],
                                     "workdir",  paths[2], "userxattr", NULL,
                                     "volatile", NULL,     NULL};

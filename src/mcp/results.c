@@ -44,8 +44,7 @@ static json *run_result(struct server *server, json *run, const struct buffer *e
     return result;
 }
 
-/* A patch or an archive is the command's text too, so it takes the same way as its output. Returns
- * whether nothing was cut. */
+/* A patch or an archive is the command's text too. Returns whether none of it was cut. */
 static bool filter_text(const struct server *server, const struct buffer *output, bool for_review,
                         struct buffer *text)
 {
@@ -106,8 +105,7 @@ static json *review_result(struct server *server, json *arguments, const struct 
     const char *safe =
         server->spec->no_redact ? buffer_text(output) : masked_for_review(buffer_text(output));
     append_escaped_lines(&printable, safe, strlen(safe));
-    /* A list that is cut still counts, or a large stage could never be applied: the question has it
-     * all. */
+    /* A cut list still counts, or a large stage could never be applied. The question is whole. */
     bool whole = filter_text(server, &printable, true, &text) || !json_get_bool(arguments, "diff");
     return text_result(
         &text, take_review_id(server, errors, whole && !json_count(json_get(arguments, "paths"))),

@@ -51,8 +51,7 @@ static strings plain_forms(const char *value)
     FOR_EACH(stretch, &stretches)
         if (stretches.count == 1 || strlen(*stretch) >= SHORTEST_PART)
             add_pieces(&forms, *stretch, LONGEST_LITERAL);
-    /* As a resolver folds a host name, as JSON quotes or mends text, and as tsjail's tables show
-     * it. */
+    /* As a host name is folded, as JSON quotes or mends text, and as our tables escape it. */
     const char *altered[] = {lower_case(value), with_backslashes(value), as_valid_utf8(value),
                              escaped_exactly(value)};
     for (size_t i = 0; i < COUNT(altered); i++)

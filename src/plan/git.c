@@ -21,8 +21,7 @@ static bool leads_to(const struct plan *plan, const char *claim, const char *pat
 
 static bool may_show(const struct plan *plan, const char *voucher, const char *repository)
 {
-    /* Where a command could have forged the voucher, it must not pass a whole project off as one.
-     */
+    /* A command that forges the voucher must not pass a whole project off as a repository. */
     bool named_as_one = ends_with(repository, ".git") || strstr(repository, ".git/") ||
                         ends_with(repository, "/.bare");
     return git_is_repository(repository) && trust_may_vouch(&plan->trust, voucher, repository) &&

@@ -41,8 +41,7 @@ static bool is_mostly_holes(const struct stat *status)
     return status->st_size > 64 * MIB && status->st_blocks * 512 < status->st_size / 2;
 }
 
-/* A command can make a terabyte of holes in an instant, so there only the data and its place count.
- */
+/* A command can make a terabyte of holes at once, so there only data and its place count. */
 const char *content_hash(int fd)
 {
     uint8_t block[65536];

@@ -24,8 +24,7 @@ struct layer {
     struct map shadowed;      /* the paths that a notice has named */
 };
 
-/* Makes the stage if it is new, and waits its turn. Its cost does not depend on the workspace's
- * size. */
+/* Makes the stage if it is new, and waits its turn. Its cost depends on the stage alone. */
 int layer_begin(struct layer *layer, struct layer_request request, strings *notices,
                 struct error *error);
 /* Once the jail is dead. Does nothing if `lock` is -1. */

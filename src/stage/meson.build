@@ -12,4 +12,5 @@ sources = files(
   'stage.c',
   'store.c',
   'swap.c',
+  'verdict.c',
 )

@@ -1,7 +1,6 @@
-/*
- * Walks the upper layer beside the workspace. The first walk to meet a path notes its base: what
- * the host held. A host file whose ctime is later than the start of the run has no known base.
- */
+/* Walks the upper layer beside the workspace: finds the changes, and keeps the notes on them. */
+#include "stage/scan.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -17,44 +16,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "stage/parts.h"
 
 enum { MOST_DEPTH = 256, LONGEST_PATH = 4000, MOST_PATHS = 1000000 };
-enum { CLOCK_TICK_US = 20000 }; /* file times can lag the clock by this much */
 #define OPAQUE "user.overlay.opaque"
-#define ORIGIN "user.overlay.origin"
-#define UNKNOWN_BASE "unknown"
-
-struct scan {
-    const struct stage *stage;
-    enum scan_purpose purpose;
-    json *old_notes, *notes;
-    changes *found;
-    size_t paths;
-    int64_t run_began_us; /* by the file system's clock; NONE if all runs' writes have bases */
-    strings written;      /* since then, and so perhaps not yet on disk */
-    struct error *error;
-};
-
-struct node {
-    const char *path;
-    int depth;
-    int64_t since_us;      /* host changes from then on were not seen by the run */
-    bool covered;          /* a folder above it was deleted or replaced by a file */
-    bool covered_before;   /* and an earlier scan has listed all that the host had there */
-    bool parent_gone;      /* the host has no such folder */
-    bool parent_changed;   /* on the host, since then */
-    struct stat status[2]; /* by side; a whiteout has mode 0 */
-    const char *base, *prints[2];
-};
-
-enum verdict {
-    UNREADABLE = -1,
-    SAME,  /* as on the host */
-    STALE, /* no run changed it, but the host has since */
-    CHANGED,
-    CONFLICT,
-};
 
 const char *note_key(enum note note, const char *path)
 {
@@ -80,115 +44,9 @@ const char *child_path(const char *folder, const char *name)
     return equal(folder, ".") ? name : path_join(folder, name);
 }
 
-static int64_t changed_at_us(const struct stat *status)
-{
-    return status->st_ctim.tv_sec * 1000000 + status->st_ctim.tv_nsec / 1000;
-}
-
-static bool host_changed(const struct node *node)
-{
-    return changed_at_us(&node->status[HOST]) >= node->since_us;
-}
-
-static bool was_copied_up(const struct scan *scan, const struct node *node)
-{
-    mode_t mode = node->status[STAGED].st_mode;
-    AUTO_CLOSE fd = S_ISREG(mode) ? open_content(scan->stage, STAGED, node->path, mode) : -1;
-    return fd >= 0 && fgetxattr(fd, ORIGIN, NULL, 0) >= 0;
-}
-
-static bool raced_with_host(const struct scan *scan, const struct node *node)
-{
-    mode_t host = node->status[HOST].st_mode, staged = node->status[STAGED].st_mode;
-    if (!host)
-        return node->parent_changed && was_copied_up(scan, node);
-    /* It is new, whatever its ctime: a folder that is moved in keeps those of its files. */
-    if (node->covered_before)
-        return true;
-    /* A folder's ctime moves with its entries, which are judged one by one. */
-    if (S_ISDIR(host) && (!S_ISDIR(staged) || !((host ^ staged) & 01777)))
-        return false;
-    return host_changed(node);
-}
-
-static const char *host_stamp(const struct node *node)
-{
-    const struct stat *host = &node->status[HOST];
-    return S_ISREG(host->st_mode) && changed_at_us(host) < wall_clock_us() - CLOCK_TICK_US
-               ? arena_format("%ju %jd.%ld", (uintmax_t)host->st_ino,
-                              (intmax_t)host->st_ctim.tv_sec, host->st_ctim.tv_nsec)
-               : NULL;
-}
-
-/* Fills `base` and the host's fingerprint. Around a run, a file that looks the same is not read. */
-static int read_host(const struct scan *scan, struct node *node)
-{
-    const char *stamp = host_stamp(node), *stamp_key = note_key(NOTE_HOST_STAMP, node->path);
-    node->base = json_get_text(scan->old_notes, note_key(NOTE_BASE, node->path));
-    bool untouched = node->base && scan->purpose == SCAN_REFRESH &&
-                     equal(stamp, json_get_text(scan->old_notes, stamp_key));
-    node->prints[HOST] =
-        untouched ? node->base
-                  : fingerprint(scan->stage, HOST, node->path, node->status[HOST].st_mode);
-    if (!node->prints[HOST])
-        return -1;
-    node->base = node->base ?: raced_with_host(scan, node) ? UNKNOWN_BASE : node->prints[HOST];
-    if (stamp && same_fingerprint(node->base, node->prints[HOST]))
-        json_set_text(scan->notes, stamp_key, stamp);
-    return 0;
-}
-
-/* An interrupted apply of version 1 left a path absent, or a folder without its mode. */
-static bool is_half_applied(const struct scan *scan, const struct node *node)
-{
-    mode_t host = node->status[HOST].st_mode;
-    return json_get(scan->old_notes, note_key(NOTE_APPLYING, node->path)) &&
-           (!host || (S_ISDIR(host) && S_ISDIR(node->status[STAGED].st_mode)));
-}
-
 static bool run_just_wrote(const struct scan *scan, const struct node *node)
 {
     return changed_at_us(&node->status[STAGED]) >= scan->run_began_us;
-}
-
-/* A host that has taken a change over may only be trying it out, and go back to what it had. */
-static bool host_went_back(const struct scan *scan, const struct node *node)
-{
-    const char *first = json_get_text(scan->old_notes, note_key(NOTE_FIRST_BASE, node->path));
-    return first && same_fingerprint(first, node->prints[HOST]);
-}
-
-static enum verdict judge(const struct scan *scan, struct node *node)
-{
-    const char *first_key = note_key(NOTE_FIRST_BASE, node->path);
-    if (read_host(scan, node) < 0)
-        return UNREADABLE;
-    const char *now = node->prints[HOST];
-    bool host_holds_base = same_fingerprint(node->base, now) || is_half_applied(scan, node);
-    if (json_get(scan->old_notes, first_key))
-        json_set_text(scan->notes, first_key, json_get_text(scan->old_notes, first_key));
-    if (host_holds_base)
-        node->base = now;
-    if (host_holds_base && scan->purpose == SCAN_REFRESH)
-        return CHANGED; /* or the same: around a run, that makes no difference */
-    node->prints[STAGED] =
-        fingerprint(scan->stage, STAGED, node->path, node->status[STAGED].st_mode);
-    if (!node->prints[STAGED])
-        return UNREADABLE;
-    if (same_fingerprint(node->prints[STAGED], now)) {
-        if (!host_holds_base && scan->purpose != SCAN_PRUNE)
-            json_set_text(scan->notes, first_key, node->base);
-        node->base = now;
-        return SAME;
-    }
-    if (host_holds_base)
-        return CHANGED;
-    if (!same_fingerprint(node->prints[STAGED], node->base))
-        return CONFLICT;
-    if (!host_went_back(scan, node))
-        return node->covered ? CONFLICT : STALE;
-    node->base = now;
-    return CHANGED;
 }
 
 static void add_change(struct scan *scan, const struct node *node, bool conflict)
@@ -323,7 +181,7 @@ static int visit(struct scan *scan, struct node *node)
         return -1;
     bool staged_folder = S_ISDIR(node->status[STAGED].st_mode),
          host_folder = S_ISDIR(node->status[HOST].st_mode);
-    enum verdict verdict = judge(scan, node);
+    enum verdict verdict = judge_node(scan, node);
     if (verdict == STALE && staged_folder && host_folder)
         verdict = take_hosts_mode(scan, node);
     if (verdict == UNREADABLE)
@@ -382,8 +240,7 @@ int scan_stage(const struct stage *stage, enum scan_purpose purpose, changes *fo
     struct scan scan = {stage, purpose, old_notes, notes, found, .error = error};
     scan.run_began_us = fstatat(stage->lock, "began", &began, 0) < 0 ? NONE : changed_at_us(&began);
     int status = visit(&scan, &(struct node){".", .since_us = unrecorded_since(stage)});
-    /* On a full disk the stage can still be read. `began` stays, and a later scan keeps the notes.
-     */
+    /* On a full disk the stage can still be read: `began` stays, for a later scan. */
     if (status == 0 && save_notes(&scan) < 0 && errno != ENOSPC && errno != EDQUOT)
         status = fail_errno(error, "cannot write in %s", stage->folder);
     return restore_modes(stage) < 0 ? fail_errno(error, "cannot write in %s", stage->folder)

@@ -25,6 +25,7 @@
     "push-to-checkout pre-auto-gc post-rewrite sendemail-validate post-index-change"
 
 enum { MOST_GIT_FOLDERS = 256, MOST_MODULE_DEPTH = 8 };
+enum { SPLIT_COST = 64 }; /* bytes of memory for each byte of a command line, at worst */
 
 static bool is_one_of(const char *word, const char *list)
 {
@@ -88,13 +89,15 @@ static void add_scripts_of(const char *command, strings *scripts)
     }
 }
 
-static struct git_commands commands_in(const struct git_config *config)
+static struct git_commands commands_in(struct host_runs *found, const struct git_config *config)
 {
     struct git_commands commands = {.work_tree = git_config_last(config, "core", "worktree")};
     FOR_EACH(setting, &config->settings) {
         if (*setting->value && is_one_of(setting->name, " hookspath templatedir "))
             APPEND(&commands.hook_folders, setting->value);
-        strings parts = is_command(setting) ? split(setting->value, "\n`;!&|(){}") : (strings){0};
+        if (!is_command(setting) || !host_runs_spend(found, SPLIT_COST * strlen(setting->value)))
+            continue;
+        strings parts = split(setting->value, "\n`;!&|(){}");
         FOR_EACH(part, &parts)
             add_scripts_of(*part, &commands.scripts);
     }
@@ -117,7 +120,7 @@ static struct git_commands read_config(struct host_runs *found, const char *file
     found->incomplete |= config.incomplete;
     FOR_EACH(path, &config.files)
         host_runs_add(found, *path, HOST_RUNS);
-    APPEND(&found->configs, commands_in(&config));
+    APPEND(&found->configs, commands_in(found, &config));
     map_set(&found->seen, key, strlen(key), found->configs.count);
     return found->configs.items[found->configs.count - 1];
 }

@@ -56,8 +56,7 @@ const char *trust_written_root(const struct trust *trust, const char *path)
     return NULL;
 }
 
-/* Dotfiles, ~/.pyenv or /etc under etckeeper: the caller's own shell already runs what they hold.
- */
+/* Dotfiles, ~/.pyenv or /etc under etckeeper: the caller already runs what they hold. */
 static bool is_callers_own(const char *top)
 {
     const char *home = path_real(caller_home());

@@ -24,8 +24,7 @@ struct trust {
 void trust_add_writable(struct trust *trust, const char *path);
 /* For later runs, in the state folder. To be called before a command can write there. */
 int trust_record_writable(const char *path);
-/* The same for a repository outside the workspace, which is then known to be one by more than its
- * files. */
+/* The same for a repository outside the workspace, so that later runs know it is one. */
 int trust_record_repository(const char *path);
 bool trust_is_recorded_repository(const char *path);
 
