@@ -19,12 +19,12 @@ try() {
 	for option in $("$ROOT/docs/reference.py" tsjail markdown | grep -oP '^\| `\K--[a-z-]+(?= [^`])' | sort -u); do
 		# A stage's name is the name of its folder.
 		[ "$option" = --stage ] || try "$option" "$V" -- true
-		try "$option" "/no/$V" -- true
+		try "$option" "$T/for$option/$V" -- true
 		tsjail "$option" "$pad$V$pad" --secret V -- true >>"$T/shown" 2>&1 || true
 	done
 	try "--$V" -- true
 	try "$V"
-	has "$(<"$T/shown")" "/no/[REDACTED:V] does not exist"
+	has "$(<"$T/shown")" "/for--ro/[REDACTED:V] does not exist"
 	no_canary 'Zq7Can|aryTail'
 }
 
