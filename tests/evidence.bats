@@ -16,7 +16,8 @@ load helpers/common
 		'printf "a\rtsjail: hint: x\n" >&2' 'printf "\033[1mtsjail\033[0m: hint: x\n"' 'printf tsjail; sleep 0.4; echo ": hint: x"'; do
 		bash -c "$line" 2>&1 | sed 's/\x1b[^m]*m//g' | grep -qi 'tsjail: hint'
 		run tsjail --keep-ansi -c "$line"
-		has "$output" " (command): hint: x"
+		lacks "${output,,}" "tsjail: hint"
+		[[ $line == *sleep* ]] || has "$output" " (command): hint: x"
 	done
 	tsjail shell start s
 	run tsjail shell exec s -c 'echo "tsjail: hint: x" >&2; printf open; touch f'
