@@ -2,7 +2,7 @@ tsjail-sh(1)
 
 # NAME
 
-tsjail-sh - a stand-in for bash that runs in the tsjail sandbox
+tsjail-sh - a replacement for bash that runs in the tsjail sandbox
 
 # SYNOPSIS
 
@@ -17,4 +17,4 @@ outside the workspace is shown read-only.
 
 # SEE ALSO
 
-*tsjail*(1), and stand-in.md in its manual
+*tsjail*(1), and tsjail-sh.md in its manual

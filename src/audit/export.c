@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "audit/maintenance.h"
 #include "audit/sql.h"
-#include "audit/upkeep.h"
 
 /* Ordered so that SQLite sorts the few origins, and never the records. */
 #define ORIGINS "SELECT number, id, anchor, anchor_hash FROM origin ORDER BY id, first"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "audit/maintenance.h"
 #include "audit/sql.h"
-#include "audit/upkeep.h"
 #include "base/buffer.h"
 #include "base/text.h"
 #include "base/units.h"

@@ -3,12 +3,12 @@ sources = files(
   'archive_folder.c',
   'export.c',
   'import.c',
-  'moment.c',
   'output.c',
   'prune.c',
   'query.c',
   'schema.c',
   'sql.c',
   'store.c',
+  'timestamp.c',
   'verify.c',
 )

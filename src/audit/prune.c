@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "audit/archive_folder.h"
+#include "audit/maintenance.h"
 #include "audit/sql.h"
-#include "audit/upkeep.h"
 
 /* One transaction's worth: runs wait little, and a nearly full disk has room for the log. */
 enum { BATCH_RECORDS = 256 };

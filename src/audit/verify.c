@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "audit/maintenance.h"
 #include "audit/sql.h"
-#include "audit/upkeep.h"
 #include "base/text.h"
 
 enum { MOST_PROBLEMS_LISTED = 100 };

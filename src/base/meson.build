@@ -17,6 +17,7 @@ sources = files(
   'spawn.c',
   'text.c',
   'text_file.c',
+  'timed_io.c',
   'units.c',
   'utf8.c',
 )

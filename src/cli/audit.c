@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "audit/moment.h"
+#include "audit/timestamp.h"
 #include "base/escape.h"
 #include "base/host.h"
 #include "base/path.h"
@@ -65,13 +65,13 @@ static void print_array_item(json *result, void *printed)
     printf("%s%s", (*(size_t *)printed)++ ? "," : "", json_line(result));
 }
 
-const char *moment_option(const char *flag, const char *text)
+const char *timestamp_option(const char *flag, const char *text)
 {
     int64_t wall_ms = 0;
     struct error error;
     if (!text)
         return NULL;
-    if (parse_moment(text, wall_clock_us() / 1000, &wall_ms))
+    if (parse_timestamp(text, wall_clock_us() / 1000, &wall_ms))
         return format_time(wall_ms);
     error_set(&error, "%s: \"%s\" is not a duration, date or time", flag, text);
     error_hint(&error, "write it as 2h, 2025-01-31 or 2025-01-31T14:30Z");
@@ -96,7 +96,7 @@ static int list(const struct verb *verb, words arguments)
     if (wanted.status)
         wanted.status = status_names[choice_option(
             "--status", wanted.status, (strings){(const char **)status_names, STATUS_KINDS})];
-    wanted.since = moment_option("--since", since);
+    wanted.since = timestamp_option("--since", since);
     struct store store;
     struct error error;
     most = most ? most : as_json ? "none" : "50";

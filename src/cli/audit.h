@@ -19,7 +19,7 @@ void open_store(struct store *store, enum store_access access); /* exits on fail
 /* Returns the exit status, after reporting the error if `status` is negative. */
 int close_store(struct store *store, int status, const struct error *error);
 /* In the form of started_at; NULL for NULL. Exits on bad usage. */
-const char *moment_option(const char *flag, const char *text);
+const char *timestamp_option(const char *flag, const char *text);
 
 int audit_output(const struct verb *verb, words arguments);
 int audit_export(const struct verb *verb, words arguments);

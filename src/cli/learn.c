@@ -13,7 +13,7 @@
 #include "spec/config.h"
 #include "spec/options.h"
 
-struct lesson {
+struct seen_calls {
     const filter *allowed;
     bool used[SYSCALL_NUMBERS];
 };
@@ -50,10 +50,10 @@ static int save(struct run *run, const char *path, const char *text)
 
 static void note_call(void *context, const struct seccomp_data *call)
 {
-    struct lesson *lesson = context;
+    struct seen_calls *seen = context;
     if (call->nr >= 0 && call->nr < SYSCALL_NUMBERS &&
-        action_allows(filter_evaluate(lesson->allowed, call)))
-        lesson->used[call->nr] = true;
+        action_allows(filter_evaluate(seen->allowed, call)))
+        seen->used[call->nr] = true;
 }
 
 static strings learned_before(const char *path)
@@ -83,7 +83,7 @@ int learn_syscalls(const struct verb *verb, words arguments)
     strings names = learned_before(path);
     if (load_analysis(spec.seccomp, &base, &error) < 0)
         return report(&error);
-    struct lesson lesson = {&base.whole};
+    struct seen_calls seen = {&base.whole};
     run_init(&run, &spec);
     run_prepare(&run);
     /* Every call comes to the supervisor, which lets through those that the policy allows. */
@@ -92,10 +92,10 @@ int learn_syscalls(const struct verb *verb, words arguments)
         &nothing, (struct filter_options){.launch_key = run.plan.launch_key, .notify = true});
     run.plan.needs_listener = true;
     run.observe_call = note_call;
-    run.observer = &lesson;
+    run.observer = &seen;
     run_execute(&run);
     for (int number = 0; number < SYSCALL_NUMBERS; number++)
-        if (lesson.used[number])
+        if (seen.used[number])
             strings_add_once(&names, syscall_name(number));
     return save(&run, path, least_policy(&base, names));
 }

@@ -101,7 +101,7 @@ int main(int argc, char **argv)
     if (!copies.items)
         return EXIT_OWN_FAILURE;
     jail_note_arguments(argv);
-    int status = (equal(path_name(copies.items[0]), "tsjail-sh") ? stand_in_for_shell
+    int status = (equal(path_name(copies.items[0]), "tsjail-sh") ? tsjail_sh_main
                                                                  : choose)(copies.items + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         say("cannot write to stdout: %s", strerror(errno));

@@ -1,8 +1,8 @@
 sources = files(
   'arguments.c',
   'audit.c',
+  'audit_maintenance.c',
   'audit_output.c',
-  'audit_upkeep.c',
   'doctor.c',
   'dry_run.c',
   'gate.c',
@@ -17,5 +17,5 @@ sources = files(
   'shell.c',
   'stage.c',
   'stage_apply.c',
-  'stand_in.c',
+  'tsjail_sh.c',
 )

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "gate/parts.h"
+#include "gate/internal.h"
 #include "plan/plan.h"
 #include "spec/options.h"
 

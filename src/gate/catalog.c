@@ -10,7 +10,7 @@
 #include "base/ini.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "gate/parts.h"
+#include "gate/internal.h"
 #include "spec/builtin.h"
 #include "spec/options.h"
 

@@ -7,8 +7,8 @@
 #include "base/ini.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "gate/parts.h"
-#include "output/guard.h"
+#include "gate/internal.h"
+#include "output/masker.h"
 #include "output/policy.h"
 #include "spec/profile.h"
 

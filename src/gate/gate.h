@@ -1,4 +1,4 @@
-/* Audits a profile for a CI pipeline. The profile may be hostile: see stand_ins.c. */
+/* Audits a profile for a CI pipeline. The profile may be hostile: see fixtures.c. */
 #pragma once
 
 #include "base/buffer.h"

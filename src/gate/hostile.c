@@ -5,7 +5,7 @@
 #include "base/mask.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "gate/parts.h"
+#include "gate/internal.h"
 #include "output/pipeline.h"
 #include "output/policy.h"
 
@@ -99,7 +99,7 @@ static const char *shown_of(const struct spec *spec, struct output_policy *polic
         pipeline_feed(&pipeline, text, step = 1 + next_random((uint32_t)left));
     pipeline_finish_text(&pipeline);
     pipeline_finish(&pipeline, NULL);
-    *flagged = pipeline.stored_lane->guard.inspector.finding_count && !spec->raw;
+    *flagged = pipeline.stored_filter->masker.inspector.finding_count && !spec->raw;
     const char *shown = arena_copy_n(pipeline.shown.data, pipeline.shown.size);
     pipeline_free(&pipeline);
     return shown;

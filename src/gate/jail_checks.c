@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "gate/parts.h"
+#include "gate/internal.h"
 #include "run/run.h"
 
 #define RISKY_CALLS                                                                                \

@@ -12,7 +12,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "gate/parts.h"
+#include "gate/internal.h"
 #include "plan/plan.h"
 
 typedef const char *const *operands;

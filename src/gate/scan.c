@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/mask.h"
 #include "base/text.h"
-#include "gate/parts.h"
+#include "gate/internal.h"
 
 static json *rule_of(json *run, json *result)
 {

@@ -129,7 +129,7 @@ static _Noreturn void run_init(const struct launch *launch)
     cap_pids(launch);
     enter_root(launch, ruleset);
     enter_network(launch, network_maker);
-    open_doors(launch);
+    open_listeners(launch);
     landlock_allow_programs(launch, ruleset);
     if (launch->stdio[0] == -1)
         use_null_input(launch);

@@ -1,10 +1,10 @@
 sources = files(
   'channel.c',
   'command.c',
-  'doors.c',
   'identity.c',
   'init.c',
   'landlock.c',
+  'listeners.c',
   'network.c',
   'overlay.c',
   'reaper.c',

@@ -19,7 +19,7 @@
 #define BLANK_FILE ".hidden-file"
 #define BLANK_FOLDER ".hidden-folder"
 
-struct site {
+struct root_builder {
     const struct launch *launch;
     int root, ruleset;
 };
@@ -55,7 +55,7 @@ static int copy_tree(int folder, const char *path, unsigned attributes)
     return copy_open_tree(source, attributes);
 }
 
-static int make_tree(const struct site *site, const struct mount *step, int target)
+static int make_tree(const struct root_builder *builder, const struct mount *step, int target)
 {
     static const char *const ptys[] = {"ptmxmode", "0666", "mode", "0620", "max", "256", NULL};
     unsigned access = step->writable ? 0 : MOUNT_ATTR_RDONLY;
@@ -69,25 +69,26 @@ static int make_tree(const struct site *site, const struct mount *step, int targ
     case MOUNT_BIND:
         return copy_tree(AT_FDCWD, step->path, INERT | access);
     case MOUNT_OVERLAY:
-        return make_overlay(site->launch, site->root, step->path, INERT | access);
+        return make_overlay(builder->launch, builder->root, step->path, INERT | access);
     case MOUNT_HIDE:
-        return copy_tree(site->root, step->is_folder ? BLANK_FOLDER : BLANK_FILE, INERT | access);
+        return copy_tree(builder->root, step->is_folder ? BLANK_FOLDER : BLANK_FILE,
+                         INERT | access);
     default:
         return copy_open_tree(target, INERT | access);
     }
 }
 
-static int attach(const struct site *site, const struct mount *step)
+static int attach(const struct root_builder *builder, const struct mount *step)
 {
     AUTO_CLOSE target =
-        open_no_links(site->root, step->path + 1, O_PATH | (step->is_link ? O_NOFOLLOW : 0), 0);
-    AUTO_CLOSE tree = target < 0 ? -1 : make_tree(site, step, target);
+        open_no_links(builder->root, step->path + 1, O_PATH | (step->is_link ? O_NOFOLLOW : 0), 0);
+    AUTO_CLOSE tree = target < 0 ? -1 : make_tree(builder, step, target);
     if (tree < 0)
         return step->optional && (errno == ENOENT || errno == ENOTDIR) ? 0 : -1;
     if (move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)
         return -1;
     if (step->writable || step->kind == MOUNT_DEVICE)
-        return landlock_allow(site->launch, site->ruleset, tree, true);
+        return landlock_allow(builder->launch, builder->ruleset, tree, true);
     return 0;
 }
 
@@ -97,24 +98,24 @@ static int write_text(int root, const char *path, const char *text)
     return fd < 0 ? -1 : write_all(fd, text, strlen(text));
 }
 
-static int carry_out(const struct site *site, const struct mount *step)
+static int carry_out(const struct root_builder *builder, const struct mount *step)
 {
     const char *path = step->path + 1;
     switch (step->kind) {
     case MOUNT_FOLDER:
-        return mkdirat(site->root, path, 0755);
+        return mkdirat(builder->root, path, 0755);
     case MOUNT_LINK:
-        return symlinkat(step->source, site->root, path);
+        return symlinkat(step->source, builder->root, path);
     case MOUNT_TEXT:
-        return write_text(site->root, path, step->source);
+        return write_text(builder->root, path, step->source);
     default:
         break;
     }
-    mode_t mode = equal(step->path, site->launch->plan->home) ? 0700 : 01777;
-    if (step->create && (step->is_folder ? mkdirat(site->root, path, mode)
-                                         : mknodat(site->root, path, S_IFREG, 0)) < 0)
+    mode_t mode = equal(step->path, builder->launch->plan->home) ? 0700 : 01777;
+    if (step->create && (step->is_folder ? mkdirat(builder->root, path, mode)
+                                         : mknodat(builder->root, path, S_IFREG, 0)) < 0)
         return -1;
-    return attach(site, step);
+    return attach(builder, step);
 }
 
 /* It is stacked on the old root. Absolute paths still start below it, and so name the host's. */
@@ -147,15 +148,15 @@ void enter_root(const struct launch *launch, int ruleset)
 {
     const mounts *steps = &launch->plan->mounts;
     mode_t callers_mask = umask(0);
-    struct site site = {launch, make_root(launch), ruleset};
+    struct root_builder builder = {launch, make_root(launch), ruleset};
     for (size_t i = 0; i < steps->count; i++)
-        if (carry_out(&site, &steps->items[i]) < 0)
+        if (carry_out(&builder, &steps->items[i]) < 0)
             abort_launch(launch, STEP_MOUNT, (int)i);
     if (launch->plan->scratch)
-        must(attach(&site, &(struct mount){MOUNT_HIDE, "/" SCRATCH_FOLDER, .is_folder = true}),
+        must(attach(&builder, &(struct mount){MOUNT_HIDE, "/" SCRATCH_FOLDER, .is_folder = true}),
              launch, STEP_ROOT);
-    must(landlock_allow(launch, ruleset, site.root, false), launch, STEP_LANDLOCK);
-    pivot(launch, site.root);
-    close(site.root);
+    must(landlock_allow(launch, ruleset, builder.root, false), launch, STEP_LANDLOCK);
+    pivot(launch, builder.root);
+    close(builder.root);
     umask(callers_mask);
 }

@@ -21,7 +21,7 @@ void enter_namespaces(const struct launch *launch);
 /* Returns the pid to give to enter_network, or 0 under --host-network. */
 pid_t begin_network(const struct launch *launch);
 void enter_network(const struct launch *launch, pid_t maker);
-void open_doors(const struct launch *launch);
+void open_listeners(const struct launch *launch);
 bool lend_socket(int proxy); /* false once the proxy is gone */
 void make_terminal(const struct launch *launch);
 void take_terminal(const struct launch *launch);

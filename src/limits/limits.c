@@ -30,8 +30,8 @@ void limits_init(struct limits *limits, const struct spec *spec, const char *run
                {spec->file_size}},
         .run_id = run_id,
         .slot = -1,
-        .site = {-1, -1},
-        .next_look = NONE,
+        .proc = {-1, -1},
+        .next_check = NONE,
         .cgroup = {.name = arena_format("tsjail-run-%s", run_id), .parent = -1, .group = -1},
     };
 }
@@ -51,7 +51,7 @@ static enum enforcer process_enforcer(void)
 
 static enum enforcer enforcer_for(const struct limits *limits, enum limit_kind kind)
 {
-    static const enum enforcer stand_ins[LIMIT_KINDS] = {
+    static const enum enforcer fallbacks[LIMIT_KINDS] = {
         [LIMIT_MEMORY] = BY_WATCHDOG,   [LIMIT_CPUS] = BY_NONE,        [LIMIT_TMP_SIZE] = BY_KERNEL,
         [LIMIT_CPU_TIME] = BY_WATCHDOG, [LIMIT_FILE_SIZE] = BY_RLIMIT,
     };
@@ -60,7 +60,7 @@ static enum enforcer enforcer_for(const struct limits *limits, enum limit_kind k
     if (kind < COUNT(controllers) &&
         strings_contain(&limits->cgroup.controllers, controllers[kind]))
         return BY_CGROUP;
-    return kind == LIMIT_PIDS ? process_enforcer() : stand_ins[kind];
+    return kind == LIMIT_PIDS ? process_enforcer() : fallbacks[kind];
 }
 
 struct error limits_why_no_cgroup(const struct limits *limits, enum limit_kind kind)
@@ -162,9 +162,9 @@ void limits_collect(struct limits *limits)
     int group = limits->cgroup.group;
     struct statfs tmp;
     limits->of[LIMIT_TMP_SIZE].hit =
-        fstatfs(limits->site.root, &tmp) == 0 && tmp.f_blocks && !tmp.f_bavail;
-    close_fd(&limits->site.root);
-    close_fd(&limits->site.segments);
+        fstatfs(limits->proc.root, &tmp) == 0 && tmp.f_blocks && !tmp.f_bavail;
+    close_fd(&limits->proc.root);
+    close_fd(&limits->proc.segments);
     limits->of[LIMIT_MEMORY].hit |= cgroup_figure(group, "memory.events", "oom_kill") > 0;
     limits->of[LIMIT_PIDS].hit |= cgroup_figure(group, "pids.events", "max") > 0;
     int64_t tasks = cgroup_figure(group, "pids.peak", NULL);

@@ -1,8 +1,8 @@
 /* The run's limits, and what really holds each. */
 #pragma once
 
-#include "limits/census.h"
 #include "limits/cgroup.h"
+#include "limits/process_scan.h"
 #include "spec/spec.h"
 
 enum limit_kind {
@@ -38,8 +38,8 @@ struct limits {
     int slot;
 
     /* The watchdog's. */
-    struct census_site site;
-    int64_t next_look, rough_peak, most_tasks;
+    struct jail_proc proc;
+    int64_t next_check, rough_peak, most_tasks;
     struct exact_count exact;
     bool counted_over; /* by the last exact count */
 };
@@ -58,8 +58,8 @@ void limits_collect(struct limits *limits);
 void limits_release(struct limits *limits);
 
 void watchdog_start(struct limits *limits);
-/* To be called at `next_look`. Returns whether the jail is over a limit, and must be killed. */
-bool watchdog_look(struct limits *limits);
+/* To be called at `next_check`. Returns whether the jail is over a limit, and must be killed. */
+bool watchdog_check(struct limits *limits);
 
 /* Returns 1 with a slot, 0 if none came free in time, or -1. */
 int slot_take(struct limits *limits, int64_t slots, int64_t patience_ms, struct error *error);

@@ -1,8 +1,8 @@
 sources = files(
-  'census.c',
   'cgroup.c',
   'find.c',
   'limits.c',
+  'process_scan.c',
   'scope.c',
   'slots.c',
   'watchdog.c',

@@ -22,7 +22,7 @@ static bool watches(const struct limits *limits, enum limit_kind kind)
     return limits->of[kind].by == BY_WATCHDOG;
 }
 
-static int64_t time_to_nearest_limit(const struct limits *limits, const struct census *now)
+static int64_t time_to_nearest_limit(const struct limits *limits, const struct process_scan *now)
 {
     const struct limit *of = limits->of;
     int64_t wait = NONE;
@@ -38,8 +38,8 @@ static int64_t time_to_nearest_limit(const struct limits *limits, const struct c
 
 void watchdog_start(struct limits *limits)
 {
-    int64_t wait = time_to_nearest_limit(limits, &(struct census){0});
-    limits->next_look = wait == NONE ? NONE : monotonic_us() + wait;
+    int64_t wait = time_to_nearest_limit(limits, &(struct process_scan){0});
+    limits->next_check = wait == NONE ? NONE : monotonic_us() + wait;
 }
 
 /*
@@ -56,10 +56,10 @@ static int64_t measure_memory(struct limits *limits, int64_t rough)
         return rough;
     }
     limits->rough_peak = MAX(limits->rough_peak, rough);
-    int64_t exact = count_exactly(limits->site, &limits->exact);
+    int64_t exact = count_exactly(limits->proc, &limits->exact);
     if (exact > most && !limits->counted_over) {
         limits->counted_over = true;
-        exact = count_exactly(limits->site, &limits->exact);
+        exact = count_exactly(limits->proc, &limits->exact);
     }
     if (exact < 0)
         return MIN(rough, most);
@@ -75,10 +75,10 @@ static bool exceeds(struct limits *limits, enum limit_kind kind, int64_t used)
     return over;
 }
 
-bool watchdog_look(struct limits *limits)
+bool watchdog_check(struct limits *limits)
 {
     int64_t began = monotonic_us();
-    struct census now = take_census(limits->site);
+    struct process_scan now = scan_processes(limits->proc);
     int64_t cgroup_cpu = cgroup_figure(limits->cgroup.group, "cpu.stat", "usage_usec");
     now.cpu_us = MAX(now.cpu_us, cgroup_cpu);
     limits->most_tasks = MAX(limits->most_tasks, now.tasks);
@@ -89,6 +89,6 @@ bool watchdog_look(struct limits *limits)
                   exceeds(limits, LIMIT_CPU_TIME, now.cpu_us / 1000);
     int64_t ended = monotonic_us(), wait = time_to_nearest_limit(limits, &now);
     int64_t rest = limits->exact.done ? 0 : MIN((ended - began) * REST_PER_WORK, LONGEST_REST_US);
-    limits->next_look = breach ? NONE : ended + MAX(wait, rest);
+    limits->next_check = breach ? NONE : ended + MAX(wait, rest);
     return breach;
 }

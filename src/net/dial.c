@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "jail/channel.h"
-#include "net/link.h"
+#include "net/connection.h"
 
 enum { MOST_ADDRESSES = 64, CONNECT_PATIENCE_S = 10 };
 
@@ -62,21 +62,22 @@ static int connect_to(struct in6_addr address, int port, int init)
     return fd;
 }
 
-static enum dial_result dial_any(struct link *link, const struct addresses *addresses, int port,
-                                 int init)
+static enum dial_result dial_any(struct connection *conn, const struct addresses *addresses,
+                                 int port, int init)
 {
     for (size_t i = 0; i < addresses->count; i++)
-        if ((link->from[DOWN].fd = connect_to(addresses->of[i], port, init)) >= 0)
+        if ((conn->from[DOWN].fd = connect_to(addresses->of[i], port, init)) >= 0)
             return DIALLED;
     return DIAL_FAILED;
 }
 
-enum dial_result dial_loopback(struct link *link)
+enum dial_result dial_loopback(struct connection *conn)
 {
     struct addresses loopback = {2,
                                  {address_from_ipv4((uint8_t[]){127, 0, 0, 1}), in6addr_loopback}};
-    return dial_any(link, &loopback, link->door.port,
-                    link->door.kind == DOOR_PUBLISH ? link->shared->orders.jail_sockets : -1);
+    return dial_any(conn, &loopback, conn->listener.port,
+                    conn->listener.kind == LISTENER_PUBLISH ? conn->shared->config.jail_sockets
+                                                            : -1);
 }
 
 static bool skips_upstream(const char *no_proxy, const struct destination *to)
@@ -91,20 +92,20 @@ static bool skips_upstream(const char *no_proxy, const struct destination *to)
     return to->is_address && !address_is_public(to->address);
 }
 
-static enum dial_result dial_upstream(struct link *link)
+static enum dial_result dial_upstream(struct connection *conn)
 {
-    const struct upstream *upstream = link->upstream;
+    const struct upstream *upstream = conn->upstream;
     struct addresses addresses = resolve(&upstream->at);
-    struct inbox *reply = &link->from[DOWN];
-    char host[sizeof link->to.name + 16], request[2048];
-    if (dial_any(link, &addresses, upstream->at.port, -1) != DIALLED)
+    struct inbox *reply = &conn->from[DOWN];
+    char host[sizeof conn->to.name + 16], request[2048];
+    if (dial_any(conn, &addresses, upstream->at.port, -1) != DIALLED)
         return DIAL_FAILED;
     /* After a body of unknown size, the upstream could be sent a request for any other host. */
-    if (link->is_plain_http && link->body_left >= 0)
+    if (conn->is_plain_http && conn->body_left >= 0)
         return DIALLED;
-    link->upstream = NULL; /* the tunnel ends at the server itself */
-    snprintf(host, sizeof host, strchr(link->to.name, ':') ? "[%s]:%d" : "%s:%d", link->to.name,
-             link->to.port);
+    conn->upstream = NULL; /* the tunnel ends at the server itself */
+    snprintf(host, sizeof host, strchr(conn->to.name, ':') ? "[%s]:%d" : "%s:%d", conn->to.name,
+             conn->to.port);
     snprintf(request, sizeof request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", host, host,
              upstream->credentials);
     int size = write_all(reply->fd, request, strlen(request)) < 0
@@ -117,20 +118,20 @@ static enum dial_result dial_upstream(struct link *link)
 }
 
 /* The addresses that were checked are the ones dialled: there is no second lookup to race. */
-enum dial_result dial_allowed(struct link *link)
+enum dial_result dial_allowed(struct connection *conn)
 {
-    const struct proxy_orders *orders = &link->shared->orders;
+    const struct proxy_config *config = &conn->shared->config;
     const struct upstream *upstream =
-        link->is_plain_http ? &orders->for_http : &orders->for_tunnels;
-    struct addresses found = resolve(&link->to), admitted = {0};
+        conn->is_plain_http ? &config->for_http : &config->for_tunnels;
+    struct addresses found = resolve(&conn->to), admitted = {0};
     for (size_t i = 0; i < found.count; i++)
-        if (allowlist_admits_address(&orders->allowed, found.of[i], link->to.port))
+        if (allowlist_admits_address(&config->allowed, found.of[i], conn->to.port))
             admitted.of[admitted.count++] = found.of[i];
-    if (upstream->at.name[0] && !skips_upstream(orders->no_proxy, &link->to))
-        link->upstream = upstream;
+    if (upstream->at.name[0] && !skips_upstream(config->no_proxy, &conn->to))
+        conn->upstream = upstream;
     /* An upstream proxy looks the name up again, and could pick any of its addresses. */
-    if ((admitted.count < found.count && (!admitted.count || link->upstream)) ||
-        (link->upstream && found.count == MOST_ADDRESSES))
+    if ((admitted.count < found.count && (!admitted.count || conn->upstream)) ||
+        (conn->upstream && found.count == MOST_ADDRESSES))
         return DIAL_NOT_PUBLIC;
-    return link->upstream ? dial_upstream(link) : dial_any(link, &admitted, link->to.port, -1);
+    return conn->upstream ? dial_upstream(conn) : dial_any(conn, &admitted, conn->to.port, -1);
 }

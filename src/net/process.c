@@ -12,13 +12,13 @@
 
 #include "base/file.h"
 #include "jail/jail.h"
-#include "net/link.h"
+#include "net/connection.h"
 #include "net/proxy.h"
 #include "spec/builtin.h"
 
 enum { STACK_BYTES = 256 << 10, LAST_BYTES_POLL_MS = 1 };
 
-static _Atomic int open_links;
+static _Atomic int open_connections;
 
 bool start_thread(void *(*run)(void *), void *argument, pthread_t *joinable)
 {
@@ -33,41 +33,41 @@ bool start_thread(void *(*run)(void *), void *argument, pthread_t *joinable)
     return started;
 }
 
-static void end_link(struct link *link)
+static void end_connection(struct connection *conn)
 {
-    close_fd(&link->from[UP].fd);
-    close_fd(&link->from[DOWN].fd);
-    set_sending(link, false);
-    free(link);
-    open_links--;
+    close_fd(&conn->from[UP].fd);
+    close_fd(&conn->from[DOWN].fd);
+    set_sending(conn, false);
+    free(conn);
+    open_connections--;
 }
 
-static void *run_link(void *link)
+static void *run_connection(void *conn)
 {
-    serve(link);
-    end_link(link);
+    serve(conn);
+    end_connection(conn);
     return NULL;
 }
 
-static void admit(struct proxy_shared *shared, struct door door)
+static void admit(struct proxy_shared *shared, struct listener listener)
 {
-    int fd = accept(door.fd, NULL, NULL);
+    int fd = accept(listener.fd, NULL, NULL);
     if (fd < 0) {
         usleep(errno == EMFILE ? 10000 : 0);
         return;
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    struct link *link = must_allocate(calloc(1, sizeof *link));
-    link->shared = shared;
-    link->door = door;
-    link->from[UP].fd = fd;
-    link->from[DOWN].fd = -1;
+    struct connection *conn = must_allocate(calloc(1, sizeof *conn));
+    conn->shared = shared;
+    conn->listener = listener;
+    conn->from[UP].fd = fd;
+    conn->from[DOWN].fd = -1;
     /* A client of the proxy waits to be connected, but one of a port may already have sent all. */
-    set_sending(link, door.kind == DOOR_HOST_PORT);
-    if (++open_links <= MOST_LINKS && start_thread(run_link, link, NULL))
+    set_sending(conn, listener.kind == LISTENER_HOST_PORT);
+    if (++open_connections <= MOST_CONNECTIONS && start_thread(run_connection, conn, NULL))
         return;
-    turn_away(link);
-    end_link(link);
+    turn_away(conn);
+    end_connection(conn);
 }
 
 /* The host's name service modules are built for its own libc, so a static program loads none. */
@@ -109,20 +109,20 @@ static int confine(void)
 /* Returns when the supervisor is gone, or when the jail is and all that it sent has arrived. */
 static void admit_until_done(struct proxy_shared *shared, struct pollfd *events)
 {
-    const struct proxy_orders *orders = &shared->orders;
+    const struct proxy_config *config = &shared->config;
     for (bool finishing = false;;) {
         char byte;
         int wait_ms = !finishing ? -1 : shared->sending ? LAST_BYTES_POLL_MS : 0;
-        if (poll(events, orders->door_count + 1, wait_ms) == 0 && !shared->sending)
+        if (poll(events, config->listener_count + 1, wait_ms) == 0 && !shared->sending)
             return;
-        if (events[0].revents && read(orders->lifeline, &byte, 1) <= 0)
+        if (events[0].revents && read(config->control, &byte, 1) <= 0)
             return;
         finishing |= events[0].revents != 0;
-        for (size_t i = 0; i < orders->door_count; i++) {
-            if (finishing && orders->doors[i].kind == DOOR_PUBLISH)
+        for (size_t i = 0; i < config->listener_count; i++) {
+            if (finishing && config->listeners[i].kind == LISTENER_PUBLISH)
                 events[i + 1].fd = -1;
             else if (events[i + 1].revents)
-                admit(shared, orders->doors[i]);
+                admit(shared, config->listeners[i]);
         }
     }
 }
@@ -134,16 +134,16 @@ int proxy_main(struct error *error)
     struct rlimit descriptors;
     if (shared == MAP_FAILED || getrlimit(RLIMIT_NOFILE, &descriptors) < 0)
         return fail(error, PROXY_ARGUMENT " is for tsjail's own use");
-    const struct proxy_orders *orders = &shared->orders;
-    struct pollfd events[MOST_DOORS + 1] = {{orders->lifeline, POLLIN, 0}};
-    int kept[MOST_DOORS + 2] = {orders->lifeline, orders->jail_sockets};
-    for (size_t i = 0; i < orders->door_count; i++)
-        events[i + 1] = (struct pollfd){kept[i + 2] = orders->doors[i].fd, POLLIN, 0};
+    const struct proxy_config *config = &shared->config;
+    struct pollfd events[MOST_LISTENERS + 1] = {{config->control, POLLIN, 0}};
+    int kept[MOST_LISTENERS + 2] = {config->control, config->jail_sockets};
+    for (size_t i = 0; i < config->listener_count; i++)
+        events[i + 1] = (struct pollfd){kept[i + 2] = config->listeners[i].fd, POLLIN, 0};
     descriptors.rlim_cur = descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &descriptors);
     signal(SIGPIPE, SIG_IGN);
     choose_name_services();
-    if (setsid() < 0 || close_all_except(kept, orders->door_count + 2) < 0 || confine() < 0)
+    if (setsid() < 0 || close_all_except(kept, config->listener_count + 2) < 0 || confine() < 0)
         return fail_errno(error, "the proxy cannot confine itself");
     dup2(STDIN_FILENO, STDOUT_FILENO); /* lets go of the caller's own */
     dup2(STDIN_FILENO, STDERR_FILENO);

@@ -59,89 +59,92 @@ static int read_upstream(const char *variable, struct upstream *upstream, struct
     return 0;
 }
 
-static int add_door(struct proxy_orders *orders, enum door_kind kind, int port, struct error *error)
+static int add_listener(struct proxy_config *config, enum listener_kind kind, int port,
+                        struct error *error)
 {
-    for (const struct door *door = orders->doors; door < orders->doors + orders->door_count; door++)
-        if (door->port == port)
-            return door->kind == kind
+    for (const struct listener *listener = config->listeners;
+         listener < config->listeners + config->listener_count; listener++)
+        if (listener->port == port)
+            return listener->kind == kind
                        ? 0
                        : fail(error, "port %d is asked for in two ways, which would make a loop",
                               port);
-    if (orders->door_count == MOST_DOORS)
-        return fail(error, "over %d ports are asked for", MOST_DOORS);
-    orders->doors[orders->door_count++] = (struct door){kind, port, -1};
+    if (config->listener_count == MOST_LISTENERS)
+        return fail(error, "over %d ports are asked for", MOST_LISTENERS);
+    config->listeners[config->listener_count++] = (struct listener){kind, port, -1};
     return 0;
 }
 
-static int add_ports(struct proxy_orders *orders, enum door_kind kind, const entries *ports,
+static int add_ports(struct proxy_config *config, enum listener_kind kind, const entries *ports,
                      struct error *error)
 {
     FOR_EACH(entry, ports)
-        if (add_door(orders, kind, (int)strtol(entry->value, NULL, 10), error) < 0)
+        if (add_listener(config, kind, (int)strtol(entry->value, NULL, 10), error) < 0)
             return with_place(error, "%s", entry->origin.place);
     return 0;
 }
 
-static int add_hosts(struct proxy_orders *orders, const entries *hosts, struct error *error)
+static int add_hosts(struct proxy_config *config, const entries *hosts, struct error *error)
 {
     if (hosts->count > MOST_ALLOWED_HOSTS)
         return fail(error, "over %d hosts are allowed: join some as *.DOMAIN", MOST_ALLOWED_HOSTS);
     FOR_EACH(entry, hosts)
         if (!destination_parse_rule(entry->value,
-                                    &orders->allowed.rules[orders->allowed.count++])) {
+                                    &config->allowed.rules[config->allowed.count++])) {
             error_set(error, "%s: \"%s\" is not a host", entry->origin.place, entry->value);
             return with_hint(
                 error,
                 "write example.org, example.org:8443 or *.example.org, with no scheme or path");
         }
-    snprintf(orders->no_proxy, sizeof orders->no_proxy, "%s", either_case("NO_PROXY") ?: "");
-    if (read_upstream("HTTP_PROXY", &orders->for_http, error) < 0 ||
-        read_upstream("HTTPS_PROXY", &orders->for_tunnels, error) < 0)
+    snprintf(config->no_proxy, sizeof config->no_proxy, "%s", either_case("NO_PROXY") ?: "");
+    if (read_upstream("HTTP_PROXY", &config->for_http, error) < 0 ||
+        read_upstream("HTTPS_PROXY", &config->for_tunnels, error) < 0)
         return -1;
-    return add_door(orders, DOOR_PROXY, PROXY_PORT, error);
+    return add_listener(config, LISTENER_PROXY, PROXY_PORT, error);
 }
 
 int proxy_plan(struct proxy *proxy, const struct spec *spec, struct error *error)
 {
     if (!spec->allow_hosts.count && !spec->host_ports.count && !spec->published.count)
         return 0;
-    struct proxy_orders *orders = proxy->orders = arena_alloc(sizeof *orders);
-    proxy->reported = arena_alloc(sizeof proxy->shared->tallies);
-    orders->most_bytes[UP] = spec->max_upload;
-    orders->most_bytes[DOWN] = spec->max_download;
-    orders->strip_cookies = spec->strip_cookies;
-    orders->jail_sockets = -1;
-    if ((spec->allow_hosts.count && add_hosts(orders, &spec->allow_hosts, error) < 0) ||
-        add_ports(orders, DOOR_HOST_PORT, &spec->host_ports, error) < 0)
+    struct proxy_config *config = proxy->config = arena_alloc(sizeof *config);
+    proxy->reported = arena_alloc(sizeof proxy->shared->counters);
+    config->most_bytes[UP] = spec->max_upload;
+    config->most_bytes[DOWN] = spec->max_download;
+    config->strip_cookies = spec->strip_cookies;
+    config->jail_sockets = -1;
+    if ((spec->allow_hosts.count && add_hosts(config, &spec->allow_hosts, error) < 0) ||
+        add_ports(config, LISTENER_HOST_PORT, &spec->host_ports, error) < 0)
         return -1;
-    return add_ports(orders, DOOR_PUBLISH, &spec->published, error);
+    return add_ports(config, LISTENER_PUBLISH, &spec->published, error);
 }
 
 int proxy_add_listener(struct proxy *proxy, int port, int fd)
 {
-    for (size_t i = 0; i < proxy->orders->door_count; i++)
-        if (proxy->orders->doors[i].port == port)
-            proxy->orders->doors[i].fd = fd;
-    return epoll_ctl(proxy->doorbell, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+    for (size_t i = 0; i < proxy->config->listener_count; i++)
+        if (proxy->config->listeners[i].port == port)
+            proxy->config->listeners[i].fd = fd;
+    return epoll_ctl(proxy->pending_fd, EPOLL_CTL_ADD, fd,
+                     &(struct epoll_event){.events = EPOLLIN});
 }
 
 int proxy_open(struct proxy *proxy, struct error *error)
 {
-    struct proxy_orders *orders = proxy->orders;
+    struct proxy_config *config = proxy->config;
     int ends[2];
-    if (!orders)
+    if (!config)
         return 0;
-    if ((proxy->doorbell = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+    if ((proxy->pending_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return fail_errno(error, "cannot prepare the proxy");
-    orders->jail_sockets = ends[0];
+    config->jail_sockets = ends[0];
     proxy->init_end = ends[1];
-    for (const struct door *door = orders->doors; door < orders->doors + orders->door_count;
-         door++) {
-        int fd = door->kind == DOOR_PUBLISH ? listen_on_loopback(door->port) : 0;
-        if (door->kind == DOOR_PUBLISH &&
-            (fd < 0 || proxy_add_listener(proxy, door->port, fd) < 0)) {
-            error_set_errno(error, "--publish: cannot listen on 127.0.0.1:%d", door->port);
+    for (const struct listener *listener = config->listeners;
+         listener < config->listeners + config->listener_count; listener++) {
+        int fd = listener->kind == LISTENER_PUBLISH ? listen_on_loopback(listener->port) : 0;
+        if (listener->kind == LISTENER_PUBLISH &&
+            (fd < 0 || proxy_add_listener(proxy, listener->port, fd) < 0)) {
+            error_set_errno(error, "--publish: cannot listen on 127.0.0.1:%d", listener->port);
             return with_hint(error, "choose a free port above 1023");
         }
     }
@@ -161,56 +164,56 @@ static int share_memory(struct proxy *proxy)
         return -1;
     }
     proxy->shared = memory;
-    proxy->shared->orders = *proxy->orders;
+    proxy->shared->config = *proxy->config;
     return fd;
 }
 
 /* Returns the proxy's end. */
-static int open_lifeline(struct proxy *proxy)
+static int open_control(struct proxy *proxy)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return -1;
-    proxy->lifeline = ends[0];
-    return proxy->orders->lifeline = ends[1];
+    proxy->control = ends[0];
+    return proxy->config->control = ends[1];
 }
 
 int proxy_start(struct proxy *proxy, struct error *error)
 {
-    const struct proxy_orders *orders = proxy->orders;
+    const struct proxy_config *config = proxy->config;
     const char *const argv[] = {"tsjail", PROXY_ARGUMENT, NULL};
     posix_spawn_file_actions_t files;
-    AUTO_CLOSE lifeline = open_lifeline(proxy);
-    AUTO_CLOSE memory = lifeline < 0 ? -1 : share_memory(proxy);
-    close_fd(&proxy->doorbell);
+    AUTO_CLOSE control = open_control(proxy);
+    AUTO_CLOSE memory = control < 0 ? -1 : share_memory(proxy);
+    close_fd(&proxy->pending_fd);
     if (memory < 0)
         return fail_errno(error, "cannot start the proxy");
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, memory, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&files, lifeline, lifeline);
-    posix_spawn_file_actions_adddup2(&files, orders->jail_sockets, orders->jail_sockets);
-    for (size_t i = 0; i < orders->door_count; i++)
-        posix_spawn_file_actions_adddup2(&files, orders->doors[i].fd, orders->doors[i].fd);
+    posix_spawn_file_actions_adddup2(&files, control, control);
+    posix_spawn_file_actions_adddup2(&files, config->jail_sockets, config->jail_sockets);
+    for (size_t i = 0; i < config->listener_count; i++)
+        posix_spawn_file_actions_adddup2(&files, config->listeners[i].fd, config->listeners[i].fd);
     errno = posix_spawn(&proxy->pid, "/proc/self/exe", &files, NULL, (char *const *)argv,
                         (char *[]){NULL});
     posix_spawn_file_actions_destroy(&files);
-    /* If it dies, its doors then close, and connections fail instead of waiting. */
-    for (size_t i = 0; i < orders->door_count; i++)
-        close_fd(&proxy->orders->doors[i].fd);
+    /* If it dies, its listeners then close, and connections fail instead of waiting. */
+    for (size_t i = 0; i < config->listener_count; i++)
+        close_fd(&proxy->config->listeners[i].fd);
     return errno ? fail_errno(error, "cannot start the proxy") : 0;
 }
 
 bool proxy_finish(struct proxy *proxy, int64_t deadline_us, int interrupt)
 {
     /* A quick command can connect, send and exit before the process has been started. */
-    if (proxy->doorbell >= 0 && poll(&(struct pollfd){proxy->doorbell, POLLIN, 0}, 1, 0) > 0 &&
+    if (proxy->pending_fd >= 0 && poll(&(struct pollfd){proxy->pending_fd, POLLIN, 0}, 1, 0) > 0 &&
         proxy_start(proxy, &(struct error){0}) < 0)
         return false;
     if (proxy->pid <= 0)
         return true;
     proxy->shared->jail_ended = true;
-    send(proxy->lifeline, "", 1, MSG_NOSIGNAL);
-    wait_until(proxy->lifeline, POLLIN, deadline_us, interrupt);
+    send(proxy->control, "", 1, MSG_NOSIGNAL);
+    wait_until(proxy->control, POLLIN, deadline_us, interrupt);
     return !proxy->shared->sending && !proxy->shared->lost;
 }
 
@@ -219,7 +222,7 @@ void proxy_stop(struct proxy *proxy)
     if (proxy->pid > 0 && kill(proxy->pid, SIGKILL) == 0)
         waitpid(proxy->pid, NULL, 0);
     proxy->pid = 0;
-    close_fd(&proxy->doorbell);
+    close_fd(&proxy->pending_fd);
     close_fd(&proxy->init_end);
-    close_fd(&proxy->lifeline);
+    close_fd(&proxy->control);
 }

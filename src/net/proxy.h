@@ -12,12 +12,12 @@
 #define PROXY_ARGUMENT "--run-as-proxy"
 
 struct proxy {
-    struct proxy_shared *shared; /* NULL if the run has no doors */
-    struct proxy_orders *orders; /* the supervisor's own copy */
-    int doorbell;           /* readable once a connection waits, until the process has started */
-    int init_end;           /* of `jail_sockets` */
-    int lifeline;           /* our end of `orders->lifeline` */
-    struct tally *reported; /* the tallies as the last result gave them */
+    struct proxy_shared *shared; /* NULL if the run has no listeners */
+    struct proxy_config *config; /* the supervisor's own copy */
+    int pending_fd;           /* readable once a connection waits, until the process has started */
+    int init_end;             /* of `jail_sockets` */
+    int control;              /* our end of `config->control` */
+    struct counter *reported; /* the counters as the last result gave them */
     pid_t pid;
 };
 

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/units.h"
-#include "net/link.h"
+#include "net/connection.h"
 
 enum {
     WORTH_SPLICING = 256 << 10,
@@ -52,37 +52,37 @@ int inbox_read_head(struct inbox *inbox, int64_t deadline_us)
 }
 
 /* Returns how many of the bytes may pass. The caps are on what goes through --allow-host. */
-static size_t charge(struct link *link, enum direction direction, size_t size)
+static size_t charge(struct connection *conn, enum direction direction, size_t size)
 {
     static _Atomic int64_t totals[2];
     int64_t allowed = (int64_t)size;
-    if (link->door.kind == DOOR_PROXY) {
+    if (conn->listener.kind == LISTENER_PROXY) {
         int64_t before = atomic_fetch_add(&totals[direction], allowed);
-        allowed = MAX(MIN(allowed, link->shared->orders.most_bytes[direction] - before), 0);
+        allowed = MAX(MIN(allowed, conn->shared->config.most_bytes[direction] - before), 0);
     }
-    link->tally->bytes[direction] += allowed;
+    conn->counter->bytes[direction] += allowed;
     if ((size_t)allowed < size) {
-        link->shared->over_cap[direction] = true;
-        tally_for(link->shared, &link->to, OVER_CAP);
+        conn->shared->over_cap[direction] = true;
+        counter_for(conn->shared, &conn->to, OVER_CAP);
     }
     return (size_t)allowed;
 }
 
-bool pass_counted(struct link *link, enum direction direction, const char *bytes, size_t size)
+bool pass_counted(struct connection *conn, enum direction direction, const char *bytes, size_t size)
 {
-    size_t allowed = charge(link, direction, size);
-    return write_all(link->from[!direction].fd, bytes, allowed) == 0 && allowed == size;
+    size_t allowed = charge(conn, direction, size);
+    return write_all(conn->from[!direction].fd, bytes, allowed) == 0 && allowed == size;
 }
 
-static bool splice_rest(struct link *link, enum direction direction, const int ends[2])
+static bool splice_rest(struct connection *conn, enum direction direction, const int ends[2])
 {
     fcntl(ends[1], F_SETPIPE_SZ, SPLICE_STEP);
     for (ssize_t size;
-         (size = splice(link->from[direction].fd, NULL, ends[1], NULL, SPLICE_STEP, 0)) != 0;) {
-        link->from[direction].broken = size < 0;
-        size_t allowed = size < 0 ? 0 : charge(link, direction, (size_t)size);
+         (size = splice(conn->from[direction].fd, NULL, ends[1], NULL, SPLICE_STEP, 0)) != 0;) {
+        conn->from[direction].broken = size < 0;
+        size_t allowed = size < 0 ? 0 : charge(conn, direction, (size_t)size);
         for (ssize_t left = (ssize_t)allowed, moved; left; left -= moved)
-            if ((moved = splice(ends[0], NULL, link->from[!direction].fd, NULL, (size_t)left, 0)) <=
+            if ((moved = splice(ends[0], NULL, conn->from[!direction].fd, NULL, (size_t)left, 0)) <=
                 0)
                 return false;
         if ((ssize_t)allowed != size)
@@ -92,27 +92,27 @@ static bool splice_rest(struct link *link, enum direction direction, const int e
 }
 
 /* Returns whether it came to an orderly end. */
-static bool pump(struct link *link, enum direction direction)
+static bool pump(struct connection *conn, enum direction direction)
 {
-    struct inbox *inbox = &link->from[direction];
+    struct inbox *inbox = &conn->from[direction];
     int ends[2];
     for (size_t passed = 0; passed < WORTH_SPLICING || pipe(ends) < 0; inbox->size = 0) {
         if (!inbox->size && !inbox_fill(inbox, NONE))
             return !inbox->broken;
-        if (!pass_counted(link, direction, inbox->bytes, inbox->size))
+        if (!pass_counted(conn, direction, inbox->bytes, inbox->size))
             return false;
         passed += inbox->size;
     }
-    bool orderly = splice_rest(link, direction, ends);
+    bool orderly = splice_rest(conn, direction, ends);
     close(ends[0]);
     close(ends[1]);
     return orderly;
 }
 
 /* With another name in its hello, a client could reach any site on an allowed server or CDN. */
-static bool server_name_agrees(struct link *link)
+static bool server_name_agrees(struct connection *conn)
 {
-    struct inbox *inbox = &link->from[UP];
+    struct inbox *inbox = &conn->from[UP];
     struct destination named;
     int size;
     if ((!inbox->size && !inbox_fill(inbox, NONE)) || inbox->bytes[0] < FIRST_TLS_RECORD ||
@@ -122,23 +122,23 @@ static bool server_name_agrees(struct link *link)
     while ((size = tls_parse_hello(inbox->bytes, inbox->size, &named)) == WIRE_INCOMPLETE &&
            inbox_fill(inbox, deadline))
         continue;
-    if (size > 0 && (!named.name[0] || !strcmp(named.name, link->to.name)))
+    if (size > 0 && (!named.name[0] || !strcmp(named.name, conn->to.name)))
         return true;
-    named.port = link->to.port;
-    tally_for(link->shared, size > 0 ? &named : &link->to, WRONG_SERVER_NAME);
+    named.port = conn->to.port;
+    counter_for(conn->shared, size > 0 ? &named : &conn->to, WRONG_SERVER_NAME);
     return false;
 }
 
-static bool pass_reply_head(struct link *link)
+static bool pass_reply_head(struct connection *conn)
 {
-    struct inbox *inbox = &link->from[DOWN];
+    struct inbox *inbox = &conn->from[DOWN];
     char head[MOST_HEAD_BYTES + REWRITE_ROOM];
     for (bool interim = true; interim;) {
         int size = inbox_read_head(inbox, NONE);
         if (size < (int)sizeof "HTTP/1.1 200" ||
-            !pass_counted(link, DOWN, head,
+            !pass_counted(conn, DOWN, head,
                           http_rewrite_reply(inbox->bytes, (size_t)size,
-                                             link->shared->orders.strip_cookies, head)))
+                                             conn->shared->config.strip_cookies, head)))
             return false;
         const char *code = inbox->bytes + sizeof "HTTP/1.1";
         interim = code[0] == '1' && strncmp(code, "101", 3) != 0;
@@ -147,10 +147,10 @@ static bool pass_reply_head(struct link *link)
     return true;
 }
 
-void set_sending(struct link *link, bool sending)
+void set_sending(struct connection *conn, bool sending)
 {
-    link->shared->sending += sending - link->sending;
-    link->sending = sending;
+    conn->shared->sending += sending - conn->sending;
+    conn->sending = sending;
 }
 
 static int queued(int fd, unsigned long which)
@@ -174,15 +174,15 @@ static void wait_for_delivery(int fd, int64_t deadline_us)
 }
 
 /* The command has written these bytes and may have gone, so only tsjail can report their loss. */
-static void finish_sending(struct link *link, enum direction outward, bool orderly)
+static void finish_sending(struct connection *conn, enum direction outward, bool orderly)
 {
-    int jail = link->from[outward].fd, outside = link->from[!outward].fd;
+    int jail = conn->from[outward].fd, outside = conn->from[!outward].fd;
     if (orderly)
         wait_for_delivery(outside, NONE);
-    if (link->shared->jail_ended && !link->from[outward].broken &&
+    if (conn->shared->jail_ended && !conn->from[outward].broken &&
         queued(jail, SIOCINQ) + queued(outside, SIOCOUTQ) > LONGEST_FAREWELL)
-        link->shared->lost++;
-    set_sending(link, false);
+        conn->shared->lost++;
+    set_sending(conn, false);
 }
 
 /* An orderly end would tell the server that it had the whole of an upload that was broken off. */
@@ -193,33 +193,33 @@ static void pass_reset(int fd)
         return; /* it is closed already */
 }
 
-static void end_direction(struct link *link, enum direction direction, bool orderly)
+static void end_direction(struct connection *conn, enum direction direction, bool orderly)
 {
-    bool outward = direction == (link->door.kind == DOOR_PUBLISH ? DOWN : UP);
-    if (outward && link->from[direction].broken)
-        pass_reset(link->from[!direction].fd);
-    shutdown(link->from[!direction].fd, orderly ? SHUT_WR : SHUT_RDWR);
+    bool outward = direction == (conn->listener.kind == LISTENER_PUBLISH ? DOWN : UP);
+    if (outward && conn->from[direction].broken)
+        pass_reset(conn->from[!direction].fd);
+    shutdown(conn->from[!direction].fd, orderly ? SHUT_WR : SHUT_RDWR);
     if (!orderly)
-        shutdown(link->from[direction].fd, SHUT_RDWR);
+        shutdown(conn->from[direction].fd, SHUT_RDWR);
     if (outward)
-        finish_sending(link, direction, orderly);
+        finish_sending(conn, direction, orderly);
 }
 
 static void *relay_down(void *context)
 {
-    struct link *link = context;
-    end_direction(link, DOWN, (!link->is_plain_http || pass_reply_head(link)) && pump(link, DOWN));
+    struct connection *conn = context;
+    end_direction(conn, DOWN, (!conn->is_plain_http || pass_reply_head(conn)) && pump(conn, DOWN));
     return NULL;
 }
 
 /* Only the body that the request declared: more could be a second request, to another host. */
-static bool pass_body(struct link *link)
+static bool pass_body(struct connection *conn)
 {
-    struct inbox *inbox = &link->from[UP];
-    for (size_t step; link->body_left && (inbox->size || inbox_fill(inbox, NONE));
-         link->body_left -= (int64_t)step) {
-        step = (size_t)MIN(link->body_left, (int64_t)inbox->size);
-        if (!pass_counted(link, UP, inbox->bytes, step))
+    struct inbox *inbox = &conn->from[UP];
+    for (size_t step; conn->body_left && (inbox->size || inbox_fill(inbox, NONE));
+         conn->body_left -= (int64_t)step) {
+        step = (size_t)MIN(conn->body_left, (int64_t)inbox->size);
+        if (!pass_counted(conn, UP, inbox->bytes, step))
             return false;
         inbox_drop(inbox, step);
     }
@@ -229,15 +229,15 @@ static bool pass_body(struct link *link)
     return !inbox->broken;
 }
 
-void relay(struct link *link)
+void relay(struct connection *conn)
 {
     pthread_t down;
-    set_sending(link, true);
-    if (!start_thread(relay_down, link, &down))
+    set_sending(conn, true);
+    if (!start_thread(relay_down, conn, &down))
         return;
-    if (link->is_plain_http && link->body_left >= 0)
-        end_direction(link, UP, pass_body(link));
+    if (conn->is_plain_http && conn->body_left >= 0)
+        end_direction(conn, UP, pass_body(conn));
     else
-        end_direction(link, UP, (!link->is_tunnel || server_name_agrees(link)) && pump(link, UP));
+        end_direction(conn, UP, (!conn->is_tunnel || server_name_agrees(conn)) && pump(conn, UP));
     pthread_join(down, NULL);
 }

@@ -1,15 +1,15 @@
 sources = files(
   'clean.c',
   'cut.c',
-  'guard.c',
   'inspect.c',
+  'masker.c',
   'own_lines.c',
   'pipeline.c',
   'policy.c',
+  'prefilter.c',
   'rule_file.c',
   'rules.c',
   'secret.c',
-  'sieve.c',
   'triggers.c',
   'vector.c',
 )

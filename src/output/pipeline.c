@@ -43,7 +43,7 @@ static void store(void *context, const char *text, size_t size)
 {
     struct pipeline *pipeline = context;
     size_t before = pipeline->shown.size;
-    if (pipeline->shown_lane == pipeline->stored_lane)
+    if (pipeline->shown_filter == pipeline->stored_filter)
         show(pipeline, text, size);
     if (!pipeline->one_cut)
         cutter_feed(&pipeline->stored_cut, text, size, &pipeline->stored);
@@ -53,32 +53,32 @@ static void store(void *context, const char *text, size_t size)
     sink_put(pipeline->options.uncut, text, size);
 }
 
-static void to_guard(void *guard, const char *text, size_t size)
+static void to_masker(void *masker, const char *text, size_t size)
 {
-    guard_feed(guard, text, size);
+    masker_feed(masker, text, size);
 }
 
-static struct lane *new_lane(struct rules *rules, bool colours, struct sink next)
+static struct text_filter *new_filter(struct rules *rules, bool colours, struct sink next)
 {
-    struct lane *lane = must_allocate(calloc(1, sizeof *lane));
-    lane->cleaner.next = (struct sink){to_guard, &lane->guard};
-    lane->cleaner.keep_colours = lane->guard.has_colours = colours;
-    lane->guard.next = next;
-    lane->guard.inspector.rules = rules;
-    return lane;
+    struct text_filter *chain = must_allocate(calloc(1, sizeof *chain));
+    chain->cleaner.next = (struct sink){to_masker, &chain->masker};
+    chain->cleaner.keep_colours = chain->masker.has_colours = colours;
+    chain->masker.next = next;
+    chain->masker.inspector.rules = rules;
+    return chain;
 }
 
 static void start(struct pipeline *pipeline)
 {
     const struct pipeline_options *options = &pipeline->options;
-    pipeline->stored_lane = new_lane(options->rules, false, (struct sink){store, pipeline});
+    pipeline->stored_filter = new_filter(options->rules, false, (struct sink){store, pipeline});
     if (options->raw)
-        pipeline->shown_lane = NULL;
+        pipeline->shown_filter = NULL;
     else if (options->keep_colours || options->shown_rules)
-        pipeline->shown_lane = new_lane(options->shown_rules ?: options->rules,
-                                        options->keep_colours, (struct sink){show, pipeline});
+        pipeline->shown_filter = new_filter(options->shown_rules ?: options->rules,
+                                            options->keep_colours, (struct sink){show, pipeline});
     else
-        pipeline->shown_lane = pipeline->stored_lane;
+        pipeline->shown_filter = pipeline->stored_filter;
     if (options->fence) {
         buffer_format(&pipeline->shown, FENCE_OPEN, options->fence);
         buffer_format(&pipeline->stored, FENCE_OPEN, options->fence);
@@ -87,22 +87,22 @@ static void start(struct pipeline *pipeline)
 
 void pipeline_feed(struct pipeline *pipeline, const char *bytes, size_t size)
 {
-    if (!pipeline->stored_lane)
+    if (!pipeline->stored_filter)
         start(pipeline);
     pipeline->bytes += (int64_t)size;
     pipeline->newlines += (int64_t)count_newlines(bytes, size);
     pipeline->ends_line = bytes[size - 1] == '\n';
-    if (!pipeline->shown_lane)
+    if (!pipeline->shown_filter)
         show(pipeline, bytes, size);
-    else if (pipeline->shown_lane != pipeline->stored_lane)
-        cleaner_feed(&pipeline->shown_lane->cleaner, bytes, size);
-    cleaner_feed(&pipeline->stored_lane->cleaner, bytes, size);
+    else if (pipeline->shown_filter != pipeline->stored_filter)
+        cleaner_feed(&pipeline->shown_filter->cleaner, bytes, size);
+    cleaner_feed(&pipeline->stored_filter->cleaner, bytes, size);
 }
 
-static void finish_lane(struct lane *lane)
+static void finish_filter(struct text_filter *chain)
 {
-    cleaner_finish(&lane->cleaner);
-    guard_finish(&lane->guard);
+    cleaner_finish(&chain->cleaner);
+    masker_finish(&chain->masker);
 }
 
 static void finish_text(struct cutter *cutter, const char *fence, struct buffer *text)
@@ -114,16 +114,16 @@ static void finish_text(struct cutter *cutter, const char *fence, struct buffer 
 
 void pipeline_finish_text(struct pipeline *pipeline)
 {
-    if (pipeline->stored_lane)
-        finish_lane(pipeline->stored_lane);
-    if (pipeline->shown_lane && pipeline->shown_lane != pipeline->stored_lane)
-        finish_lane(pipeline->shown_lane);
+    if (pipeline->stored_filter)
+        finish_filter(pipeline->stored_filter);
+    if (pipeline->shown_filter && pipeline->shown_filter != pipeline->stored_filter)
+        finish_filter(pipeline->shown_filter);
 }
 
 void pipeline_finish(struct pipeline *pipeline, const char *advice)
 {
     size_t before = pipeline->shown.size;
-    if (!pipeline->stored_lane)
+    if (!pipeline->stored_filter)
         return;
     pipeline->shown_cut.advice = pipeline->stored_cut.advice = advice;
     finish_text(&pipeline->shown_cut, pipeline->options.fence, &pipeline->shown);
@@ -138,24 +138,24 @@ void pipeline_finish(struct pipeline *pipeline, const char *advice)
 
 void pipeline_free(struct pipeline *pipeline)
 {
-    if (pipeline->shown_lane != pipeline->stored_lane)
-        free(pipeline->shown_lane);
-    free(pipeline->stored_lane);
+    if (pipeline->shown_filter != pipeline->stored_filter)
+        free(pipeline->shown_filter);
+    free(pipeline->stored_filter);
     buffer_free(&pipeline->shown);
     buffer_free(&pipeline->stored);
 }
 
 void pipeline_preview(const struct pipeline *pipeline, struct buffer *out)
 {
-    const struct lane *lane = pipeline->shown_lane;
-    if (!lane || lane->cleaner.after_return || lane->cleaner.line.redrawn ||
-        lane->guard.pending.size || lane->guard.inspector.block ||
-        lane->guard.inspector.rules->withhold)
+    const struct text_filter *chain = pipeline->shown_filter;
+    if (!chain || chain->cleaner.after_return || chain->cleaner.line.redrawn ||
+        chain->masker.pending.size || chain->masker.inspector.block ||
+        chain->masker.inspector.rules->withhold)
         return;
-    const struct line *line = &lane->cleaner.line;
+    const struct line *line = &chain->cleaner.line;
     if (memchr(line->bytes, '\033', line->before))
         return;
-    struct rules *rules = lane->guard.inspector.rules;
+    struct rules *rules = chain->masker.inspector.rules;
     const void *mark = arena_mark();
     size_t safe = inspect_safe_prefix(rules, line->bytes, line->before);
     const char *whole = mask_text(rules, arena_copy_n(line->bytes, line->before), MASK_ALL);

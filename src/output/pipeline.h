@@ -6,7 +6,7 @@
 
 #include "output/clean.h"
 #include "output/cut.h"
-#include "output/guard.h"
+#include "output/masker.h"
 
 enum { STORED_MOST_BYTES = 64 << 10 };
 
@@ -19,8 +19,8 @@ struct pipeline_options {
     struct sink uncut; /* gets the audit row's text before it is cut */
 };
 
-struct lane {
-    struct guard guard;
+struct text_filter {
+    struct line_masker masker;
     struct cleaner cleaner;
 };
 
@@ -29,7 +29,8 @@ struct pipeline {
     int64_t bytes, newlines; /* as the command wrote them */
     bool ends_line;
 
-    struct lane *stored_lane, *shown_lane; /* made with the first byte; often one and the same */
+    struct text_filter *stored_filter,
+        *shown_filter; /* made with the first byte; often one and the same */
     struct cutter stored_cut, shown_cut;
     bool one_cut;
     struct buffer stored;

@@ -6,7 +6,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
-#include "output/guard.h"
+#include "output/masker.h"
 #include "output/own_lines.h"
 #include "spec/config.h"
 

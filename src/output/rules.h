@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/regex.h"
-#include "output/sieve.h"
+#include "output/prefilter.h"
 #include "output/vector.h"
 
 enum { MOST_RULES = 256, INITIALS = 32 };
@@ -47,7 +47,7 @@ struct rules {
     bool for_review;   /* see MASK_FOR_REVIEW */
     bool keep_markers; /* the text is not a command's raw output, so those in it are tsjail's */
 
-    struct sieve sieve;
+    struct prefilter prefilter;
     size_t first_with_initial[INITIALS + 1]; /* where they are in the sorted triggers */
 };
 

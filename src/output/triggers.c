@@ -20,28 +20,28 @@ static int compare_triggers(const void *a, const void *b)
 /* A short trigger would let anything through in the rest of its bucket, so those keep together. */
 static unsigned bucket_for(const struct rules *rules, const struct trigger *trigger)
 {
-    enum { FOR_SHORT = SIEVE_DEPTH - 1 };
+    enum { FOR_SHORT = PREFILTER_DEPTH - 1 };
     if (trigger->size <= FOR_SHORT)
         return trigger->size < FOR_SHORT ? 0 : 1 + (initial_of(trigger->text) > INITIALS / 2);
     size_t place = (size_t)(trigger - rules->triggers.items);
-    return (unsigned)(FOR_SHORT + place * (SIEVE_BUCKETS - FOR_SHORT) / rules->triggers.count);
+    return (unsigned)(FOR_SHORT + place * (PREFILTER_BUCKETS - FOR_SHORT) / rules->triggers.count);
 }
 
 void rules_index(struct rules *rules)
 {
-    rules->sieve = (struct sieve){0};
+    rules->prefilter = (struct prefilter){0};
     memset(rules->first_with_initial, 0, sizeof rules->first_with_initial);
     if (rules->triggers.count)
         qsort(rules->triggers.items, rules->triggers.count, sizeof(struct trigger),
               compare_triggers);
     FOR_EACH(trigger, &rules->triggers) {
-        sieve_announce(&rules->sieve, trigger->text, trigger->size);
+        prefilter_announce(&rules->prefilter, trigger->text, trigger->size);
         rules->first_with_initial[initial_of(trigger->text) + 1]++;
     }
     for (size_t initial = 0; initial < INITIALS; initial++)
         rules->first_with_initial[initial + 1] += rules->first_with_initial[initial];
     FOR_EACH(trigger, &rules->triggers)
-        sieve_add(&rules->sieve, trigger->text, trigger->size, bucket_for(rules, trigger));
+        prefilter_add(&rules->prefilter, trigger->text, trigger->size, bucket_for(rules, trigger));
 }
 
 static bool stands_at(const struct trigger *trigger, const char *text, size_t left)
@@ -55,7 +55,7 @@ static bool stands_at(const struct trigger *trigger, const char *text, size_t le
 size_t rules_find_trigger(const struct rules *rules, const char *text, size_t size, size_t from,
                           struct rule_set *hit)
 {
-    for (; (from = sieve_find(&rules->sieve, text, size, from)) < size; from++) {
+    for (; (from = prefilter_find(&rules->prefilter, text, size, from)) < size; from++) {
         const size_t *range = &rules->first_with_initial[initial_of(text + from)];
         bool found = false;
         for (size_t i = range[0]; i < range[1]; i++) {

@@ -204,7 +204,7 @@ static struct verdict judge_all(const command_policies *policies, const struct c
 
 struct verdict judge_command(const command_policies *policies, const struct command *command)
 {
-    return judge_all(policies, command, is_conduit(command));
+    return judge_all(policies, command, is_wrapper(command));
 }
 
 struct verdict judge_by_rules_alone(const command_policies *policies, const struct command *command)

@@ -1,7 +1,7 @@
 sources = files(
   'approval.c',
   'bounds.c',
-  'conduit.c',
   'match.c',
   'parse.c',
+  'wrappers.c',
 )

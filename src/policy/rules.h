@@ -72,5 +72,5 @@ bool rule_matches_example(const struct command_rule *rule, const strings *words)
 /* For env, nice, timeout and the like: the command that it would start. Empty if there is none. */
 strings unwrap_command(const struct command *command);
 /* Whether it only starts other programs, which are then judged themselves. */
-bool is_conduit(const struct command *command);
-extern const char conduit_names[];
+bool is_wrapper(const struct command *command);
+extern const char wrapper_names[];

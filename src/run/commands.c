@@ -69,11 +69,11 @@ static bool ask(struct run *run, const struct command *command, const struct ver
         APPEND(&request.changes, run->spec->workspace_mode == WORKSPACE_STAGE
                                      ? "only the stage"
                                      : "no file of the host");
-    int64_t began = monotonic_us(), cpu_before = take_census(run->limits.site).cpu_us;
+    int64_t began = monotonic_us(), cpu_before = scan_processes(run->limits.proc).cpu_us;
     enum answer answer = ask_approver(run->spec, &run->plan.trust, &request, run->signals, &why);
     display_start_line();
     int64_t waited = monotonic_us() - began;
-    if (take_census(run->limits.site).cpu_us - cpu_before > WOKE_ITSELF_US)
+    if (scan_processes(run->limits.proc).cpu_us - cpu_before > WOKE_ITSELF_US)
         waited = 0; /* it used the wait to work, by sending itself SIGCONT */
     run->deadline += run->deadline == NONE ? 0 : waited;
     run->last_output += waited;

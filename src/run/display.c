@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/timed_io.h"
 #include "base/units.h"
 #include "output/own_lines.h"
-#include "run/brief.h"
 
 #define ERASE_LINE "\r\033[K"
 
@@ -34,7 +34,7 @@ void display_start_line(void)
 void display_clear_status(void)
 {
     if (status_fd >= 0)
-        brief_write(status_fd, ERASE_LINE, strlen(ERASE_LINE));
+        timed_write(status_fd, ERASE_LINE, strlen(ERASE_LINE));
     status_fd = -1;
 }
 
@@ -69,7 +69,7 @@ static void show_status(struct display *display, const struct pipeline *pipeline
                   "%s" ERASE_LINE "tsjail: %s: %" PRId64 " lines, %" PRId64
                   " KB so far; the end will follow",
                   display->mid_line ? "\n" : "", name, pipeline->newlines, pipeline->bytes / KIB);
-    brief_write(fd, line.data, line.size);
+    timed_write(fd, line.data, line.size);
     display->mid_line = false;
     display_start_line();
     status_fd = fd;

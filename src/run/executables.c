@@ -57,7 +57,7 @@ static const char *fixed_part(const struct plan *plan, const char *pattern)
 
 static void allow_programs(struct plan *plan, const struct command_policy *policy)
 {
-    strings conduits = split(conduit_names, " "), names = {0};
+    strings wrappers = split(wrapper_names, " "), names = {0};
     bool all_programs = false;
     FOR_EACH(rule, &policy->rules) {
         if (rule->decision == DECISION_DENY || (all_programs && !strpbrk(rule->match, "/*")))
@@ -74,10 +74,10 @@ static void allow_programs(struct plan *plan, const struct command_policy *polic
         }
     }
     allow_trees(plan, all_programs);
-    for (size_t i = 0; !all_programs && i < conduits.count; i++)
+    for (size_t i = 0; !all_programs && i < wrappers.count; i++)
         APPEND(&plan->executables,
-               path_join(path_exists(path_join("/bin", conduits.items[i])) ? "/bin" : "/usr/bin",
-                         conduits.items[i]));
+               path_join(path_exists(path_join("/bin", wrappers.items[i])) ? "/bin" : "/usr/bin",
+                         wrappers.items[i]));
     for (size_t i = 0; !all_programs && i < names.count; i++) {
         strings places = plan_places_for(plan, names.items[i]);
         APPEND(&places, path_join("/bin", names.items[i]));

@@ -279,7 +279,7 @@ void note_waiting_for_input(struct run *run)
 {
     struct stat input;
     strings pids = {0};
-    AUTO_CLOSE proc = list_processes(run->limits.site, &pids);
+    AUTO_CLOSE proc = list_processes(run->limits.proc, &pids);
     if (fstat(run->input.pipe, &input) < 0)
         return;
     FOR_EACH(pid, &pids)

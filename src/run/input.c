@@ -12,8 +12,8 @@
 
 #include "base/file.h"
 #include "base/host.h"
+#include "base/timed_io.h"
 #include "base/units.h"
-#include "run/brief.h"
 
 enum { CHUNK = 64 << 10, END_AGAIN_US = 50000 };
 
@@ -59,7 +59,7 @@ static void take_lent(struct input *input, size_t size)
 {
     char bytes[PIPE_BUF];
     if (size)
-        brief_read(0, bytes, size);
+        timed_read(0, bytes, size);
     input->lent = 0;
     input->lending = false;
 }
@@ -72,7 +72,7 @@ static void type_end_of_input(struct input *input)
 {
     AUTO_CLOSE reader = ioctl(input->pipe, TIOCGPTPEER, O_RDONLY | O_NOCTTY | O_CLOEXEC);
     if (poll(&(struct pollfd){reader, POLLIN, 0}, 1, 0) == 0)
-        brief_write(input->pipe, "\4", 1);
+        timed_write(input->pipe, "\4", 1);
     input->end_due = monotonic_us() + END_AGAIN_US;
 }
 
@@ -87,7 +87,7 @@ static void end_input(struct input *input)
 static void fetch(struct input *input)
 {
     ssize_t size =
-        input->lending ? lend(input) : brief_read(0, buffer_reserve(&input->pending, CHUNK), CHUNK);
+        input->lending ? lend(input) : timed_read(0, buffer_reserve(&input->pending, CHUNK), CHUNK);
     if (size > 0 && input->lending)
         input->lent = (size_t)size;
     else if (size > 0)

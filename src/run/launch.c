@@ -77,9 +77,9 @@ int clone_jail(struct run *run, struct error *error)
         launch.window = window_size();
     }
     APPEND(&launch.inherited, run->layer.lock);
-    for (size_t i = 0; run->proxy.orders && i < run->proxy.orders->door_count; i++)
-        if (run->proxy.orders->doors[i].kind != DOOR_PUBLISH)
-            APPEND(&launch.listen_ports, run->proxy.orders->doors[i].port);
+    for (size_t i = 0; run->proxy.config && i < run->proxy.config->listener_count; i++)
+        if (run->proxy.config->listeners[i].kind != LISTENER_PUBLISH)
+            APPEND(&launch.listen_ports, run->proxy.config->listeners[i].port);
     add_limits(&launch, &run->limits);
     pid_t init = jail_start(&launch);
     if (init < 0) {

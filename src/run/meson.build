@@ -1,5 +1,4 @@
 sources = files(
-  'brief.c',
   'commands.c',
   'denied_calls.c',
   'display.c',

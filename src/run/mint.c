@@ -20,7 +20,7 @@ static int find_minter(const struct run *run, const struct entry *entry,
 
 int find_minting_programs(struct run *run, struct error *error)
 {
-    FOR_EACH(entry, &run->spec->minted_secrets) {
+    FOR_EACH(entry, &run->spec->secrets_from) {
         struct host_program minter;
         if (find_minter(run, entry, &minter, error) < 0)
             return -1;
@@ -46,7 +46,7 @@ static int capture(struct host_program minter, struct buffer *text, struct error
 
 int mint_secrets(struct run *run, struct error *error)
 {
-    FOR_EACH(entry, &run->spec->minted_secrets) {
+    FOR_EACH(entry, &run->spec->secrets_from) {
         AUTO_BUFFER text = {0};
         struct host_program minter;
         const char *name = arena_copy_n(entry->value, strcspn(entry->value, "="));

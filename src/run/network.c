@@ -26,7 +26,7 @@ static const char *refusal_hint(enum outcome outcome, const char *host, int port
                             host, rule);
     case TOO_MANY:
         return arena_format("at most %d connections can be open at once: make the tool use fewer",
-                            MOST_LINKS);
+                            MOST_CONNECTIONS);
     default:
         return NULL;
     }
@@ -34,27 +34,30 @@ static const char *refusal_hint(enum outcome outcome, const char *host, int port
 
 static bool port_was_reached(const struct proxy_shared *shared, int port)
 {
-    for (size_t i = 0; i < COUNT(shared->tallies); i++)
-        if (shared->tallies[i].outcome == CONNECTED && shared->tallies[i].port == port)
+    for (size_t i = 0; i < COUNT(shared->counters); i++)
+        if (shared->counters[i].outcome == CONNECTED && shared->counters[i].port == port)
             return true;
     return false;
 }
 
-static void note_tally(struct run *run, const struct tally *tally, const struct tally *before)
+static void note_counter(struct run *run, const struct counter *counter,
+                         const struct counter *before)
 {
-    const char *host = escaped(arena_copy_n(tally->host, strnlen(tally->host, sizeof tally->host)));
-    int64_t count = tally->count - before->count;
-    struct connection connection = {host, tally->port, tally->bytes[UP] - before->bytes[UP],
-                                    tally->bytes[DOWN] - before->bytes[DOWN]};
-    if (tally->outcome == CONNECTED && (count || connection.sent || connection.received))
+    const char *host =
+        escaped(arena_copy_n(counter->host, strnlen(counter->host, sizeof counter->host)));
+    int64_t count = counter->count - before->count;
+    struct host_traffic connection = {host, counter->port, counter->bytes[UP] - before->bytes[UP],
+                                      counter->bytes[DOWN] - before->bytes[DOWN]};
+    if (counter->outcome == CONNECTED && (count || connection.sent || connection.received))
         APPEND(&run->result.connections, connection);
-    if (tally->outcome == PORT_CLOSED && count && !port_was_reached(run->proxy.shared, tally->port))
-        NOTICE(run, "nothing was listening on the host's port %d", tally->port);
-    if (tally->outcome == CONNECTED || tally->outcome == PORT_CLOSED || !count)
+    if (counter->outcome == PORT_CLOSED && count &&
+        !port_was_reached(run->proxy.shared, counter->port))
+        NOTICE(run, "nothing was listening on the host's port %d", counter->port);
+    if (counter->outcome == CONNECTED || counter->outcome == PORT_CLOSED || !count)
         return;
-    result_add_denial(&run->result, "network", arena_format("%s:%d", host, tally->port))->count +=
+    result_add_denial(&run->result, "network", arena_format("%s:%d", host, counter->port))->count +=
         count - 1;
-    const char *hint = refusal_hint(tally->outcome, host, tally->port);
+    const char *hint = refusal_hint(counter->outcome, host, counter->port);
     if (hint && run->result.exit_status && !run->result.hints.count)
         APPEND(&run->result.hints, hint);
 }
@@ -96,16 +99,16 @@ static void report_lost_bytes(struct run *run)
 
 void judge_network(struct run *run)
 {
-    struct tally *reported = run->proxy.reported;
+    struct counter *reported = run->proxy.reported;
     struct proxy_shared *shared = run->proxy.shared;
     if (run->sent_bytes_lost)
         report_lost_bytes(run);
     if (!shared)
         return;
-    size_t count = shared->tally_count;
-    for (size_t i = 0; i < MIN(count, MOST_TALLIES + OUTCOMES); i++) {
-        struct tally now = shared->tallies[i];
-        note_tally(run, &now, &reported[i]);
+    size_t count = shared->counter_count;
+    for (size_t i = 0; i < MIN(count, MOST_COUNTERS + OUTCOMES); i++) {
+        struct counter now = shared->counters[i];
+        note_counter(run, &now, &reported[i]);
         reported[i] = now;
     }
     for (enum direction direction = UP; direction <= DOWN; direction++) {

@@ -7,7 +7,7 @@
 void note_unmasked_secrets(struct run *run)
 {
     const struct spec *spec = run->spec;
-    if (spec->raw && (spec->secrets.count || spec->minted_secrets.count || spec->redact.count ||
+    if (spec->raw && (spec->secrets.count || spec->secrets_from.count || spec->redact.count ||
                       spec->redact_sets.count))
         NOTICE(run, "under --%s, secrets are masked only in the audit row, not in what you see",
                spec->tty ? "tty" : "raw");
@@ -49,9 +49,9 @@ static void note_findings(struct run *run, const char *name, const struct inspec
 
 static void note_changes(struct run *run, const struct stream *stream)
 {
-    const struct lane *lane = stream->pipeline.shown_lane;
+    const struct text_filter *chain = stream->pipeline.shown_filter;
     const struct cutter *cut = &stream->pipeline.shown_cut;
-    if (!lane)
+    if (!chain)
         return;
     if (cutter_overflowed(cut))
         NOTICE(run,
@@ -60,15 +60,15 @@ static void note_changes(struct run *run, const struct stream *stream)
                cut->newlines >= cut->max_lines ? "max-lines" : "max-output");
     if (stream->archive.error.message[0])
         NOTICE(run, "%s was not archived whole: %s", stream->name, stream->archive.error.message);
-    if (lane->cleaner.removed)
+    if (chain->cleaner.removed)
         NOTICE(run,
                "%s held binary or invisible characters (%" PRId64
                "), which were removed: --raw gives the exact bytes",
-               stream->name, lane->cleaner.removed);
-    if (lane->guard.inspector.redactions)
+               stream->name, chain->cleaner.removed);
+    if (chain->masker.inspector.redactions)
         NOTICE(run, "secrets were masked in %s (%" PRId64 "): --no-redact shows them", stream->name,
-               lane->guard.inspector.redactions);
-    note_findings(run, stream->name, &lane->guard.inspector);
+               chain->masker.inspector.redactions);
+    note_findings(run, stream->name, &chain->masker.inspector);
 }
 
 static void word_mismatch(const struct run *run, struct error *error)

@@ -36,7 +36,7 @@ struct denial {
     bool by_floor;
 };
 
-struct connection {
+struct host_traffic {
     const char *host;
     int port;
     int64_t sent, received;
@@ -50,7 +50,7 @@ struct result {
     int exit_status;       /* tsjail's own */
     const char *limit_hit;
     LIST(struct denial) denials;
-    LIST(struct connection) connections;
+    LIST(struct host_traffic) connections;
     strings notices, hints;
     strings changed_paths; /* protected or hidden ones */
     struct error error;

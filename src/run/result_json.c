@@ -41,8 +41,9 @@ static json *stream_json(const struct stream *stream, enum result_form form)
     json_set_bool(
         object, "truncated",
         cutter_overflowed(form == RESULT_SHOWN ? &pipeline->shown_cut : &pipeline->stored_cut));
-    const struct lane *lane = form == RESULT_SHOWN ? pipeline->shown_lane : pipeline->stored_lane;
-    json_set_int(object, "redactions", lane ? lane->guard.inspector.redactions : 0);
+    const struct text_filter *chain =
+        form == RESULT_SHOWN ? pipeline->shown_filter : pipeline->stored_filter;
+    json_set_int(object, "redactions", chain ? chain->masker.inspector.redactions : 0);
     return object;
 }
 
@@ -122,13 +123,13 @@ static json *findings_json(const struct run *run)
 {
     json *array = json_object_new_array();
     for (const struct stream *stream = run->streams; stream < run->streams + 2; stream++) {
-        const struct lane *lane = stream->pipeline.stored_lane;
-        for (size_t i = 0; lane && i < lane->guard.inspector.finding_count; i++) {
+        const struct text_filter *chain = stream->pipeline.stored_filter;
+        for (size_t i = 0; chain && i < chain->masker.inspector.finding_count; i++) {
             json *object = json_push(array, json_object_new_object());
             json_set_text(object, "kind", "injection");
-            json_set_text(object, "rule", lane->guard.inspector.findings[i].rule);
+            json_set_text(object, "rule", chain->masker.inspector.findings[i].rule);
             json_set_text(object, "stream", stream->name);
-            json_set_int(object, "count", lane->guard.inspector.findings[i].count);
+            json_set_int(object, "count", chain->masker.inspector.findings[i].count);
         }
     }
     FOR_EACH(path, &run->result.changed_paths) {

@@ -22,7 +22,7 @@ void run_init(struct run *run, const struct spec *spec)
         .listener = -1,
         .terminal = -1,
         .layer.lock = -1,
-        .proxy = {.doorbell = -1, .init_end = -1, .lifeline = -1},
+        .proxy = {.pending_fd = -1, .init_end = -1, .control = -1},
         .input = {.pipe = -1, .command_end = -1, .end_due = NONE},
         .began = monotonic_us(),
         .deadline = NONE,

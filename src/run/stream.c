@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/text.h"
+#include "base/timed_io.h"
 #include "base/units.h"
-#include "run/brief.h"
 
 enum {
     READ_SIZE = 256 << 10,
@@ -153,7 +153,7 @@ static void write_some(struct stream *stream)
     struct buffer *text = &stream->display.backlog;
     display_clear_status();
     display_mark(&stream->display);
-    ssize_t size = brief_write(stream->sink, text->data, text->size);
+    ssize_t size = timed_write(stream->sink, text->data, text->size);
     if (size >= 0)
         display_sent(&stream->display, (size_t)size);
     else if (errno != EINTR && errno != EAGAIN)

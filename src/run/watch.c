@@ -13,7 +13,7 @@ enum {
     CHANNEL,
     SIGNALS,
     LISTENER,
-    DOORBELL,
+    PROXY_PENDING,
     TENANT,
     STDOUT,
     STDERR = STDOUT + 2,
@@ -62,14 +62,14 @@ static int64_t keep_deadlines(struct run *run, int64_t now)
         if (!run->tenant || !run->tenant->on_deadline(run, reason))
             stop_jail(run, reason, run->spec->kill_after ? SIGTERM : SIGKILL);
     }
-    if (now >= run->limits.next_look && watchdog_look(&run->limits))
+    if (now >= run->limits.next_check && watchdog_check(&run->limits))
         stop_jail(run, STOP_LIMIT, SIGKILL);
     if (now >= run->kill_at)
         stop_jail(run, run->stop_reason, SIGKILL);
     int64_t next = run->stop_reason == STOP_NONE ? end_at : MIN(run->kill_at, run->give_up_at);
     next = MIN(next, run->tenant ? run->tenant->due : NONE);
     next = MIN(next, MIN(stream_due(&run->streams[0]), stream_due(&run->streams[1])));
-    return MIN(next, MIN(run->input.end_due, run->limits.next_look));
+    return MIN(next, MIN(run->input.end_due, run->limits.next_check));
 }
 
 /* Returns whether there is more to wait for. */
@@ -83,12 +83,12 @@ static bool hear_jail(struct run *run)
         return false;
     switch (message.kind) {
     case MESSAGE_READY:
-        run->limits.site.root = fd;
+        run->limits.proc.root = fd;
         return true;
     case MESSAGE_SEGMENTS:
-        run->limits.site.segments = fd;
+        run->limits.proc.segments = fd;
         return true;
-    case MESSAGE_DOOR:
+    case MESSAGE_LISTENER:
         return proxy_add_listener(&run->proxy, message.value, fd) == 0;
     case MESSAGE_TERMINAL:
         run->terminal = fd;
@@ -130,7 +130,7 @@ static bool turn(struct run *run)
     struct pollfd events[SLOTS] = {{run->channel, POLLIN, 0},
                                    {run->signals, POLLIN, 0},
                                    {run->listener, POLLIN, 0},
-                                   {run->confined ? run->proxy.doorbell : -1, POLLIN, 0},
+                                   {run->confined ? run->proxy.pending_fd : -1, POLLIN, 0},
                                    {run->tenant ? run->tenant->fd : -1, POLLIN, 0}};
     stream_poll(&run->streams[0], events + STDOUT);
     stream_poll(&run->streams[1], events + STDERR);
@@ -139,7 +139,7 @@ static bool turn(struct run *run)
         error_set_errno(&run->result.error, "cannot wait for the command");
         return false;
     }
-    if (events[DOORBELL].revents && proxy_start(&run->proxy, &run->result.error) < 0)
+    if (events[PROXY_PENDING].revents && proxy_start(&run->proxy, &run->result.error) < 0)
         return false;
     if (events[SIGNALS].revents)
         handle_signal(run);

@@ -121,7 +121,7 @@ void job_end(struct keeper *keeper, int wait_status)
 static void signal_foreground(const struct keeper *keeper, int signal)
 {
     strings pids = {0};
-    AUTO_CLOSE proc = list_processes(keeper->run->limits.site, &pids);
+    AUTO_CLOSE proc = list_processes(keeper->run->limits.proc, &pids);
     FOR_EACH(pid, &pids) {
         char text[1024];
         AUTO_CLOSE process = openat(proc, *pid, O_RDONLY | O_CLOEXEC);

@@ -39,7 +39,7 @@ struct spec {
     const char *stage;
     entries ro, rw, hide, protect, system_paths, toolchains;
 
-    entries env, secrets, minted_secrets, keep_fds;
+    entries env, secrets, secrets_from, keep_fds;
     bool no_stdin, tty;
 
     int64_t timeout, kill_after, idle_timeout;

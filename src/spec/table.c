@@ -23,7 +23,7 @@ static int check_name(const char *value, struct error *error)
     return with_hint(error, "export the secret, and give only its name");
 }
 
-static int check_minting(const char *value, struct error *error)
+static int check_secret_from(const char *value, struct error *error)
 {
     const char *equals = strchr(value, '=');
     if (equals && is_plain_name(arena_copy_n(value, (size_t)(equals - value))) &&
@@ -105,8 +105,8 @@ const struct option options[] = {
      .check = check_variable, .heading = "Environment and input"},
     {OPTION("secret", "NAME", LIST, secrets, "Pass the caller's variable, and mask its value in what is shown and stored"),
      .check = check_name},
-    {OPTION("secret-from", "NAME=PROGRAM", LIST, minted_secrets, "The same, with a value that a host program prints for this run"),
-     .check = check_minting},
+    {OPTION("secret-from", "NAME=PROGRAM", LIST, secrets_from, "The same, with a value that a host program prints for this run"),
+     .check = check_secret_from},
     {OPTION("no-stdin", NULL, SWITCH, no_stdin, "Give the command empty input")},
     {OPTION("tty", NULL, SWITCH, tty, "A terminal of its own, relayed to yours; implies --raw, and no default deadline")},
     {OPTION("keep-fd", "N", LIST, keep_fds, "Pass one more descriptor"), .check = check_descriptor},

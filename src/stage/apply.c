@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "stage/parts.h"
+#include "stage/internal.h"
 #include "stage/swap.h"
 #include "trust/trust.h"
 

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "git/index.h"
-#include "stage/parts.h"
+#include "stage/internal.h"
 
 enum { SMALLEST_HOLE = 4096 };
 

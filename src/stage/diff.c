@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "git/layout.h"
-#include "stage/parts.h"
+#include "stage/internal.h"
 
 #define LARGEST_FILE (64 * MIB)
 

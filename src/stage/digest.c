@@ -8,7 +8,7 @@
 #include <sys/statfs.h>
 
 #include "base/file.h"
-#include "stage/parts.h"
+#include "stage/internal.h"
 
 /* The kernel grants a read lease only if nobody has the file open for writing. */
 static bool is_open_for_writing(int fd)

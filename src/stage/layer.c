@@ -12,7 +12,7 @@
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "stage/parts.h"
+#include "stage/internal.h"
 #include "stage/swap.h"
 
 /* A layer that nobody holds was left by a killed run, or by a discard that was cut short. */

@@ -5,7 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "stage/parts.h"
+#include "stage/internal.h"
 #include "trust/host_runs.h"
 
 static bool is_one_of(const char *name, const char *choices)

@@ -3,7 +3,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
-#include "stage/parts.h"
+#include "stage/internal.h"
 
 enum { ID_DIGITS = 32 };
 

@@ -1,7 +1,7 @@
 /* What the walk of a stage (scan.c) and the verdict on one path (verdict.c) share. */
 #pragma once
 
-#include "stage/parts.h"
+#include "stage/internal.h"
 
 struct scan {
     const struct stage *stage;

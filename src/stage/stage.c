@@ -12,7 +12,7 @@
 #include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "stage/parts.h"
+#include "stage/internal.h"
 #include "stage/swap.h"
 
 enum { PATIENCE_MS = 1000 }; /* a killed run's jail takes a moment to let go */

@@ -10,7 +10,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "stage/parts.h"
+#include "stage/internal.h"
 
 #define SPARE_SUFFIX "-old"
 #define CONFLICT_SUFFIX ".tsjail-conflict"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "audit/upkeep.h"
+#include "audit/maintenance.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "mcp/server.h"

@@ -6,21 +6,21 @@
 
 #include "base/buffer.h"
 
-struct census {
+struct process_scan {
     int64_t tasks, cpu_us;
     int64_t memory; /* anonymous and shared memory, swap, and files that live in memory */
 };
 
-struct census_site {
+struct jail_proc {
     int root;     /* the jail's */
     int segments; /* its /proc/sysvipc/shm, opened inside */
 };
 
 /* Returns the jail's /proc, or -1, and fills `pids` with the names of its processes there. */
-int list_processes(struct census_site site, strings *pids);
+int list_processes(struct jail_proc jail, strings *pids);
 
 /* A page that several processes share counts for each, which is cheap to find. */
-struct census take_census(struct census_site site);
+struct process_scan scan_processes(struct jail_proc jail);
 
 /* A count of memory with shared pages once. It is slow, so it is made in steps. */
 struct exact_count {
@@ -29,4 +29,4 @@ struct exact_count {
 };
 
 /* Returns the bytes, which are never more than the jail holds, or -1 if another step is needed. */
-int64_t count_exactly(struct census_site site, struct exact_count *exact);
+int64_t count_exactly(struct jail_proc jail, struct exact_count *exact);

@@ -1,4 +1,4 @@
-#include "run/brief.h"
+#include "base/timed_io.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -30,7 +30,7 @@ static void set_alarm(suseconds_t microseconds)
     errno = saved;
 }
 
-ssize_t brief_read(int fd, void *bytes, size_t size)
+ssize_t timed_read(int fd, void *bytes, size_t size)
 {
     set_alarm(LONGEST_US);
     ssize_t done = read(fd, bytes, size);
@@ -38,7 +38,7 @@ ssize_t brief_read(int fd, void *bytes, size_t size)
     return done;
 }
 
-ssize_t brief_write(int fd, const void *bytes, size_t size)
+ssize_t timed_write(int fd, const void *bytes, size_t size)
 {
     set_alarm(LONGEST_US);
     ssize_t done = write(fd, bytes, size);

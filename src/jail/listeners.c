@@ -15,11 +15,12 @@ int listen_on_loopback(int port)
     return fd;
 }
 
-void open_doors(const struct launch *launch)
+void open_listeners(const struct launch *launch)
 {
     FOR_EACH(port, &launch->listen_ports) {
         AUTO_CLOSE fd = must(listen_on_loopback(*port), launch, STEP_NETWORK);
-        must(channel_send(launch->channel, (struct message){MESSAGE_DOOR, .value = *port}, fd, 0),
+        must(channel_send(launch->channel, (struct message){MESSAGE_LISTENER, .value = *port}, fd,
+                          0),
              launch, STEP_NETWORK);
     }
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "audit/upkeep.h"
+#include "audit/maintenance.h"
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -113,7 +113,7 @@ int audit_prune(const struct verb *verb, words arguments)
     struct store store;
     struct error error;
     struct store_size size;
-    struct pruning pruning = {.before = moment_option("--older-than", age),
+    struct pruning pruning = {.before = timestamp_option("--older-than", age),
                               .most_bytes = size_option("--max-size", most)};
     int64_t new_cap = size_option("--cap", cap);
     if (!age && !most && !cap) {

@@ -1,4 +1,4 @@
-#include "limits/census.h"
+#include "limits/process_scan.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -24,7 +24,7 @@ struct share {
 };
 
 struct count {
-    struct census total;
+    struct process_scan total;
     /* A command chooses how much there is to read, and the deadline must not wait for it. */
     int64_t hurry_at;
     LIST(ino_t) memfds;          /* those that are open somewhere, and already counted whole */
@@ -176,10 +176,10 @@ static int64_t private_file_bytes(int root)
                      (tmp.f_files - tmp.f_ffree) * INODE_BYTES);
 }
 
-int list_processes(struct census_site site, strings *pids)
+int list_processes(struct jail_proc jail, strings *pids)
 {
     strings names = {0};
-    int proc = open_no_links(site.root, "proc", O_PATH, 0);
+    int proc = open_no_links(jail.root, "proc", O_PATH, 0);
     list_folder(proc, ".", &names);
     FOR_EACH(name, &names)
         if (**name >= '1' && **name <= '9')
@@ -193,13 +193,13 @@ static int compare_pids(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static struct count count_all(struct census_site site)
+static struct count count_all(struct jail_proc jail)
 {
     struct count count = {.total.memory =
-                              private_file_bytes(site.root) + system_v_bytes(site.segments)};
+                              private_file_bytes(jail.root) + system_v_bytes(jail.segments)};
     count.hurry_at = monotonic_us() + MOST_DETAIL_US;
     strings pids = {0};
-    AUTO_CLOSE proc = list_processes(site, &pids);
+    AUTO_CLOSE proc = list_processes(jail, &pids);
     FOR_EACH(pid, &pids)
         count_process(&count, proc, *pid);
     if (count.resident.count)
@@ -207,10 +207,10 @@ static struct count count_all(struct census_site site)
     return count;
 }
 
-struct census take_census(struct census_site site)
+struct process_scan scan_processes(struct jail_proc jail)
 {
     const void *mark = arena_mark();
-    struct census total = count_all(site).total;
+    struct process_scan total = count_all(jail).total;
     arena_release(mark);
     return total;
 }
@@ -234,9 +234,9 @@ static void read_share(const struct count *count, int root, struct share *share)
  * When a process exits, its part of a shared page passes to the others, and one that is read later
  * would count it again. So a share counts only as far as its process still has memory at the end.
  */
-static int64_t add_up_shares(struct census_site site, const struct share *shares, size_t size)
+static int64_t add_up_shares(struct jail_proc jail, const struct share *shares, size_t size)
 {
-    struct count after = count_all(site);
+    struct count after = count_all(jail);
     int64_t bytes = after.total.memory;
     FOR_EACH(now, &after.resident) {
         const struct share *read =
@@ -246,10 +246,10 @@ static int64_t add_up_shares(struct census_site site, const struct share *shares
     return bytes;
 }
 
-int64_t count_exactly(struct census_site site, struct exact_count *exact)
+int64_t count_exactly(struct jail_proc jail, struct exact_count *exact)
 {
     const void *mark = arena_mark();
-    struct count count = count_all(site);
+    struct count count = count_all(jail);
     if (!exact->shares.size)
         buffer_append(&exact->shares, count.resident.items,
                       count.resident.count * sizeof(struct share));
@@ -257,8 +257,8 @@ int64_t count_exactly(struct census_site site, struct exact_count *exact)
     size_t size = exact->shares.size / sizeof *shares;
     for (int64_t until = monotonic_us() + MOST_DETAIL_US;
          exact->done < size && monotonic_us() < until;)
-        read_share(&count, site.root, &shares[exact->done++]);
-    int64_t bytes = exact->done < size ? -1 : add_up_shares(site, shares, size);
+        read_share(&count, jail.root, &shares[exact->done++]);
+    int64_t bytes = exact->done < size ? -1 : add_up_shares(jail, shares, size);
     if (bytes >= 0) {
         buffer_free(&exact->shares);
         exact->done = 0;

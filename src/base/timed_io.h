@@ -7,5 +7,5 @@
 #include <sys/types.h>
 
 /* Either fails with EINTR if it got nothing done in time. */
-ssize_t brief_read(int fd, void *bytes, size_t size);
-ssize_t brief_write(int fd, const void *bytes, size_t size);
+ssize_t timed_read(int fd, void *bytes, size_t size);
+ssize_t timed_write(int fd, const void *bytes, size_t size);

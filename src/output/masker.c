@@ -1,4 +1,4 @@
-#include "output/guard.h"
+#include "output/masker.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -7,7 +7,7 @@
 
 /* Text that passes unchanged is handed on in one piece, when something else has to follow it. */
 struct passage {
-    struct guard *guard;
+    struct line_masker *masker;
     const char *unsent;
 };
 
@@ -40,25 +40,25 @@ static size_t offset_with_colours(const char *text, size_t size, size_t plain)
 }
 
 /* A colour inside a token would hide it, so a line is read without, and loses them if masked. */
-static bool inspect_through_colours(struct guard *guard, const char *text, size_t size,
+static bool inspect_through_colours(struct line_masker *masker, const char *text, size_t size,
                                     size_t *settled)
 {
-    if (!guard->has_colours || !memchr(text, '\033', size))
-        return inspect(&guard->inspector, text, size, settled, &guard->changed);
-    size_t plain = strip_colours(&guard->uncoloured, text, size, *settled);
-    bool changed = inspect(&guard->inspector, buffer_text(&guard->uncoloured),
-                           guard->uncoloured.size, &plain, &guard->changed);
-    *settled = plain == guard->uncoloured.size ? size : offset_with_colours(text, size, plain);
+    if (!masker->has_colours || !memchr(text, '\033', size))
+        return inspect(&masker->inspector, text, size, settled, &masker->changed);
+    size_t plain = strip_colours(&masker->uncoloured, text, size, *settled);
+    bool changed = inspect(&masker->inspector, buffer_text(&masker->uncoloured),
+                           masker->uncoloured.size, &plain, &masker->changed);
+    *settled = plain == masker->uncoloured.size ? size : offset_with_colours(text, size, plain);
     return changed;
 }
 
 static size_t settle(struct passage *passage, const char *text, size_t size, size_t settled)
 {
-    struct guard *guard = passage->guard;
-    buffer_resize(&guard->changed, 0);
-    if (inspect_through_colours(guard, text, size, &settled)) {
-        sink_put(guard->next, passage->unsent, (size_t)(text - passage->unsent));
-        sink_put(guard->next, guard->changed.data, guard->changed.size);
+    struct line_masker *masker = passage->masker;
+    buffer_resize(&masker->changed, 0);
+    if (inspect_through_colours(masker, text, size, &settled)) {
+        sink_put(masker->next, passage->unsent, (size_t)(text - passage->unsent));
+        sink_put(masker->next, masker->changed.data, masker->changed.size);
         passage->unsent = text + settled;
     }
     return settled;
@@ -79,15 +79,15 @@ static size_t settle_line(struct passage *passage, const char *line, size_t size
     return ended ? done + settle(passage, line + done, size - done, size - done) : done;
 }
 
-static void pass_lines(struct guard *guard, const char *text, size_t size)
+static void pass_lines(struct line_masker *masker, const char *text, size_t size)
 {
-    const struct rules *rules = guard->inspector.rules;
-    struct passage passage = {guard, text};
+    const struct rules *rules = masker->inspector.rules;
+    struct passage passage = {masker, text};
     struct rule_set unused = {0};
     size_t trigger = 0, blob = rules->scan ? 0 : size;
     for (size_t at = 0; at < size;) {
         size_t next = at;
-        if (!guard->has_colours && !inspector_is_busy(&guard->inspector)) {
+        if (!masker->has_colours && !inspector_is_busy(&masker->inspector)) {
             if (trigger <= at)
                 trigger = rules_find_trigger(rules, text, size, at, &unused);
             if (blob <= at)
@@ -101,45 +101,45 @@ static void pass_lines(struct guard *guard, const char *text, size_t size)
         settle_line(&passage, line, (size_t)(end - line), true);
         at = (size_t)(end - text) + 1;
     }
-    sink_put(guard->next, passage.unsent, (size_t)(text + size - passage.unsent));
+    sink_put(masker->next, passage.unsent, (size_t)(text + size - passage.unsent));
 }
 
-static void pass_pending(struct guard *guard, bool ended)
+static void pass_pending(struct line_masker *masker, bool ended)
 {
-    struct buffer *line = &guard->pending;
-    struct passage passage = {guard, line->data};
+    struct buffer *line = &masker->pending;
+    struct passage passage = {masker, line->data};
     size_t done = settle_line(&passage, line->data, line->size, ended);
-    sink_put(guard->next, passage.unsent, (size_t)(line->data + done - passage.unsent));
+    sink_put(masker->next, passage.unsent, (size_t)(line->data + done - passage.unsent));
     buffer_drop_front(line, done);
 }
 
-void guard_feed(struct guard *guard, const char *text, size_t size)
+void masker_feed(struct line_masker *masker, const char *text, size_t size)
 {
     const char *end = text + size, *last = memrchr(text, '\n', size);
-    if (last && guard->pending.size) {
+    if (last && masker->pending.size) {
         const char *first = rawmemchr(text, '\n');
-        buffer_append(&guard->pending, text, (size_t)(first - text));
-        pass_pending(guard, true);
-        sink_put(guard->next, first, 1);
+        buffer_append(&masker->pending, text, (size_t)(first - text));
+        pass_pending(masker, true);
+        sink_put(masker->next, first, 1);
         text = first + 1;
     }
     if (last) {
-        pass_lines(guard, text, (size_t)(last + 1 - text));
+        pass_lines(masker, text, (size_t)(last + 1 - text));
         text = last + 1;
     }
-    buffer_append(&guard->pending, text, (size_t)(end - text));
-    if (guard->pending.size > WINDOW_BYTES)
-        pass_pending(guard, false);
+    buffer_append(&masker->pending, text, (size_t)(end - text));
+    if (masker->pending.size > WINDOW_BYTES)
+        pass_pending(masker, false);
 }
 
-void guard_finish(struct guard *guard)
+void masker_finish(struct line_masker *masker)
 {
-    if (guard->pending.size)
-        pass_pending(guard, true);
-    buffer_free(&guard->pending);
-    buffer_free(&guard->changed);
-    buffer_free(&guard->uncoloured);
-    buffer_free(&guard->inspector.edits);
+    if (masker->pending.size)
+        pass_pending(masker, true);
+    buffer_free(&masker->pending);
+    buffer_free(&masker->changed);
+    buffer_free(&masker->uncoloured);
+    buffer_free(&masker->inspector.edits);
 }
 
 static void collect(void *buffer, const char *text, size_t size)
@@ -158,8 +158,8 @@ const char *mask_text(struct rules *rules, const char *text, enum mask_purpose p
     masks.withhold = masks.scan = false;
     masks.keep_markers = true;
     masks.for_review = purpose == MASK_FOR_REVIEW;
-    struct guard guard = {{collect, &out}, .inspector.rules = &masks};
-    guard_feed(&guard, text, size);
-    guard_finish(&guard);
+    struct line_masker masker = {{collect, &out}, .inspector.rules = &masks};
+    masker_feed(&masker, text, size);
+    masker_finish(&masker);
     return buffer_to_arena(&out);
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "policy/rules.h"
 
-const char conduit_names[] = "sh bash dash env nice nohup timeout setsid stdbuf time";
+const char wrapper_names[] = "sh bash dash env nice nohup timeout setsid stdbuf time";
 
 static const struct wrapper {
     const char *name;
@@ -57,7 +57,7 @@ static bool is_shell_line(const struct command *command)
     return false;
 }
 
-bool is_conduit(const struct command *command)
+bool is_wrapper(const struct command *command)
 {
     return command->path_is_trusted && (is_shell_line(command) || unwrap_command(command).count);
 }

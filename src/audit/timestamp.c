@@ -1,4 +1,4 @@
-#include "audit/moment.h"
+#include "audit/timestamp.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -24,7 +24,7 @@ static bool parse_clock(const char *text, int64_t *since_midnight_ms)
     return text && !*text;
 }
 
-bool parse_moment(const char *text, int64_t now_ms, int64_t *wall_ms)
+bool parse_timestamp(const char *text, int64_t now_ms, int64_t *wall_ms)
 {
     enum { DAY_MS = 86400000 };
     int64_t span = 0;

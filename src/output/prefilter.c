@@ -1,4 +1,4 @@
-#include "output/sieve.h"
+#include "output/prefilter.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -20,33 +20,34 @@ static size_t pair_of(uint64_t bytes)
     return (bytes & 31) | (bytes >> 3 & 31 << 5);
 }
 
-static inline uint64_t slot_of(const struct sieve *sieve, uint64_t bytes)
+static inline uint64_t slot_of(const struct prefilter *prefilter, uint64_t bytes)
 {
     uint64_t caseless = bytes | 0x2020202020202020;
-    return (caseless << sieve->unhashed_bits[pair_of(bytes)]) * 0x9e3779b97f4a7c15 >> 49;
+    return (caseless << prefilter->unhashed_bits[pair_of(bytes)]) * 0x9e3779b97f4a7c15 >> 49;
 }
 
-static inline uint64_t hash_passes(const struct sieve *sieve, const char *text, size_t size)
+static inline uint64_t hash_passes(const struct prefilter *prefilter, const char *text, size_t size)
 {
-    uint64_t slot = slot_of(sieve, first_bytes(text, size));
-    return sieve->slots[slot / 64] >> slot % 64 & 1;
+    uint64_t slot = slot_of(prefilter, first_bytes(text, size));
+    return prefilter->slots[slot / 64] >> slot % 64 & 1;
 }
 
-void sieve_announce(struct sieve *sieve, const char *word, size_t size)
+void prefilter_announce(struct prefilter *prefilter, const char *word, size_t size)
 {
     for (uint64_t second = 0; second < (size == 1 ? 32 : 1); second++) {
-        uint8_t *unhashed = &sieve->unhashed_bits[pair_of(first_bytes(word, size) | second << 8)];
+        uint8_t *unhashed =
+            &prefilter->unhashed_bits[pair_of(first_bytes(word, size) | second << 8)];
         *unhashed = (uint8_t)MAX(*unhashed, 64 - 8 * MIN(size, 8));
     }
 }
 
-void sieve_add(struct sieve *sieve, const char *word, size_t size, unsigned bucket)
+void prefilter_add(struct prefilter *prefilter, const char *word, size_t size, unsigned bucket)
 {
-    uint64_t slot = slot_of(sieve, first_bytes(word, size));
+    uint64_t slot = slot_of(prefilter, first_bytes(word, size));
     uint8_t bit = (uint8_t)(1U << bucket % 8);
-    sieve->slots[slot / 64] |= UINT64_C(1) << slot % 64;
-    for (size_t i = 0; i < SIEVE_DEPTH; i++) {
-        struct nibbles *allowed = &sieve->allowed[i][bucket / 8];
+    prefilter->slots[slot / 64] |= UINT64_C(1) << slot % 64;
+    for (size_t i = 0; i < PREFILTER_DEPTH; i++) {
+        struct nibbles *allowed = &prefilter->allowed[i][bucket / 8];
         uint8_t *low = allowed->low, *high = allowed->high;
         for (size_t any = 0; i >= size && any < 16; any++) {
             low[any] |= bit;
@@ -72,17 +73,17 @@ AVX2 static inline __m256i look_up(const struct nibbles *allowed, __m256i low, _
 }
 
 /* A bit for each of the next STEP places that passes the vector test. */
-AVX2 static inline uint64_t test_step(const struct sieve *sieve, const char *text)
+AVX2 static inline uint64_t test_step(const struct prefilter *prefilter, const char *text)
 {
     __m256i buckets[2][2] = {{EVERY(-1), EVERY(-1)}, {EVERY(-1), EVERY(-1)}};
 #pragma GCC unroll 1 /* unrolled, it runs out of registers */
-    for (size_t i = 0; i < SIEVE_DEPTH; i++) {
+    for (size_t i = 0; i < PREFILTER_DEPTH; i++) {
 #pragma GCC unroll 2
         for (size_t half = 0; half < 2; half++) {
             __m256i bytes = LOAD(text + half * VECTOR_SIZE + i);
             __m256i low = bytes & EVERY(15), high = HIGH_HALVES(bytes);
-            buckets[half][0] &= look_up(&sieve->allowed[i][0], low, high);
-            buckets[half][1] &= look_up(&sieve->allowed[i][1], low, high);
+            buckets[half][0] &= look_up(&prefilter->allowed[i][0], low, high);
+            buckets[half][1] &= look_up(&prefilter->allowed[i][1], low, high);
         }
     }
     return ~(ZEROS(buckets[0][0] | buckets[0][1]) | (uint64_t)ZEROS(buckets[1][0] | buckets[1][1])
@@ -93,12 +94,12 @@ AVX2 static inline uint64_t test_step(const struct sieve *sieve, const char *tex
  * How many places pass in one step can't be predicted. So the first few are always written, also
  * where there are none, and all are hashed afterwards, in one loop.
  */
-AVX2 static size_t list_places(const struct sieve *sieve, const char *text, size_t size,
+AVX2 static size_t list_places(const struct prefilter *prefilter, const char *text, size_t size,
                                uint16_t places[BATCH + USUAL_MOST])
 {
     uint16_t *end = places;
     for (size_t at = 0; at < size; at += STEP) {
-        uint64_t passed = test_step(sieve, text + at);
+        uint64_t passed = test_step(prefilter, text + at);
         uint16_t *next = end;
         end += __builtin_popcountll(passed);
         do {
@@ -111,42 +112,43 @@ AVX2 static size_t list_places(const struct sieve *sieve, const char *text, size
 }
 
 /* The first place that passes both tests, or `count`. It reads whole steps, and KEY bytes more. */
-AVX2 static size_t search_batch(const struct sieve *sieve, const char *text, size_t count)
+AVX2 static size_t search_batch(const struct prefilter *prefilter, const char *text, size_t count)
 {
     uint16_t places[BATCH + USUAL_MOST];
-    for (size_t i = 0, listed = list_places(sieve, text, count, places); i < listed; i++)
+    for (size_t i = 0, listed = list_places(prefilter, text, count, places); i < listed; i++)
         /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it can't follow the count of bits */
-        if (hash_passes(sieve, text + places[i], KEY))
+        if (hash_passes(prefilter, text + places[i], KEY))
             return MIN(places[i], count);
     return count;
 }
 
-AVX2 static size_t search_vectors(const struct sieve *sieve, const char *text, size_t size,
+AVX2 static size_t search_vectors(const struct prefilter *prefilter, const char *text, size_t size,
                                   size_t at)
 {
     /* Batches start small, for text in which words lie close together. */
     for (size_t batch = STEP, found; at + STEP + KEY <= size; at += batch) {
         batch = MIN(MIN(2 * batch, BATCH), (size - at - KEY) / STEP * STEP);
-        if ((found = search_batch(sieve, text + at, batch)) < batch)
+        if ((found = search_batch(prefilter, text + at, batch)) < batch)
             return at + found;
     }
     char padded[2 * STEP + KEY] = {0};
     memcpy(padded, text + at, size - at);
-    return at + search_batch(sieve, padded, size - at);
+    return at + search_batch(prefilter, padded, size - at);
 }
 #endif
 
-static size_t search_bytes(const struct sieve *sieve, const char *text, size_t size, size_t at)
+static size_t search_bytes(const struct prefilter *prefilter, const char *text, size_t size,
+                           size_t at)
 {
-    while (at < size && !hash_passes(sieve, text + at, size - at))
+    while (at < size && !hash_passes(prefilter, text + at, size - at))
         at++;
     return at;
 }
 
-size_t sieve_find(const struct sieve *sieve, const char *text, size_t size, size_t from)
+size_t prefilter_find(const struct prefilter *prefilter, const char *text, size_t size, size_t from)
 {
     if (from >= size)
         return size;
-    return WITH_VECTORS(search_vectors(sieve, text, size, from),
-                        search_bytes(sieve, text, size, from));
+    return WITH_VECTORS(search_vectors(prefilter, text, size, from),
+                        search_bytes(prefilter, text, size, from));
 }

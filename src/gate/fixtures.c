@@ -13,7 +13,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "gate/parts.h"
+#include "gate/internal.h"
 #include "jail/jail.h"
 #include "net/destination.h"
 #include "spec/options.h"
@@ -165,7 +165,7 @@ static void replace_host_keys(struct fixtures *fixtures, const struct spec *audi
                             : (entries){0};
     spec->host_ports =
         audited->host_ports.count ? one_entry(format_count(fixtures->ports[1])) : (entries){0};
-    spec->protect = spec->hide = spec->secrets = spec->minted_secrets = spec->keep_fds =
+    spec->protect = spec->hide = spec->secrets = spec->secrets_from = spec->keep_fds =
         spec->published = spec->toolchains = (entries){0};
     /* With LD_PRELOAD and a path of its own, a profile could put its code in the probe's place. */
     spec->env = spec->system_paths = (entries){0};

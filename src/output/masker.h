@@ -8,7 +8,7 @@
 /* A longer line is read in windows, each of which overlaps the next. */
 enum { WINDOW_BYTES = 64 << 10, WINDOW_OVERLAP = 8 << 10 };
 
-struct guard {
+struct line_masker {
     struct sink next;
     bool has_colours;
     struct inspector inspector;
@@ -16,8 +16,8 @@ struct guard {
     struct buffer changed, uncoloured;
 };
 
-void guard_feed(struct guard *guard, const char *text, size_t size);
-void guard_finish(struct guard *guard);
+void masker_feed(struct line_masker *masker, const char *text, size_t size);
+void masker_finish(struct line_masker *masker);
 
 /* For a short text that is all there, such as an argument. Returns it if nothing matches. */
 const char *mask_text(struct rules *rules, const char *text, enum mask_purpose purpose);

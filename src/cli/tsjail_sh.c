@@ -26,7 +26,7 @@ static const char *script_of(words arguments)
     return *arguments;
 }
 
-int stand_in_for_shell(words arguments)
+int tsjail_sh_main(words arguments)
 {
     if (equal(*arguments, "--help")) {
         puts("Usage: tsjail-sh [BASH_OPTIONS] -c TEXT | SCRIPT [ARG...]\n\n"
