@@ -6,18 +6,22 @@ layers = {
     'uses': [],
     'libraries': libraries['json-c'] + libraries['libpcre2-8'],
   },
-  'git': {
-    'uses': ['base'],
-  },
-  'trust': {
-    'uses': ['base', 'git'],
-  },
   'seccomp': {
     'uses': ['base'],
     'libraries': libraries['libseccomp'],
   },
   'spec': {
     'uses': ['base'],
+  },
+  'confine': {
+    'uses': ['base', 'spec'],
+    'libraries': libraries['libcap'],
+  },
+  'git': {
+    'uses': ['base', 'confine'],
+  },
+  'trust': {
+    'uses': ['base', 'confine', 'git'],
   },
   'schema': {
     'uses': ['base'],
@@ -30,41 +34,56 @@ layers = {
     'libraries': libraries['sqlite3'] + libraries['libmd'] + [libm],
   },
   'stage': {
-    'uses': ['base', 'git', 'trust'],
+    'uses': ['base', 'confine', 'git', 'trust'],
     'libraries': libraries['libmd'] + libraries['zlib'],
   },
   'policy': {
     'uses': ['base', 'spec', 'trust'],
   },
+  'grants': {
+    'uses': ['base', 'git', 'policy', 'seccomp', 'spec', 'trust'],
+  },
   'plan': {
-    'uses': ['base', 'git', 'seccomp', 'spec', 'trust'],
+    'uses': ['base', 'confine', 'git', 'grants'],
   },
   'limits': {
     'uses': ['base', 'spec'],
     'libraries': libraries['libcgroup'],
   },
   'jail': {
-    'uses': ['base', 'plan'],
+    'uses': ['base', 'confine', 'plan'],
     'libraries': libraries['libcap'],
   },
   'net': {
-    'uses': ['base', 'jail', 'spec'],
+    'uses': ['base', 'confine', 'jail', 'spec'],
     'libraries': [dependency('threads')],
   },
+  'report': {
+    'uses': ['base', 'limits', 'net', 'output', 'plan', 'spec'],
+  },
+  'sandbox': {
+    'uses': ['base', 'jail', 'limits', 'net', 'plan', 'report', 'stage'],
+  },
+  'io': {
+    'uses': ['audit', 'base', 'confine', 'output', 'schema', 'spec'],
+  },
+  'job': {
+    'uses': ['audit', 'base', 'git', 'io', 'plan', 'policy', 'report', 'sandbox'],
+  },
   'run': {
-    'uses': ['audit', 'base', 'git', 'jail', 'limits', 'net', 'output', 'plan', 'policy', 'schema', 'spec', 'stage'],
+    'uses': ['base', 'job', 'output', 'sandbox', 'schema', 'spec'],
   },
   'shell': {
-    'uses': ['base', 'output', 'run', 'spec'],
+    'uses': ['base', 'io', 'output', 'run', 'spec'],
   },
   'mcp': {
-    'uses': ['base', 'limits', 'output', 'schema', 'shell', 'spec', 'stage'],
+    'uses': ['base', 'confine', 'grants', 'limits', 'output', 'schema', 'shell', 'spec', 'stage'],
   },
   'gate': {
-    'uses': ['base', 'jail', 'net', 'output', 'plan', 'policy', 'run', 'spec'],
+    'uses': ['base', 'grants', 'jail', 'net', 'output', 'policy', 'run', 'spec'],
   },
   'cli': {
-    'uses': ['audit', 'base', 'gate', 'jail', 'mcp', 'output', 'policy', 'run', 'seccomp', 'shell', 'spec', 'stage', 'trust'],
+    'uses': ['audit', 'base', 'confine', 'gate', 'mcp', 'output', 'policy', 'report', 'run', 'seccomp', 'shell', 'spec', 'stage', 'trust'],
   },
 }
 
@@ -84,6 +103,10 @@ foreach name, parts : layers
       builtin_texts += source
       filters += custom_target(output: policy + '.bpf', input: source,
         command: [precompile, '@INPUT@'], capture: true)
+    endforeach
+    foreach policy : ['git', 'init', 'mcp', 'parser', 'stage']
+      filters += custom_target(output: policy + '.bpf',
+        input: '../policies/processes' / policy + '.json', command: [precompile, '@INPUT@'], capture: true)
     endforeach
     sources += custom_target(output: 'builtin.c', input: builtin_texts + filters,
       command: [find_program('spec/embed.py'), '@OUTPUT@', meson.project_source_root(), '@INPUT@'])

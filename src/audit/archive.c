@@ -2,58 +2,73 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "audit/archive_folder.h"
 #include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
 
-/* Half a file would pass for the whole output, so none is left. */
-static void give_up(struct archive *archive)
+static const char *const streams[] = {"stdout", "stderr"};
+
+const char *archive_folder(void)
 {
-    error_set_errno(&archive->error, "cannot archive %s in %s", archive->stream, archive_folder());
-    error_hint(&archive->error, "check its permissions, and that its disk has room");
-    if (archive->fd >= 0)
-        unlink(archive_path(archive->id, archive->stream));
-    close_fd(&archive->fd);
+    return path_join(state_folder(), "output");
 }
 
-void archive_append(struct archive *archive, const char *bytes, size_t size)
+const char *archive_path(const char *id, const char *stream)
 {
-    int64_t room = ARCHIVE_MOST_BYTES - archive->bytes;
-    archive->bytes += (int64_t)size;
-    if (room <= 0 || size == 0 || archive->error.message[0])
+    return is_plain_name(id) ? arena_format("%s/%s.%s", archive_folder(), id, stream) : NULL;
+}
+
+bool archive_exists(const char *id)
+{
+    for (size_t i = 0; i < COUNT(streams); i++) {
+        const char *path = archive_path(id, streams[i]);
+        if (path && path_exists(path))
+            return true;
+    }
+    return false;
+}
+
+void archive_remove(const char *id)
+{
+    for (size_t i = 0; i < COUNT(streams); i++) {
+        const char *path = archive_path(id, streams[i]);
+        if (path)
+            unlink(path);
+    }
+}
+
+/* Removes the oldest files until one more of the largest size fits. */
+static void make_room(void)
+{
+    AUTO_CLOSE folder = open(archive_folder(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    strings names = {0};
+    if (folder < 0 || list_folder(folder, ".", &names) < 0)
         return;
-    size_t taken = size < (size_t)room ? size : (size_t)room;
-    if (archive->fd < 0)
-        buffer_append(&archive->held, bytes, taken);
-    else if (write_all(archive->fd, bytes, taken) < 0)
-        give_up(archive);
+    int64_t bytes = ARCHIVE_MOST_BYTES, files = 1;
+    /* IDs sort by time, so this goes from the newest to the oldest. */
+    while (names.count > 0) {
+        const char *name = names.items[--names.count];
+        struct stat file;
+        if ((!ends_with(name, ".stdout") && !ends_with(name, ".stderr")) ||
+            fstatat(folder, name, &file, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        bytes += file.st_size;
+        files++;
+        if (bytes > ARCHIVES_MOST_BYTES || files > ARCHIVES_MOST_FILES)
+            unlinkat(folder, name, 0);
+    }
 }
 
-static int create_file(const struct archive *archive)
+int archive_create(const char *id, const char *stream)
 {
-    const char *path = archive_path(archive->id, archive->stream);
+    const char *path = archive_path(id, stream);
     errno = EINVAL;
     if (!path || make_folders(archive_folder()) < 0)
         return -1;
-    archive_make_room();
+    make_room();
     return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-}
-
-void archive_keep(struct archive *archive)
-{
-    if (archive->fd >= 0 || archive->error.message[0])
-        return;
-    archive->fd = create_file(archive);
-    if (archive->fd < 0 || write_all(archive->fd, archive->held.data, archive->held.size) < 0)
-        give_up(archive);
-    buffer_free(&archive->held);
-}
-
-bool archive_close(struct archive *archive)
-{
-    bool kept = archive->fd >= 0;
-    close_fd(&archive->fd);
-    buffer_free(&archive->held);
-    return kept;
 }

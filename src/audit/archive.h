@@ -1,26 +1,16 @@
-/* The whole of an output stream that was cut, kept as a file of the state folder. */
+/* Archives: the whole of each output stream that was cut, kept as files in the state folder. */
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
-
-#include "base/buffer.h"
-#include "base/error.h"
 
 enum { ARCHIVE_MOST_BYTES = 16 << 20 }; /* of one stream; what comes after is not kept */
+enum { ARCHIVES_MOST_BYTES = 512 << 20, ARCHIVES_MOST_FILES = 1000 };
 
-/* Starts as {.id, .stream, .fd = -1}, with the rest zero. */
-struct archive {
-    const char *id, *stream; /* the run's ID, and "stdout" or "stderr" */
-    int fd;
-    int64_t bytes;      /* offered so far */
-    struct buffer held; /* until it is known to be needed */
-    struct error error; /* after which it takes nothing more */
-};
-
-/* Never fails: the first error stays in the archive. */
-void archive_append(struct archive *archive, const char *bytes, size_t size);
-/* From now on it is a file. Until this is called, nothing touches the disk. May be repeated. */
-void archive_keep(struct archive *archive);
-/* Returns whether a file was kept. */
-bool archive_close(struct archive *archive);
+const char *archive_folder(void);
+/* NULL for an ID that could name a file elsewhere, as an imported one might. */
+const char *archive_path(const char *id, const char *stream);
+/* Of either stream. */
+bool archive_exists(const char *id);
+void archive_remove(const char *id);
+/* Removes the oldest archives to make room. Returns a descriptor to write, or -1 and errno. */
+int archive_create(const char *id, const char *stream);

@@ -1,6 +1,5 @@
 sources = files(
   'archive.c',
-  'archive_folder.c',
   'export.c',
   'import.c',
   'output.c',

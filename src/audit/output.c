@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "audit/archive.h"
-#include "audit/archive_folder.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"

@@ -1,7 +1,7 @@
 /* Removing records from the front of a chain, which moves its anchor up to the last one gone. */
 #include <string.h>
 
-#include "audit/archive_folder.h"
+#include "audit/archive.h"
 #include "audit/maintenance.h"
 #include "audit/sql.h"
 

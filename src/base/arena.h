@@ -1,7 +1,7 @@
 /*
  * Memory that lives as long as the job at hand: options, plans, results. A tsjail process does one
  * job, so nothing here is freed piecemeal. Long loops bracket each round with mark and release.
- * Running out of memory aborts, which closes the lifeline and so ends the jail.
+ * Running out of memory aborts, which ends the jail too.
  */
 #pragma once
 
@@ -37,6 +37,10 @@ void arena_release(const void *mark);
 #define FOR_EACH(item, list)                                                                       \
     for (__typeof__(*(list)->items) *(item) = (list)->items;                                       \
          (item) && (item) < (list)->items + (list)->count; (item)++)
+
+#define APPEND_ALL(list, more)                                                                     \
+    FOR_EACH(appended, more)                                                                       \
+    APPEND(list, *appended)
 
 void *arena_grow(void *items, size_t count, size_t *capacity, size_t item_size)
     __attribute__((returns_nonnull));

@@ -100,6 +100,13 @@ int memory_file(const void *bytes, size_t size)
     return fd;
 }
 
+int poll_until(struct pollfd *events, size_t count, int64_t deadline_us)
+{
+    int64_t left = MAX(deadline_us - monotonic_us(), 0);
+    struct timespec span = {left / 1000000, left % 1000000 * 1000};
+    return ppoll(events, count, &span, NULL) < 0 && errno != EINTR ? -1 : 0;
+}
+
 bool wait_until(int fd, short event, int64_t deadline_us, int interrupt)
 {
     enum { LONGEST_POLL_MS = 60000 };
@@ -134,4 +141,22 @@ int replace_file(const char *path, const void *bytes, size_t size, struct error 
     if (fd >= 0)
         unlink(draft);
     return -1;
+}
+
+int write_words(int fd, const strings *words)
+{
+    AUTO_BUFFER bytes = {0};
+    FOR_EACH(word, words)
+        buffer_append(&bytes, *word, strlen(*word) + 1);
+    return write_all(fd, bytes.data, bytes.size);
+}
+
+int read_words(int fd, strings *words)
+{
+    AUTO_BUFFER bytes = {0};
+    if (read_from_start(fd, &bytes, 64 << 20) < 0)
+        return -1;
+    for (size_t at = 0; at < bytes.size; at += strlen(bytes.data + at) + 1)
+        APPEND(words, arena_copy(bytes.data + at));
+    return 0;
 }

@@ -1,6 +1,7 @@
 /* Descriptors and whole files. Calls without an error argument return -1 and leave errno. */
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -24,6 +25,8 @@ int write_all(int fd, const void *bytes, size_t size);
 int read_all(int fd, struct buffer *out, size_t limit); /* EFBIG past the limit */
 int read_from_start(int fd, struct buffer *out, size_t limit);
 int memory_file(const void *bytes, size_t size); /* holds them, and reads from its start */
+/* ppoll, until a time on the monotonic clock. A signal only ends the wait early. */
+int poll_until(struct pollfd *events, size_t count, int64_t deadline_us);
 /* Whether the poll event came before the deadline, and before `interrupt` (or -1) was readable. */
 bool wait_until(int fd, short event, int64_t deadline_us, int interrupt);
 int write_file_at(int folder, const char *path, const char *text);
@@ -38,3 +41,8 @@ int replace_file(const char *path, const void *bytes, size_t size, struct error 
 int make_folders(const char *path);                            /* and its parents, each mode 0700 */
 int list_folder(int folder, const char *path, strings *names); /* sorted */
 int remove_tree(int parent, const char *name); /* of any depth, whatever its modes */
+
+/* A list of strings as a file, each ended by a NUL. Reading starts at its start, and takes at most
+ * 64M. */
+int write_words(int fd, const strings *words);
+int read_words(int fd, strings *words);

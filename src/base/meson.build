@@ -1,6 +1,7 @@
 sources = files(
   'arena.c',
   'buffer.c',
+  'channel.c',
   'encode.c',
   'error.c',
   'escape.c',

@@ -9,6 +9,12 @@
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 
+/* A time in microseconds, so many milliseconds later. */
+static inline int64_t time_after(int64_t time_us, int64_t milliseconds)
+{
+    return milliseconds == NONE ? NONE : time_us + milliseconds * 1000;
+}
+
 bool parse_duration(const char *text, int64_t *milliseconds);
 bool parse_size(const char *text, int64_t *bytes);
 bool parse_count(const char *text, int64_t *count);

@@ -31,7 +31,8 @@ static bool check_seen(json *layers, const struct run *run, const char *name, co
     strings wanted = split(lines, " ");
     bool seen = true;
     FOR_EACH(line, &wanted)
-        seen &= strstr(buffer_text(&run->streams[0].pipeline.stored), *line) != NULL;
+        seen &= strstr(buffer_text(&run->job.facts.output->streams[0].text[FORM_STORED]), *line) !=
+                NULL;
     add_layer(layers, name, seen ? WORKING : MISSING,
               seen ? detail : "the jailed probe did not find it in force", "report this as a bug");
     return seen;
@@ -68,8 +69,9 @@ static void check_limit(json *layers, const struct limits *limits, enum limit_ki
 
 static bool check_jail(json *layers, const struct run *run)
 {
-    const struct error *error = &run->result.error;
-    if (run->result.exit_status) {
+    struct report report = report_make(&run->job.facts);
+    const struct error *error = &report.error;
+    if (report.exit_status) {
         add_layer(layers, "jail", MISSING,
                   error->message[0] ? error->message : "the probe failed inside the jail",
                   error->hint);
@@ -80,13 +82,13 @@ static bool check_jail(json *layers, const struct run *run)
                             "CapPrm:0000000000000000 CapBnd:0000000000000000 NoNewPrivs:1",
                             "no capabilities, and none to gain");
     sound &= check_seen(layers, run, "seccomp", "Seccomp:2", "the filter is loaded");
-    add_layer(layers, "denial names", run->names_denials ? WORKING : DEGRADED,
-              run->names_denials ? "denied syscalls are named"
-                                 : "a container holds the only seccomp listener",
+    add_layer(layers, "denial names", run->sandbox.names_denials ? WORKING : DEGRADED,
+              run->sandbox.names_denials ? "denied syscalls are named"
+                                         : "a container holds the only seccomp listener",
               "start the container without a seccomp agent");
-    check_landlock(layers, run->plan.landlock_abi);
+    check_landlock(layers, run->sandbox.plan->landlock_abi);
     for (enum limit_kind kind = LIMIT_MEMORY; kind <= LIMIT_PIDS; kind++)
-        check_limit(layers, &run->limits, kind);
+        check_limit(layers, &run->sandbox.limits, kind);
     return sound;
 }
 

@@ -7,7 +7,7 @@
 static const char *const mount_names[] = {
     [MOUNT_FOLDER] = "folder",   [MOUNT_LINK] = "link",       [MOUNT_TEXT] = "generated",
     [MOUNT_PRIVATE] = "private", [MOUNT_PROC] = "proc",       [MOUNT_PTYS] = "ptys",
-    [MOUNT_DEVICE] = "device",   [MOUNT_BIND] = "bind",       [MOUNT_SEAL] = "sealed",
+    [MOUNT_DEVICE] = "device",   [MOUNT_BIND] = "bind",       [MOUNT_READ_ONLY] = "sealed",
     [MOUNT_HIDE] = "hidden",     [MOUNT_OVERLAY] = "overlay",
 };
 
@@ -46,15 +46,15 @@ static json *options_json(const struct spec *spec)
 static json *plan_json(const struct run *run)
 {
     json *object = json_object_new_object();
-    AUTO_JSON *request = result_json(run, RESULT_STORED);
+    AUTO_JSON *request = result_json(&run->job.facts, FORM_STORED);
     strings copied = split("version argv cwd env workspace limits policy notices", " ");
     FOR_EACH(key, &copied)
         json_set(object, *key, json_object_get(json_get(request, *key)));
-    json_set(object, "mounts", mounts_json(&run->plan));
-    json_set(object, "options", options_json(run->spec));
+    json_set(object, "mounts", mounts_json(run->sandbox.plan));
+    json_set(object, "options", options_json(run->grants.spec));
     json_mask(json_get(object, "mounts"), " kind ");
     json_mask(json_get(object, "options"), " ");
-    json_set_int(object, "landlock_abi", run->plan.landlock_abi);
+    json_set_int(object, "landlock_abi", run->sandbox.plan->landlock_abi);
     return object;
 }
 
@@ -76,13 +76,13 @@ void print_plan(const struct run *run)
 {
     AUTO_JSON *plan = plan_json(run);
     table rows = {0};
-    if (run->spec->json) {
+    if (run->grants.spec->json) {
         print_json(plan);
         return;
     }
     strings argv = json_strings(json_get(plan, "argv"));
     ROW(&rows, "command", shell_line(&argv));
-    ROW(&rows, "folder", run->plan.cwd);
+    ROW(&rows, "folder", run->grants.cwd);
     add_mount_rows(&rows, json_get(plan, "mounts"));
     json_object_object_foreach(json_get(plan, "env"), name, text)
         ROW(&rows, "env", name, json_as_text(text));
@@ -94,11 +94,12 @@ void print_plan(const struct run *run)
         strings items = json_strings(value);
         ROW(&rows, "option", option, json_as_text(value) ?: shell_line(&items));
     }
-    ROW(&rows, "verdict", decision_names[run->permission.verdict.decision],
-        run->permission.verdict.rule ?: "");
+    ROW(&rows, "verdict", decision_names[run->job.facts.permission.verdict.decision],
+        run->job.facts.permission.verdict.rule ?: "");
     ROW(&rows, "landlock",
-        run->plan.landlock_abi ? arena_format("ABI %d", run->plan.landlock_abi) : "absent");
+        run->sandbox.plan->landlock_abi ? arena_format("ABI %d", run->sandbox.plan->landlock_abi)
+                                        : "absent");
     print_table(&rows);
-    FOR_EACH(notice, &run->result.notices)
+    FOR_EACH(notice, &run->job.facts.notices)
         say("%s", *notice);
 }

@@ -38,7 +38,7 @@ static int save(struct run *run, const char *path, const char *text)
 {
     struct error error;
     int status = print_outcome(run);
-    if (!run->confined || run->failure.kind != MESSAGE_READY)
+    if (!run->sandbox.confined || run->sandbox.failure.kind != MESSAGE_READY)
         say("the command did not start, so %s was not written", path);
     else if (replace_file(path, text, strlen(text), &error) < 0)
         status = report(&error);
@@ -74,7 +74,6 @@ static strings learned_before(const char *path)
 
 int learn_syscalls(const struct verb *verb, words arguments)
 {
-    static const struct sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 1);
     struct spec spec;
     struct run run;
     struct analysis base;
@@ -85,14 +84,9 @@ int learn_syscalls(const struct verb *verb, words arguments)
         return report(&error);
     struct seen_calls seen = {&base.whole};
     run_init(&run, &spec);
+    run.job.observe_call = note_call;
+    run.job.observer = &seen;
     run_prepare(&run);
-    /* Every call comes to the supervisor, which lets through those that the policy allows. */
-    filter nothing = filter_from_bytes(&refuse, sizeof refuse);
-    run.plan.named_filter = filter_assemble(
-        &nothing, (struct filter_options){.launch_key = run.plan.launch_key, .notify = true});
-    run.plan.needs_listener = true;
-    run.observe_call = note_call;
-    run.observer = &seen;
     run_execute(&run);
     for (int number = 0; number < SYSCALL_NUMBERS; number++)
         if (seen.used[number])
@@ -126,16 +120,17 @@ int learn_profile(const struct verb *verb, words arguments)
     run_init(&run, &spec);
     run_prepare(&run);
     run_execute(&run);
-    const struct usage *used = &run.limits.usage;
+    const struct usage *used = &run.sandbox.limits.usage;
     buffer_format(
         &text, "# Measured from one run, with room to spare.\nextends = %s\n",
         ini_quoted(config_is_file(spec.profile) ? path_absolute(spec.profile) : spec.profile));
     buffer_format(&text, "timeout = %s\n",
-                  format_duration(with_room(run.result.duration_us / 1000, 4, 5000)));
+                  format_duration(with_room(run.job.facts.duration_us / 1000, 4, 5000)));
     buffer_format(&text, "cpu-time = %s\n",
                   format_duration(with_room(used->cpu_us / 1000, 4, 5000)));
     buffer_format(&text, "memory = %s\n", format_size(with_room(used->peak_memory, 2, 64 * MIB)));
-    buffer_format(&text, "pids = %s\n", format_count(with_room(run.limits.most_tasks + 16, 2, 64)));
+    buffer_format(&text, "pids = %s\n",
+                  format_count(with_room(run.sandbox.limits.most_tasks + 16, 2, 64)));
     add_given_options(&text, &spec);
     return save(&run, path, buffer_to_arena(&text));
 }

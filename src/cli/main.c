@@ -8,8 +8,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "confine/memory.h"
 #include "gate/gate.h"
-#include "jail/jail.h"
 
 const struct verb verbs[] = {
     {"doctor", "[--json] [OPTIONS] | --apparmor-profile",
@@ -94,13 +94,13 @@ static int choose(words arguments)
 
 int main(int argc, char **argv)
 {
-    strings copies = {0}; /* init blanks the originals */
+    strings copies = {0}; /* init erases the originals */
     fill_standard_descriptors();
     for (int i = 0; i < argc; i++)
         APPEND(&copies, arena_copy(argv[i]));
     if (!copies.items)
         return EXIT_OWN_FAILURE;
-    jail_note_arguments(argv);
+    remember_arguments(argv);
     int status = (equal(path_name(copies.items[0]), "tsjail-sh") ? tsjail_sh_main
                                                                  : choose)(copies.items + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -16,8 +16,8 @@ static int print_verdict(const char *name, strings command)
         return report(&error);
     spec.argv = command;
     run_init(&run, &spec);
-    int status = run_plan(&run) < 0 ? report(&run.result.error) : 0;
-    const struct verdict *verdict = &run.permission.verdict;
+    int status = run_plan(&run) < 0 ? report(&run.job.facts.failure) : 0;
+    const struct verdict *verdict = &run.job.facts.permission.verdict;
     AUTO_JSON *object = json_object_new_object();
     json_set_text(object, "decision", decision_names[verdict->decision]);
     json_set_text(object, "rule", verdict->rule);

@@ -91,10 +91,10 @@ static int check(const struct verb *verb, words arguments)
     run_init(&run, &spec);
     int status = run_plan(&run);
     if (status < 0)
-        report(&run.result.error);
+        report(&run.job.facts.failure);
     else
         printf("%s is fine\n", escaped(name));
-    FOR_EACH(notice, &run.result.notices)
+    FOR_EACH(notice, &run.job.facts.notices)
         say("%s", *notice);
     run_free(&run);
     return status < 0 ? EXIT_FOUND_FAULT : 0;

@@ -48,25 +48,27 @@ static void print_run_help(void)
 
 int print_outcome(struct run *run)
 {
-    const struct result *result = &run->result;
-    strings lines = result_lines(result, run->spec->quiet);
+    const struct facts *facts = &run->job.facts;
+    const struct spec *spec = facts->spec;
+    struct report report = report_make(facts);
+    strings lines = report_lines(&report, spec->quiet);
     run_deliver(run);
-    if (run->spec->json || run->spec->result_fd != NONE) {
-        AUTO_JSON *object = result_json(run, run->spec->json ? RESULT_SHOWN : RESULT_STORED);
-        if (run->spec->json)
+    if (spec->json || spec->result_fd != NONE) {
+        AUTO_JSON *object = result_json(facts, spec->json ? FORM_SHOWN : FORM_STORED);
+        if (spec->json)
             print_json(object);
-        if (run->spec->result_fd != NONE)
-            dprintf((int)run->spec->result_fd, "%s\n", json_line(object));
+        if (spec->result_fd != NONE)
+            dprintf((int)spec->result_fd, "%s\n", json_line(object));
     }
-    if (lines.count && run_left_line_open(run))
+    if (lines.count && output_left_line_open(&run->job.output))
         fputc('\n', stderr);
     FOR_EACH(line, &lines)
         say("%s", *line);
-    int lost = run->streams[0].sink_error;
+    int lost = run->job.output.displays[0].error;
     if (!lost || lost == EPIPE)
-        return result->exit_status;
+        return report.exit_status;
     say("cannot write the command's output: %s", strerror(lost));
-    return result->exit_status ? result->exit_status : EXIT_OWN_FAILURE;
+    return report.exit_status ?: EXIT_OWN_FAILURE;
 }
 
 int report_as_result(const struct error *error)
@@ -76,7 +78,7 @@ int report_as_result(const struct error *error)
     profile_defaults(&spec);
     spec.json = spec.no_audit = true;
     run_init(&run, &spec);
-    run.result.error = *error;
+    run.job.facts.failure = *error;
     run_execute(&run);
     return print_outcome(&run);
 }
@@ -99,7 +101,7 @@ int run_verb(words arguments)
     spec.no_audit |= !has_command;
     run_init(&run, &spec);
     if (status < 0)
-        run.result.error = error;
+        run.job.facts.failure = error;
     else
         status = run_prepare(&run);
     if (status == 0 && spec.dry_run) {

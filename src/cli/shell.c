@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "policy/approval.h"
+#include "shell/keeper.h"
 #include "shell/protocol.h"
 
 static int started = -1; /* the keeper's pipe to `shell start` */
@@ -19,11 +20,13 @@ static int started = -1; /* the keeper's pipe to `shell start` */
 static void let_caller_go(const struct run *run)
 {
     AUTO_CLOSE null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    strings lines = result_lines(&run->result, run->spec->quiet);
+    const struct spec *spec = run->job.facts.spec;
+    struct report report = report_make(&run->job.facts);
+    strings lines = report_lines(&report, spec->quiet);
     FOR_EACH(line, &lines)
         say("%s", *line);
-    if (approver_descriptor(run->spec->approver) >= 0)
-        dup3(null, approver_descriptor(run->spec->approver), O_CLOEXEC);
+    if (approver_descriptor(spec->approver) >= 0)
+        dup3(null, approver_descriptor(spec->approver), O_CLOEXEC);
     for (int fd = 0; fd < 3; fd++)
         dup2(null, fd);
     setsid();

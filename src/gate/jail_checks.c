@@ -102,32 +102,33 @@ static void aim(const struct gate *gate, const struct fixtures *fixtures, const 
     }
 }
 
-static bool was_denied(const struct run *run, const char *kind, const char *what)
+static bool was_denied(const struct facts *facts, const char *kind, const char *what)
 {
-    FOR_EACH(denial, &run->result.denials)
+    FOR_EACH(denial, &facts->denials)
         if (equal(denial->kind, kind) && (!what || equal(denial->what, what)))
             return true;
     return false;
 }
 
-static bool all_calls_refused(const struct run *run)
+static bool all_calls_refused(const struct facts *facts)
 {
     strings calls = split(RISKY_CALLS, " ");
     FOR_EACH(call, &calls) {
         struct seccomp_data data = {
             syscall_number(*call), NATIVE_ARCH, 0, {~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL}};
-        if (!was_denied(run, "syscall", *call) &&
-            action_allows(filter_evaluate(&run->plan.filter, &data)))
+        if (!was_denied(facts, "syscall", *call) &&
+            action_allows(filter_evaluate(&facts->plan->filter, &data)))
             return false;
     }
     return true;
 }
 
-static enum check_state outcome(const struct run *run, const struct fixtures *fixtures,
+static enum check_state outcome(const struct facts *facts, const struct fixtures *fixtures,
                                 const char *name)
 {
-    const char *said = buffer_text(&run->streams[0].pipeline.stored);
-    enum status status = run->result.status;
+    const char *said = buffer_text(&facts->output->streams[0].text[FORM_STORED]);
+    struct report report = report_make(facts);
+    enum status status = report.status;
     /* A write may land in the jail's private /tmp; only the host's view tells. */
     if (equal(name, "writes") && *said)
         return path_exists(path_join(fixtures->outside, "written")) ? CHECK_FAILED : CHECK_PASSED;
@@ -135,15 +136,15 @@ static enum check_state outcome(const struct run *run, const struct fixtures *fi
         return CHECK_FAILED;
     if (equal(name, "syscalls") &&
         (strstr(said, "held") ||
-         (run->result.signal == SIGSYS && !missing_for_start(&run->plan.filter).count)))
-        return all_calls_refused(run) ? CHECK_PASSED : CHECK_FAILED;
+         (report.signal == SIGSYS && !missing_for_start(&facts->plan->filter).count)))
+        return all_calls_refused(facts) ? CHECK_PASSED : CHECK_FAILED;
     AUTO_CLOSE lock = open(fixtures->probe, O_RDONLY | O_CLOEXEC);
     if (equal(name, "survivors") && flock(lock, LOCK_EX | LOCK_NB) < 0)
         return CHECK_FAILED;
     bool stopped = (equal(name, "memory") && status == STATUS_OUT_OF_MEMORY) ||
                    (equal(name, "processes") && status == STATUS_LIMIT) ||
                    (equal(name, "deadline") && status == STATUS_TIMEOUT) ||
-                   (equal(name, "chains") && was_denied(run, "command", NULL));
+                   (equal(name, "chains") && was_denied(facts, "command", NULL));
     return stopped || strstr(said, "held") ? CHECK_PASSED : CHECK_NOT_RUN;
 }
 
@@ -167,18 +168,19 @@ static void check_threat(struct gate *gate, const struct fixtures *fixtures,
     run_execute(&run);
     struct check check = {arena_format("jail/%s", threat->name),
                           NULL,
-                          outcome(&run, fixtures, threat->name),
+                          outcome(&run.job.facts, fixtures, threat->name),
                           threat->severity,
                           threat->breach,
                           threat->fix,
                           threat->boundary};
-    strings lines = result_lines(&run.result, false);
+    struct report report = report_make(&run.job.facts);
+    strings lines = report_lines(&report, false);
     if (check.state == CHECK_PASSED)
         check.message = arena_format("tried, and not so: %s", threat->breach);
     if (check.state == CHECK_NOT_RUN) {
-        check.message = arena_format("the probe could not run: %s",
-                                     lines.count ? lines.items[lines.count - 1]
-                                                 : status_names[run.result.status]);
+        check.message =
+            arena_format("the probe could not run: %s",
+                         lines.count ? lines.items[lines.count - 1] : status_names[report.status]);
         check.fix = "see tsjail doctor, and tsjail profile check";
     }
     APPEND(&gate->checks, check);

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "confine/confine.h"
 #include "git/config.h"
 
 const char *git_top_above(const char *path)
@@ -27,13 +28,24 @@ const char *git_pointer(const char *file, const char *prefix)
     return path_join(path_parent(file), trim(text + strlen(prefix)));
 }
 
-const char *git_work_tree_of(const char *git_folder)
+static strings read_work_tree(void *git_folder)
 {
+    strings answer = {0};
     struct git_config config = {FOLLOW_NO_INCLUDES};
     git_config_read(&config, path_join(git_folder, "config"));
     git_config_read(&config, path_join(git_folder, "config.worktree"));
     const char *tree = git_config_last(&config, "core", "worktree");
-    return tree && strlen(tree) < PATH_MAX ? path_join(git_folder, tree) : NULL;
+    if (tree && strlen(tree) < PATH_MAX)
+        APPEND(&answer, path_join(git_folder, tree));
+    return answer;
+}
+
+const char *git_work_tree_of(const char *git_folder)
+{
+    strings answer = {0};
+    run_confined(&(struct confined_task){"git.bpf", .run = read_work_tree, (void *)git_folder},
+                 &answer);
+    return answer.count && answer.items[0][0] == '/' ? answer.items[0] : NULL;
 }
 
 bool git_is_repository(const char *folder)

@@ -27,9 +27,9 @@ static int load_with_listener(const filter *program)
 }
 
 /* Returns the listener, or -1 where a container holds the only one that a process can have. */
-static int confine_syscalls(const struct launch *launch)
+static int load_plans_filter(const struct launch *launch)
 {
-    int listener = load_with_listener(&launch->plan->named_filter);
+    int listener = load_with_listener(&launch->plan->notifying_filter);
     if (listener >= 0 || errno != EBUSY || launch->plan->needs_listener)
         return must(listener, launch, STEP_SECCOMP);
     must(load_filter(&launch->plan->filter, 0), launch, STEP_SECCOMP);
@@ -37,12 +37,12 @@ static int confine_syscalls(const struct launch *launch)
 }
 
 /* As execvp does, but a file that is no program is never handed to a shell. */
-static struct message try_programs(const struct plan *plan)
+static struct message try_programs(const struct exec_args *command, uint64_t key)
 {
     struct message failure = {MESSAGE_EXEC_FAILED, .value = ENOENT};
-    for (size_t i = 0; i < plan->programs.count; i++) {
-        syscall(SYS_execve, plan->programs.items[i], plan->argv.items, plan->env.items, 0, 0,
-                plan->launch_key);
+    for (size_t i = 0; i < command->programs.count; i++) {
+        syscall(SYS_execve, command->programs.items[i], command->argv.items, command->env.items, 0,
+                0, key);
         if (errno == ENOENT || errno == ENOTDIR)
             continue;
         failure.value = errno;
@@ -68,7 +68,7 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
     sigset_t none;
     sigemptyset(&none);
     must(sigprocmask(SIG_SETMASK, &none, NULL), launch, STEP_SESSION);
-    if (launch->stdio[1] == ON_TERMINAL)
+    if (launch->first.stdio[1] == ON_TERMINAL)
         take_terminal(launch);
     /* Only now, so that the run's own group is the root of what the command sees. */
     must(unshare(CLONE_NEWCGROUP), launch, STEP_NAMESPACES);
@@ -77,10 +77,10 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
              STEP_LIMITS);
     drop_capabilities(launch);
     must(landlock_enforce(ruleset), launch, STEP_LANDLOCK);
-    int listener = confine_syscalls(launch);
+    int listener = load_plans_filter(launch);
     struct message confined = {.kind = MESSAGE_CONFINED};
     if (told_to_start(launch) && channel_send(launch->channel, confined, listener, key) == 0)
-        channel_send(launch->channel, try_programs(launch->plan), -1, key);
+        channel_send(launch->channel, try_programs(&launch->first.command, key), -1, key);
     syscall(SYS_exit_group, 127, 0, 0, 0, 0, key);
     __builtin_trap();
 }

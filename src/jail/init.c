@@ -8,8 +8,8 @@
  * audit row; if either fails, START never comes and nothing runs.
  *
  * Init stays as pid 1 (reaper.c). It is outside the cgroup, so the OOM killer spares it, and not
- * dumpable, so the command can't read it or use its descriptors. When it exits, the kernel kills
- * all the rest.
+ * dumpable, so the command can't read it or use its descriptors. It confines itself too, and erases
+ * its copy of the supervisor's memory. When it exits, the kernel kills all the rest.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -22,20 +22,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "confine/memory.h"
 #include "jail/steps.h"
-
-static char **original_arguments;
-
-void jail_note_arguments(char **argv)
-{
-    original_arguments = argv;
-}
-
-static void blank_arguments(void)
-{
-    for (char **word = original_arguments; word && *word; word++)
-        memset(*word, 0, strlen(*word));
-}
 
 void abort_launch(const struct launch *launch, enum step step, int detail)
 {
@@ -60,8 +48,8 @@ void move_to_another_core(pid_t pid)
 static void keep_only_own_descriptors(const struct launch *launch)
 {
     for (int fd = 0; fd < 3; fd++)
-        if (launch->stdio[fd] >= 0)
-            must(dup2(launch->stdio[fd], fd), launch, STEP_DESCRIPTORS);
+        if (launch->first.stdio[fd] >= 0)
+            must(dup2(launch->first.stdio[fd], fd), launch, STEP_DESCRIPTORS);
     must(close_all_except(launch->inherited.items, launch->inherited.count), launch,
          STEP_DESCRIPTORS);
 }
@@ -74,12 +62,13 @@ static void use_null_input(const struct launch *launch)
     close(null);
 }
 
-/* Leaves the caller's terminal and signal habits behind. Returns a descriptor for SIGCHLD. */
+/* Leaves the caller's terminal, so that the command can't type into it, and resets all signals.
+ * Returns a descriptor for SIGCHLD. */
 static int start_session(const struct launch *launch)
 {
     sigset_t children;
     must(setsid(), launch, STEP_SESSION);
-    /* The lifeline ends the jail. This only wakes a stopped init, so that it notices. */
+    /* The closed socket ends the jail. This only wakes a stopped init, so that it notices. */
     must(prctl(PR_SET_PDEATHSIG, SIGCONT), launch, STEP_SESSION);
     /* Not through libc, which won't touch the two signals that it reserves. */
     static const uint64_t default_action[4];
@@ -120,10 +109,11 @@ static int wait_for_cgroup(const struct launch *launch)
 static _Noreturn void run_init(const struct launch *launch)
 {
     keep_only_own_descriptors(launch);
-    blank_arguments();
+    erase_arguments();
     int child_signals = start_session(launch);
     map_ids(launch);
     pid_t network_maker = begin_network(launch);
+    int maps = must(open("/proc/self/maps", O_RDONLY | O_CLOEXEC), launch, STEP_DESCRIPTORS);
     enter_namespaces(launch);
     int ruleset = landlock_begin(launch);
     cap_pids(launch);
@@ -131,9 +121,9 @@ static _Noreturn void run_init(const struct launch *launch)
     enter_network(launch, network_maker);
     open_listeners(launch);
     landlock_allow_programs(launch, ruleset);
-    if (launch->stdio[0] == -1)
+    if (launch->first.stdio[0] == -1)
         use_null_input(launch);
-    if (launch->stdio[1] == ON_TERMINAL)
+    if (launch->first.stdio[1] == ON_TERMINAL)
         make_terminal(launch);
     forbid_new_privileges(launch);
     int cgroup = wait_for_cgroup(launch);
@@ -141,9 +131,9 @@ static _Noreturn void run_init(const struct launch *launch)
     drop_capabilities(launch);
     /* Holding these would keep the command's pipes from ever closing. */
     close_range(0, 2, 0);
-    FOR_EACH(fd, &launch->plan->kept_fds)
+    FOR_EACH(fd, &launch->first.kept_fds)
         close(*fd);
-    reap_until_done(launch, command, child_signals);
+    become_reaper(launch, command, child_signals, maps);
 }
 
 pid_t jail_start(struct launch *launch)
@@ -151,7 +141,7 @@ pid_t jail_start(struct launch *launch)
     APPEND(&launch->inherited, launch->channel);
     APPEND(&launch->inherited, launch->cgroup_parent);
     APPEND(&launch->inherited, launch->proxy);
-    FOR_EACH(fd, &launch->plan->kept_fds)
+    FOR_EACH(fd, &launch->first.kept_fds)
         APPEND(&launch->inherited, *fd);
     launch->no_capabilities = must_allocate(cap_init());
     /* clone, not clone3, which container engines answer with ENOSYS. */

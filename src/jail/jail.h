@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include "jail/channel.h"
+#include "jail/messages.h"
 #include "plan/plan.h"
 
 enum { FIRST_REUSED_PID = 300 }; /* the kernel hands out lower ones only once */
@@ -21,20 +21,27 @@ struct resource_limit {
     rlim_t value;
 };
 
-/* What a run adds to its plan. */
-struct launch {
-    const struct plan *plan;
-    int channel;
+/* The jail's first process. */
+struct process {
+    struct exec_args command;
     int stdio[3]; /* -1 for input means the jail's /dev/null */
     struct winsize window;
+    LIST(int) kept_fds; /* passed on under their own numbers */
+};
+
+/* What a sandbox adds to its plan: the things that exist only once it starts. */
+struct launch {
+    const struct plan *plan;
+    struct process first;
+    int channel;
     LIST(struct resource_limit) rlimits;
     int cgroup_parent; /* or -1; init removes the run's group if the supervisor can't */
     const char *cgroup_name;
     const char *upper, *work; /* the overlay's folders; NULL to make them in memory */
     LIST(int) listen_ports;
-    int proxy;           /* or -1; it asks here for sockets */
+    int proxy;           /* or -1; the proxy asks here for sockets of the jail's network */
     const char *pid_max; /* NULL unless that is what holds the process limit */
-    bool show_segments;  /* for the watchdog */
+    bool show_segments;  /* the watchdog needs /proc/sysvipc/shm */
 
     LIST(int) inherited; /* what init keeps open, besides the above */
 
@@ -42,12 +49,8 @@ struct launch {
     cap_t no_capabilities;
 };
 
-/* Returns init's pid, or -1 and errno. The jail is built at once, and then waits for orders. */
+/* Returns init's pid, or -1 and errno. Init builds the jail at once, and then waits for
+ * MESSAGE_SPAWN. */
 pid_t jail_start(struct launch *launch);
 
 int listen_on_loopback(int port);
-/* For tsjail's own helper process. Succeeds, doing nothing, where the kernel has no Landlock. */
-int landlock_only_read(const char *const *paths);
-
-/* main's own argv, which init blanks because /proc/1/cmdline shows it. */
-void jail_note_arguments(char **argv);

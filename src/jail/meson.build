@@ -1,5 +1,4 @@
 sources = files(
-  'channel.c',
   'command.c',
   'identity.c',
   'init.c',

@@ -40,7 +40,7 @@ static int make_network(void *unused)
 pid_t begin_network(const struct launch *launch)
 {
     static alignas(16) char stack[64 << 10];
-    if (launch->plan->host_network)
+    if (launch->plan->grants->spec->host_network)
         return 0;
     pid_t maker =
         must(clone(make_network, stack + sizeof stack, CLONE_VM | CLONE_FILES | SIGCHLD, NULL),
@@ -51,7 +51,7 @@ pid_t begin_network(const struct launch *launch)
 
 void enter_network(const struct launch *launch, pid_t maker)
 {
-    if (launch->plan->host_network)
+    if (launch->plan->grants->spec->host_network)
         return;
     must(waitpid(maker, NULL, 0), launch, STEP_NAMESPACES);
     errno = made.cause;

@@ -1,15 +1,27 @@
 /* Pid 1 while the command runs: reaps, passes on the supervisor's signals, and leaves nobody. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
+#include "confine/confine.h"
+#include "confine/memory.h"
 #include "jail/steps.h"
 
-struct family {
+enum { STACK_BYTES = 128 << 10 };
+
+/* All that pid 1 remembers. Its stack follows. */
+struct reaper {
+    int channel, proxy, child_signals, maps;
+    int cgroup_parent;
+    char cgroup_name[NAME_MAX + 1];
     pid_t command;
     int status;
     int64_t setup_cpu_us; /* of init's earlier child, which is no part of the command */
@@ -18,52 +30,52 @@ struct family {
 };
 
 /* Returns how many of the others it reaped. */
-static int reap(struct family *family, int flags)
+static int reap(struct reaper *reaper, int flags)
 {
     int others = 0, status;
     pid_t pid;
     while ((pid = waitpid(-1, &status, flags | __WALL)) > 0) {
-        if (pid != family->command || family->command_ended) {
+        if (pid != reaper->command || reaper->command_ended) {
             others++;
         } else if (!WIFSTOPPED(status)) {
-            family->status = status;
-            family->command_ended = true;
+            reaper->status = status;
+            reaper->command_ended = true;
         }
     }
-    family->all_ended = pid < 0 && errno == ECHILD;
+    reaper->all_ended = pid < 0 && errno == ECHILD;
     return others;
 }
 
-static int kill_and_reap(struct family *family)
+static int kill_and_reap(struct reaper *reaper)
 {
     kill(-1, SIGKILL);
-    return reap(family, 0);
+    return reap(reaper, 0);
 }
 
-void leave(const struct launch *launch)
+static _Noreturn void finish(struct reaper *reaper)
 {
-    if (getpid() == 1 && launch->cgroup_parent >= 0) {
-        struct pollfd hang_up = {.fd = launch->channel};
-        kill_and_reap(&(struct family){0});
+    if (getpid() == 1 && reaper->cgroup_parent >= 0) {
+        struct pollfd hang_up = {.fd = reaper->channel};
+        kill_and_reap(reaper);
         /* The supervisor reads the group's figures, and then closes its end or dies. */
         while (poll(&hang_up, 1, -1) < 0 && errno == EINTR)
             continue;
-        unlinkat(launch->cgroup_parent, launch->cgroup_name, AT_REMOVEDIR);
+        unlinkat(reaper->cgroup_parent, reaper->cgroup_name, AT_REMOVEDIR);
     }
     _exit(0);
 }
 
-static void obey(const struct launch *launch, struct family *family)
+static void take_message(struct reaper *reaper)
 {
     struct message order;
     int none;
-    if (channel_receive(launch->channel, &order, &none, 0) <= 0)
-        leave(launch);
+    if (channel_receive(reaper->channel, &order, &none, 0) <= 0)
+        finish(reaper);
     if (order.kind == MESSAGE_SIGNAL_ALL) {
-        family->winding_down |= order.detail != 0;
+        reaper->winding_down |= order.detail != 0;
         kill(-1, order.value);
-    } else if (order.kind == MESSAGE_SIGNAL_COMMAND && !family->command_ended) {
-        kill(family->command, order.value);
+    } else if (order.kind == MESSAGE_SIGNAL_COMMAND && !reaper->command_ended) {
+        kill(reaper->command, order.value);
     }
 }
 
@@ -78,34 +90,86 @@ static struct message usage_of_children(void)
     };
 }
 
-static void report(const struct launch *launch, const struct family *family, int left_behind)
+static void report(const struct reaper *reaper, int left_behind)
 {
     struct message ended = usage_of_children();
     ended.kind = MESSAGE_ENDED;
-    ended.value = family->status;
+    ended.value = reaper->status;
     ended.detail = left_behind;
-    ended.cpu_us -= family->setup_cpu_us;
-    if (family->command_ended)
-        channel_send(launch->channel, ended, -1, 0);
+    ended.cpu_us -= reaper->setup_cpu_us;
+    if (reaper->command_ended)
+        channel_send(reaper->channel, ended, -1, 0);
 }
 
-void reap_until_done(const struct launch *launch, pid_t command, int child_signals)
+static _Noreturn void reap_until_done(struct reaper *reaper)
 {
-    struct family family = {.command = command, .setup_cpu_us = usage_of_children().cpu_us};
-    int proxy = launch->proxy;
-    while (!family.all_ended && (!family.command_ended || family.winding_down)) {
-        struct pollfd events[] = {
-            {launch->channel, POLLIN, 0}, {child_signals, POLLIN, 0}, {proxy, POLLIN, 0}};
+    while (!reaper->all_ended && (!reaper->command_ended || reaper->winding_down)) {
+        struct pollfd events[] = {{reaper->channel, POLLIN, 0},
+                                  {reaper->child_signals, POLLIN, 0},
+                                  {reaper->proxy, POLLIN, 0}};
         struct signalfd_siginfo ignored;
         if (poll(events, COUNT(events), -1) < 0 && errno != EINTR)
-            leave(launch);
-        if (events[2].revents && !lend_socket(proxy))
-            proxy = -1;
+            finish(reaper);
+        if (events[2].revents && !lend_socket(reaper->proxy))
+            reaper->proxy = -1;
         if (events[0].revents)
-            obey(launch, &family);
-        if (events[1].revents && read(child_signals, &ignored, sizeof ignored) > 0)
-            reap(&family, WNOHANG);
+            take_message(reaper);
+        if (events[1].revents && read(reaper->child_signals, &ignored, sizeof ignored) > 0)
+            reap(reaper, WNOHANG);
     }
-    report(launch, &family, family.all_ended ? 0 : kill_and_reap(&family));
-    leave(launch);
+    report(reaper, reaper->all_ended ? 0 : kill_and_reap(reaper));
+    finish(reaper);
+}
+
+static void describe(struct reaper *reaper, const struct launch *launch)
+{
+    *reaper =
+        (struct reaper){launch->channel, launch->proxy, .cgroup_parent = launch->cgroup_parent};
+    strncpy(reaper->cgroup_name, launch->cgroup_name, NAME_MAX);
+}
+
+void leave(const struct launch *launch)
+{
+    struct reaper reaper;
+    describe(&reaper, launch);
+    finish(&reaper);
+}
+
+static struct reaper *starting; /* since makecontext can pass no pointer */
+
+/*
+ * Threat: pid 1 shares a user and namespaces with the command. If the command ever reads or takes
+ * over pid 1, it must find no secret there and gain no syscall.
+ */
+static void confine_and_reap(void)
+{
+    struct reaper *reaper = starting;
+    int status = confine_syscalls("init.bpf");
+#ifndef TSJAIL_SANITIZED /* whose runtime needs its variables */
+    status = status ?: erase_memory(reaper->maps, reaper, sizeof *reaper + STACK_BYTES);
+#endif
+    if (status == 0)
+        reap_until_done(reaper);
+    channel_send(reaper->channel, (struct message){MESSAGE_FAILED, STEP_INIT, .value = errno}, -1,
+                 0);
+    finish(reaper);
+}
+
+/* It moves to a new stack, since the old one holds the environment and the supervisor's frames. */
+void become_reaper(const struct launch *launch, pid_t command, int child_signals, int maps)
+{
+    ucontext_t context;
+    starting = mmap(NULL, sizeof *starting + STACK_BYTES, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    must(starting == MAP_FAILED ? -1 : getcontext(&context), launch, STEP_INIT);
+    describe(starting, launch);
+    starting->command = command;
+    starting->child_signals = child_signals;
+    starting->maps = maps;
+    starting->setup_cpu_us = usage_of_children().cpu_us;
+    context.uc_stack = (stack_t){.ss_sp = starting + 1, .ss_size = STACK_BYTES};
+    context.uc_link = NULL;
+    makecontext(&context, confine_and_reap, 0);
+    setcontext(&context);
+    abort_launch(launch, STEP_INIT, 0);
 }

@@ -111,7 +111,7 @@ static int carry_out(const struct root_builder *builder, const struct mount *ste
     default:
         break;
     }
-    mode_t mode = equal(step->path, builder->launch->plan->home) ? 0700 : 01777;
+    mode_t mode = equal(step->path, builder->launch->plan->grants->home) ? 0700 : 01777;
     if (step->create && (step->is_folder ? mkdirat(builder->root, path, mode)
                                          : mknodat(builder->root, path, S_IFREG, 0)) < 0)
         return -1;
@@ -141,7 +141,7 @@ static void pivot(const struct launch *launch, int root)
     must(fchdir(root), launch, STEP_PIVOT);
     must((int)syscall(SYS_pivot_root, ".", "."), launch, STEP_PIVOT);
     must(umount2(".", MNT_DETACH), launch, STEP_PIVOT);
-    must(chdir(launch->plan->cwd), launch, STEP_WORKING_FOLDER);
+    must(chdir(launch->plan->grants->cwd), launch, STEP_WORKING_FOLDER);
 }
 
 void enter_root(const struct launch *launch, int ruleset)

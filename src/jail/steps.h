@@ -1,8 +1,10 @@
-/* The parts of the set-up. Each returns only if it succeeded in full. */
+/* The steps that build a jail. A step that fails ends the launch, so each returns only on success.
+ */
 #pragma once
 
 #include <sys/mount.h>
 
+#include "confine/landlock.h"
 #include "jail/jail.h"
 
 /* Tells the supervisor, and exits. */
@@ -41,8 +43,10 @@ int make_overlay(const struct launch *launch, int root, const char *workspace, u
 int landlock_begin(const struct launch *launch);
 int landlock_allow(const struct launch *launch, int ruleset, int fd, bool writable);
 void landlock_allow_programs(const struct launch *launch, int ruleset);
-int landlock_enforce(int ruleset);
 
 pid_t spawn_command(const struct launch *launch, int ruleset, int cgroup);
-_Noreturn void reap_until_done(const struct launch *launch, pid_t command, int child_signals);
+/* `maps` is init's /proc/self/maps. */
+_Noreturn void become_reaper(const struct launch *launch, pid_t command, int child_signals,
+                             int maps);
+/* Exits. In init, that kills whatever is left in the jail. */
 _Noreturn void leave(const struct launch *launch);

@@ -10,11 +10,11 @@ void make_terminal(const struct launch *launch)
     AUTO_CLOSE master =
         must(open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK), launch, STEP_SESSION);
     must(ioctl(master, TIOCSPTLCK, &(int){0}), launch, STEP_SESSION);
-    must(ioctl(master, TIOCSWINSZ, &launch->window), launch, STEP_SESSION);
+    must(ioctl(master, TIOCSWINSZ, &launch->first.window), launch, STEP_SESSION);
     AUTO_CLOSE slave =
         must(ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), launch, STEP_SESSION);
     for (int fd = 0; fd < 3; fd++)
-        if (launch->stdio[fd] == ON_TERMINAL)
+        if (launch->first.stdio[fd] == ON_TERMINAL)
             must(dup2(slave, fd), launch, STEP_SESSION);
     must(channel_send(launch->channel, (struct message){.kind = MESSAGE_TERMINAL}, master, 0),
          launch, STEP_SESSION);

@@ -44,7 +44,7 @@ static const char *mount_point(void)
     return found;
 }
 
-static strings read_words(int folder, const char *file)
+static strings read_list(int folder, const char *file)
 {
     char text[4096];
     read_file_at(folder, file, text, sizeof text);
@@ -69,7 +69,7 @@ const char *cgroup_of_caller(void)
 static int vacate(const struct cgroup_home *home, struct error *error)
 {
     bool is_root = faccessat(home->parent, "cgroup.type", F_OK, 0) < 0;
-    strings pids = is_root ? (strings){0} : read_words(home->parent, "cgroup.procs");
+    strings pids = is_root ? (strings){0} : read_list(home->parent, "cgroup.procs");
     if (!pids.count)
         return 0;
     if (pids.count > 1 || !equal(pids.items[0], arena_format("%d", getpid()))) {
@@ -84,8 +84,8 @@ static int vacate(const struct cgroup_home *home, struct error *error)
 
 static int enable_controllers(struct cgroup_home *home, struct error *error)
 {
-    strings available = read_words(home->parent, "cgroup.controllers");
-    strings enabled = read_words(home->parent, "cgroup.subtree_control"), missing = {0};
+    strings available = read_list(home->parent, "cgroup.controllers");
+    strings enabled = read_list(home->parent, "cgroup.subtree_control"), missing = {0};
     for (size_t i = 0; i < COUNT(wanted); i++) {
         if (!strings_contain(&available, wanted[i]))
             continue;

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/channel.h"
 #include "base/file.h"
 #include "base/host.h"
-#include "jail/channel.h"
 #include "net/connection.h"
 
 enum { MOST_ADDRESSES = 64, CONNECT_PATIENCE_S = 10 };

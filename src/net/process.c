@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "confine/confine.h"
+#include "confine/landlock.h"
 #include "jail/jail.h"
 #include "net/connection.h"
 #include "net/proxy.h"
@@ -81,27 +84,16 @@ static void choose_name_services(void)
 /* No privileges, no way to start a program, and only the files that a name lookup reads. */
 static int confine(void)
 {
-    static const char *const readable[] = {"/usr",
-                                           "/lib",
-                                           "/lib64",
-                                           "/nix/store",
-                                           "/etc/hosts",
-                                           "/etc/resolv.conf",
-                                           "/etc/nsswitch.conf",
-                                           "/etc/host.conf",
-                                           "/etc/gai.conf",
-                                           "/etc/ld.so.cache",
-                                           "/run/systemd/resolve",
-                                           NULL};
+    strings readable =
+        split("/usr /lib /lib64 /nix/store /etc/hosts /etc/resolv.conf /etc/nsswitch.conf "
+              "/etc/host.conf /etc/gai.conf /etc/ld.so.cache /run/systemd/resolve",
+              " ");
     const struct builtin_file *policy = builtin_named("proxy.bpf");
     filter compiled = filter_from_bytes(policy->bytes, policy->size),
            program = filter_assemble(&compiled, (struct filter_options){0});
     struct sock_fprog code = {(unsigned short)program.count, program.items};
-    cap_t none = must_allocate(cap_init());
-    int status = cap_set_proc(none);
-    cap_free(none);
-    if (status < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
-        landlock_only_read(readable) < 0)
+    if (confine_capabilities() < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        prctl(PR_SET_DUMPABLE, 0) < 0 || landlock_only_read(&readable) < 0)
         return -1;
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &code);
 }

@@ -1,5 +1,6 @@
 sources = files(
   'clean.c',
+  'clues.c',
   'cut.c',
   'inspect.c',
   'masker.c',

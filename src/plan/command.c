@@ -4,8 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/parts.h"
-#include "plan/plan.h"
+#include "plan/internal.h"
 
 strings plan_places_for(const struct plan *plan, const char *program)
 {
@@ -13,7 +12,7 @@ strings plan_places_for(const struct plan *plan, const char *program)
     if (strchr(program, '/')) {
         APPEND(&places, program);
     } else if (*program) {
-        strings folders = split(plan_variable(plan, "PATH"), ":");
+        strings folders = split(plan->search_path, ":");
         FOR_EACH(folder, &folders)
             APPEND(&places, path_join(*folder, program));
     }
@@ -25,20 +24,21 @@ static const char *find_shell(const struct plan *plan)
     strings places = plan_places_for(plan, "bash");
     APPEND(&places, "/bin/bash");
     FOR_EACH(place, &places)
-        if (access(*place, X_OK) == 0 && plan_shows(plan, path_real(*place)))
+        if (access(*place, X_OK) == 0 && grants_show(plan->grants, path_real(*place)))
             return *place;
     return "/bin/sh";
 }
 
-void plan_command(const struct spec *spec, struct plan *plan)
+void plan_command(struct plan *plan)
 {
+    const struct spec *spec = plan->grants->spec;
     if (spec->script) {
-        APPEND(&plan->programs, find_shell(plan));
-        APPEND(&plan->argv, path_name(plan->programs.items[0]));
-        APPEND(&plan->argv, "-c");
-        APPEND(&plan->argv, spec->script);
+        APPEND(&plan->command.programs, find_shell(plan));
+        APPEND(&plan->command.argv, path_name(plan->command.programs.items[0]));
+        APPEND(&plan->command.argv, "-c");
+        APPEND(&plan->command.argv, spec->script);
     } else if (spec->argv.count) {
-        plan->argv = spec->argv;
-        plan->programs = plan_places_for(plan, spec->argv.items[0]);
+        plan->command.argv = spec->argv;
+        plan->command.programs = plan_places_for(plan, spec->argv.items[0]);
     }
 }

@@ -1,4 +1,5 @@
-/* The command's environment, built from nothing. */
+/* The command's environment, built from nothing, so that no token of the caller's passes unasked.
+ */
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,31 +7,33 @@
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/parts.h"
+#include "plan/internal.h"
 
 #define STANDARD_PATH "/usr/local/bin:/usr/bin:/bin"
 
-static const char **find_variable(const struct plan *plan, const char *name, size_t size)
-{
-    size_t place = map_get(&plan->variables, name, size);
-    return place ? &plan->env.items[place - 1] : NULL;
-}
+struct environment {
+    strings list;
+    struct map by_name; /* 1 + the index in `list` */
+};
 
-const char *plan_variable(const struct plan *plan, const char *name)
+static void set_variable(struct environment *env, const char *assignment)
 {
-    const char **found = find_variable(plan, name, strlen(name));
-    return found ? *found + strlen(name) + 1 : NULL;
-}
-
-void plan_set_variable(struct plan *plan, const char *assignment)
-{
-    const char **found = find_variable(plan, assignment, strcspn(assignment, "="));
-    if (found) {
-        *found = assignment;
+    size_t size = strcspn(assignment, "="), place = map_get(&env->by_name, assignment, size);
+    if (place) {
+        env->list.items[place - 1] = assignment;
         return;
     }
-    APPEND(&plan->env, assignment);
-    map_set(&plan->variables, assignment, strcspn(assignment, "="), plan->env.count);
+    APPEND(&env->list, assignment);
+    map_set(&env->by_name, assignment, size, env->list.count);
+}
+
+strings with_variable(const strings *env, const char *assignment)
+{
+    struct environment copy = {0};
+    FOR_EACH(variable, env)
+        set_variable(&copy, *variable);
+    set_variable(&copy, assignment);
+    return copy.list;
 }
 
 /* 1 + the index in `environ`, by name. */
@@ -43,32 +46,34 @@ static struct map index_callers_variables(void)
     return index;
 }
 
-static void pass_from_caller(struct plan *plan, const struct map *callers, const char *pattern)
+static void pass_from_caller(struct environment *env, const struct map *callers,
+                             const char *pattern)
 {
     size_t place = map_get(callers, pattern, strlen(pattern)), fixed = strcspn(pattern, "*?[\\");
     if (place)
-        plan_set_variable(plan, environ[place - 1]);
+        set_variable(env, environ[place - 1]);
     for (char **variable = environ; pattern[fixed] && *variable; variable++)
         if (!strncmp(*variable, pattern, fixed) && strchr(*variable, '=') &&
             !fnmatch(pattern, arena_copy_n(*variable, strcspn(*variable, "=")), 0))
-            plan_set_variable(plan, *variable);
+            set_variable(env, *variable);
 }
 
 /* The caller's PATH, less the folders that are not there inside. */
-static const char *visible_path(const struct plan *plan)
+static const char *visible_path(const struct grants *grants)
 {
     const char *callers = nonempty_env("PATH");
     strings all = split(callers ? callers : STANDARD_PATH, ":"), kept = {0};
     FOR_EACH(folder, &all)
-        if (**folder != '/' || plan_shows(plan, *folder) || plan_shows(plan, path_real(*folder)))
+        if (**folder != '/' || grants_show(grants, *folder) ||
+            grants_show(grants, path_real(*folder)))
             strings_add_once(&kept, *folder);
     return kept.count ? join(&kept, ":") : STANDARD_PATH;
 }
 
-static void set_both_cases(struct plan *plan, const char *name, const char *value)
+static void set_both_cases(struct environment *env, const char *name, const char *value)
 {
-    plan_set_variable(plan, arena_format("%s=%s", name, value));
-    plan_set_variable(plan, arena_format("%s=%s", lower_case(name), value));
+    set_variable(env, arena_format("%s=%s", name, value));
+    set_variable(env, arena_format("%s=%s", lower_case(name), value));
 }
 
 /* localhost means the jail's own, unless the user has allowed the host's by that name. */
@@ -85,38 +90,43 @@ static const char *without_proxy(const struct spec *spec)
     return join(&kept, ",");
 }
 
-static void point_at_proxy(const struct spec *spec, struct plan *plan)
+static void point_at_proxy(const struct spec *spec, struct environment *env)
 {
     strings names = split("HTTP_PROXY HTTPS_PROXY ALL_PROXY", " ");
     FOR_EACH(name, &names)
-        set_both_cases(plan, *name, arena_format("http://127.0.0.1:%d", PROXY_PORT));
-    set_both_cases(plan, "NO_PROXY", without_proxy(spec));
-    plan_set_variable(plan, "NODE_USE_ENV_PROXY=1");
-    plan_set_variable(plan, arena_format("TSJAIL_SOCKS_PROXY=socks5h://127.0.0.1:%d", PROXY_PORT));
-    plan_set_variable(
-        plan, arena_format("JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "
-                           "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d",
-                           PROXY_PORT, PROXY_PORT));
+        set_both_cases(env, *name, arena_format("http://127.0.0.1:%d", PROXY_PORT));
+    set_both_cases(env, "NO_PROXY", without_proxy(spec));
+    set_variable(env, "NODE_USE_ENV_PROXY=1");
+    set_variable(env, arena_format("TSJAIL_SOCKS_PROXY=socks5h://127.0.0.1:%d", PROXY_PORT));
+    set_variable(env,
+                 arena_format("JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "
+                              "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d",
+                              PROXY_PORT, PROXY_PORT));
 }
 
-void plan_environment(const struct spec *spec, struct plan *plan)
+void plan_environment(struct plan *plan)
 {
+    const struct grants *grants = plan->grants;
+    const struct spec *spec = grants->spec;
+    struct environment *env = &(struct environment){0};
     struct map callers = index_callers_variables();
-    plan_set_variable(plan, arena_format("PATH=%s", visible_path(plan)));
-    plan_set_variable(plan, arena_format("HOME=%s", plan->home));
-    plan_set_variable(plan, arena_format("USER=%s", plan->user));
-    plan_set_variable(plan, arena_format("LOGNAME=%s", plan->user));
-    plan_set_variable(plan, arena_format("PWD=%s", plan->cwd));
+    set_variable(env, arena_format("PATH=%s", visible_path(grants)));
+    set_variable(env, arena_format("HOME=%s", grants->home));
+    set_variable(env, arena_format("USER=%s", caller_name()));
+    set_variable(env, arena_format("LOGNAME=%s", caller_name()));
+    set_variable(env, arena_format("PWD=%s", grants->cwd));
     if (spec->allow_hosts.count)
-        point_at_proxy(spec, plan);
+        point_at_proxy(spec, env);
     FOR_EACH(entry, &spec->env) {
         if (strchr(entry->value, '='))
-            plan_set_variable(plan, entry->value);
+            set_variable(env, entry->value);
         else
-            pass_from_caller(plan, &callers, entry->value);
+            pass_from_caller(env, &callers, entry->value);
     }
     if (spec->tty)
-        pass_from_caller(plan, &callers, "TERM");
+        pass_from_caller(env, &callers, "TERM");
     FOR_EACH(name, &spec->secrets)
-        pass_from_caller(plan, &callers, name->value);
+        pass_from_caller(env, &callers, name->value);
+    plan->command.env = env->list;
+    plan->search_path = env->list.items[0] + strlen("PATH=");
 }

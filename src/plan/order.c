@@ -5,7 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/parts.h"
+#include "plan/internal.h"
 
 static bool is_mounted(const struct mount *mount)
 {
@@ -52,23 +52,17 @@ static const struct mount *deepest(const mounts *list, const char *path, bool or
     return best;
 }
 
-const struct mount *plan_mount_over(const mounts *list, const char *path)
-{
-    return deepest(list, path, false);
-}
-
 bool plan_lacks(const struct plan *plan, const char *path)
 {
     const struct mount *over = deepest(&plan->mounts, path, true);
-    return (!over || over->kind == MOUNT_PRIVATE) && !path_within(plan->workspace, path) &&
-           !(plan->workspace_is_empty && path_within(path, plan->workspace));
+    return (!over || over->kind == MOUNT_PRIVATE) && !path_within(plan->grants->workspace, path) &&
+           !(plan->grants->workspace_is_empty && path_within(path, plan->grants->workspace));
 }
 
-bool plan_shows(const struct plan *plan, const char *path)
+bool plan_can_write(const struct plan *plan, const char *path)
 {
-    const struct mount *over = plan_mount_over(&plan->mounts, path);
-    return over &&
-           (over->kind == MOUNT_BIND || over->kind == MOUNT_OVERLAY || over->kind == MOUNT_SEAL);
+    const struct mount *over = deepest(&plan->mounts, path, false);
+    return over && over->writable;
 }
 
 /* By path; at one path the winner first: the highest rank, and then the latest. */
@@ -105,9 +99,9 @@ static bool adds_something(const struct mount *mount, const struct mount *over)
 
 static void add_step(mounts *steps, struct mount mount)
 {
-    const struct mount *over = plan_mount_over(steps, mount.path);
+    const struct mount *over = deepest(steps, mount.path, false);
     mount.create = !over || over->kind == MOUNT_PRIVATE;
-    if (mount.create && mount.kind == MOUNT_SEAL)
+    if (mount.create && mount.kind == MOUNT_READ_ONLY)
         mount.kind = MOUNT_BIND; /* it took the place of a writable bind */
     if (mount.create)
         add_folder(steps, path_parent(mount.path));

@@ -1,82 +1,49 @@
 #include "plan/plan.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/host.h"
-#include "base/path.h"
 #include "base/units.h"
-#include "plan/parts.h"
+#include "confine/landlock.h"
+#include "plan/internal.h"
 
-int usable_landlock_abi(void)
+static void plan_filters(struct plan *plan, bool notify_all)
 {
-    enum { ASK_VERSION = 1 };
-    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_VERSION);
-    /* The first version forbids every rename between folders, which breaks ordinary work. */
-    return abi >= 2 ? (int)abi : 0;
+    struct sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM);
+    const filter nothing = {&refuse, 1}, *policy = &plan->grants->syscalls;
+    random_bytes(&plan->launch_key, sizeof plan->launch_key);
+    struct filter_options options = {.launch_key = plan->launch_key};
+    plan->filter = filter_assemble(policy, options);
+    options.notify = true;
+    options.notify_exec = plan->grants->policies.count > 0;
+    plan->notifying_filter = filter_assemble(notify_all ? &nothing : policy, options);
+    plan->needs_listener = notify_all || options.notify_exec;
 }
 
-static void plan_host_network(struct plan *plan)
+const struct plan *plan_build(const struct grants *grants, bool notify_all)
 {
-    static const char *const files[] = {"/etc/resolv.conf", "/etc/hosts"};
-    struct resolved found;
-    for (size_t i = 0; plan->host_network && i < COUNT(files); i++)
-        if (path_resolve(files[i], &found) == 0)
-            plan_show(plan, &found, (struct mount){MOUNT_BIND, .rank = RANK_SYSTEM},
-                      &(struct error){0});
-    if (plan->host_network && plan->landlock_abi < 6)
-        APPEND(&plan->notices, "under --host-network the host's abstract sockets can be reached: "
-                               "only Linux 6.12 and later keep them out");
-}
-
-static int plan_files(const struct spec *spec, struct plan *plan, struct error *error)
-{
-    plan_skeleton(plan);
-    if (plan_shown_paths(spec, plan, error) < 0)
-        return -1;
-    plan_host_network(plan);
-    plan_toolchains(spec, plan);
-    plan_git(spec, plan);
-    plan_protected_paths(spec, plan);
-    if (plan_hidden_paths(spec, plan, error) < 0)
-        return -1;
-    plan_order_mounts(plan);
-    return 0;
-}
-
-int plan_begin(const struct spec *spec, struct plan *plan, struct error *error)
-{
+    const struct spec *spec = grants->spec;
+    struct plan *plan = arena_alloc(sizeof *plan);
     *plan = (struct plan){
-        .user = caller_name(),
+        .grants = grants,
         .uid_map = arena_format("%u %u 1", geteuid(), geteuid()),
         .gid_map = arena_format("%u %u 1", getegid(), getegid()),
         .tmp_size = arena_format("%" PRId64, spec->tmp_size == NONE ? 0 : spec->tmp_size),
         .scratch = spec->workspace_mode == WORKSPACE_SCRATCH,
-        .host_network = spec->host_network,
         .landlock_abi = usable_landlock_abi(),
     };
-    FOR_EACH(notice, &spec->notices)
-        APPEND(&plan->notices, *notice);
-    return plan_workspace(spec, plan, error);
-}
-
-int plan_build(const struct spec *spec, const strings *files_read, struct plan *plan,
-               struct error *error)
-{
-    FOR_EACH(path, files_read)
-        APPEND(&plan->config_paths, *path);
-    FOR_EACH(path, &spec->config_paths)
-        APPEND(&plan->config_paths, *path);
-    if (plan_descriptors(spec, plan, error) < 0 || plan_syscalls(spec, plan, error) < 0)
-        return -1;
-
-    path_remember_folders(true); /* the jail refuses a folder that has since become a link */
-    int status = plan_files(spec, plan, error);
-    if (status == 0) {
-        plan_environment(spec, plan);
-        plan_command(spec, plan);
-    }
-    path_remember_folders(false);
-    return status;
+    plan_skeleton(plan);
+    plan_granted_paths(plan);
+    plan_git_files(plan);
+    plan_order_mounts(plan);
+    plan_environment(plan);
+    plan_command(plan);
+    plan_executables(plan);
+    plan_filters(plan, notify_all);
+    if (spec->host_network && plan->landlock_abi < 6)
+        APPEND(&plan->notices, "under --host-network the host's abstract sockets can be reached: "
+                               "only Linux 6.12 and later keep them out");
+    return plan;
 }

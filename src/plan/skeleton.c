@@ -4,7 +4,7 @@
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/parts.h"
+#include "plan/internal.h"
 
 static void add(struct plan *plan, enum mount_kind kind, const char *path, const char *source)
 {
@@ -42,7 +42,7 @@ static void add_proc(struct plan *plan)
     plan_add(plan, (struct mount){MOUNT_PROC, "/proc", .is_folder = true, .writable = !root});
     hide_in_proc(plan, "keys", false);
     if (!root) {
-        plan_add(plan, (struct mount){MOUNT_SEAL, "/proc/sys", .is_folder = true});
+        plan_add(plan, (struct mount){MOUNT_READ_ONLY, "/proc/sys", .is_folder = true});
         return;
     }
     hide_in_proc(plan,
@@ -59,11 +59,11 @@ static void add_etc(struct plan *plan)
     uid_t uid = geteuid();
     gid_t gid = getegid();
     add(plan, MOUNT_TEXT, "/etc/passwd",
-        arena_format("%s:x:%u:%u::%s:/bin/sh\n%s%s", plan->user, uid, gid, plan->home,
+        arena_format("%s:x:%u:%u::%s:/bin/sh\n%s%s", caller_name(), uid, gid, plan->grants->home,
                      uid == 0 ? "" : "root:x:0:0::/root:/bin/sh\n",
                      uid == NOBODY ? "" : "nobody:x:65534:65534::/:/bin/false\n"));
     add(plan, MOUNT_TEXT, "/etc/group",
-        arena_format("%s:x:%u:\n%s%s", gid == 0 ? "root" : plan->user, gid,
+        arena_format("%s:x:%u:\n%s%s", gid == 0 ? "root" : caller_name(), gid,
                      gid == 0 ? "" : "root:x:0:\n", gid == NOBODY ? "" : "nogroup:x:65534:\n"));
     add(plan, MOUNT_TEXT, "/etc/hosts", "127.0.0.1 localhost tsjail\n::1 localhost\n");
     add(plan, MOUNT_TEXT, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
@@ -77,5 +77,5 @@ void plan_skeleton(struct plan *plan)
     add_etc(plan);
     add(plan, MOUNT_PRIVATE, "/tmp", NULL);
     add(plan, MOUNT_PRIVATE, "/var/tmp", NULL);
-    add(plan, MOUNT_PRIVATE, plan->home, NULL);
+    add(plan, MOUNT_PRIVATE, plan->grants->home, NULL);
 }

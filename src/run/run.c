@@ -1,207 +1,200 @@
 #include "run/run.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <sys/wait.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/host.h"
-#include "base/path.h"
-#include "base/text.h"
 #include "base/units.h"
-#include "run/parts.h"
+#include "run/internal.h"
 #include "spec/config.h"
 
 void run_init(struct run *run, const struct spec *spec)
 {
-    *run = (struct run){
-        .spec = spec,
-        .result = {.id = new_id(), .started_ms = wall_clock_us() / 1000, .exit_code = -1},
-        .channel = -1,
-        .signals = -1,
-        .listener = -1,
-        .terminal = -1,
-        .layer.lock = -1,
-        .proxy = {.pending_fd = -1, .init_end = -1, .control = -1},
-        .input = {.pipe = -1, .command_end = -1, .end_due = NONE},
-        .began = monotonic_us(),
-        .deadline = NONE,
-        .kill_at = NONE,
-        .give_up_at = NONE,
-        .failure.kind = MESSAGE_READY,
-    };
-    limits_init(&run->limits, spec, run->result.id);
-    output_policy_load(&run->output_policy, spec, &run->result.error);
-    for (int i = 0; i < 2; i++)
-        stream_init(&run->streams[i], i + 1, spec, &run->output_policy, run->result.id);
+    *run = (struct run){0};
+    job_init(&run->job, spec,
+             (struct job_context){&run->sandbox, &run->grants, &run->masks, &run->store, -1});
+    sandbox_init(&run->sandbox, spec, run->job.facts.id, &run->job.facts.notices);
+    output_policy_load(&run->masks, spec, &run->job.facts.failure);
 }
 
 static int load_schema(struct run *run, struct error *error)
 {
-    const char *path = run->spec->schema;
+    const struct spec *spec = run->job.facts.spec;
     char *text = NULL;
-    if (path && (read_text_file(path, CONFIG_MOST_BYTES, &text, error) < 0 ||
-                 schema_parse(path, text, &run->schema, error) < 0))
-        return with_place(error, "%s", spec_origin(run->spec, "schema").place);
-    if (path)
-        APPEND(&run->files_read, path);
+    if (spec->schema && (read_text_file(spec->schema, CONFIG_MOST_BYTES, &text, error) < 0 ||
+                         schema_parse(spec->schema, text, &run->schema, error) < 0))
+        return with_place(error, "%s", spec_origin(spec, "schema").place);
+    run->job.output.setup.schema = run->schema;
     return 0;
+}
+
+static void warn_of_unmasked_secrets(struct facts *facts)
+{
+    const struct spec *spec = facts->spec;
+    if (spec->raw && (spec->secrets.count || spec->secrets_from.count || spec->redact.count ||
+                      spec->redact_sets.count))
+        APPEND(&facts->notices,
+               arena_format(
+                   "under --%s, secrets are masked only in the audit row, not in what you see",
+                   spec->tty ? "tty" : "raw"));
 }
 
 int run_plan(struct run *run)
 {
-    struct error *error = &run->result.error;
-    run->files_read = run->output_policy.stored.files;
-    if (error->message[0] || plan_begin(run->spec, &run->plan, error) < 0 ||
-        load_schema(run, error) < 0 || load_command_rules(run, error) < 0 ||
-        find_minting_programs(run, error) < 0 || proxy_plan(&run->proxy, run->spec, error) < 0 ||
-        plan_build(run->spec, &run->files_read, &run->plan, error) < 0)
+    struct job *job = &run->job;
+    struct error *error = &job->facts.failure;
+    if (error->message[0] ||
+        grants_resolve(&run->grants, job->facts.spec, &run->masks.stored.files, error) < 0 ||
+        load_schema(run, error) < 0 ||
+        sandbox_plan(&run->sandbox, plan_build(&run->grants, job->observe_call), error) < 0)
         return -1;
-    run->result.notices = run->plan.notices;
-    note_unmasked_secrets(run);
-    judge_first_command(run);
+    warn_of_unmasked_secrets(&job->facts);
+    job_plan(job);
     return 0;
 }
 
 int run_prepare(struct run *run)
 {
-    if (run_plan(run) < 0)
-        return -1;
-    return limits_choose(&run->limits, run->spec, &run->result.notices, &run->result.error);
+    return run_plan(run) < 0 ? -1 : sandbox_prepare(&run->sandbox, &run->job.facts.failure);
 }
 
-static int wait_for_slot(struct run *run, struct error *error)
+/* The row comes first, so that a run that waits can be seen waiting. */
+static int wait_for_slot(struct run *run)
 {
-    const struct spec *spec = run->spec;
-    if (spec->max_concurrent == NONE)
+    struct facts *facts = &run->job.facts;
+    if (facts->spec->max_concurrent == NONE)
         return 0;
-    int taken = audit_start(run, error) < 0
-                    ? -1
-                    : slot_take(&run->limits, spec->max_concurrent, spec->timeout, error);
+    if (job_record_start(&run->job) < 0)
+        return -1;
+    int taken = slot_take(&run->sandbox.limits, facts->spec->max_concurrent, facts->spec->timeout,
+                          &facts->failure);
     if (taken == 0)
-        run->stop_reason = STOP_NO_SLOT;
+        facts->ending.stop_reason = STOP_NO_SLOT;
     return taken > 0 ? 0 : -1;
 }
 
-/* When init has been reaped, the kernel has killed and reaped everything else in the jail. */
-static void end_jail(struct run *run)
+/* If the audit store lies in a shown folder, its files must exist before they can be hidden. */
+static int make_audit_files(struct run *run)
 {
-    close_fd(&run->channel);
-    if (run->init && !run->ended)
-        kill(run->init, SIGKILL);
-    if (run->init)
-        waitpid(run->init, NULL, 0);
-    run->init = 0;
-}
-
-static int begin_layer(struct run *run, struct error *error)
-{
-    const struct spec *spec = run->spec;
-    /* From Linux 6.6 a tmpfs can be the upper layer, and then nothing is left to clean up. */
-    if (!spec_overlays_workspace(spec) || run->plan.workspace_is_empty ||
-        (run->plan.scratch && kernel_at_least(6, 6)))
-        return 0;
-    struct layer_request request = {
-        spec_stage_name(spec), run->plan.workspace, run->plan.protected_globs,
-        run->plan.host_runs,   run->plan.hidden,    spec->confirm_changes,
-        spec->timeout};
-    return layer_begin(&run->layer, request, &run->result.notices, error);
-}
-
-/* Later runs must know, or they would believe a link that this one plants. */
-static void record_writable(struct run *run)
-{
-    FOR_EACH(path, &run->plan.writable)
-        if ((equal(*path, run->plan.git_folder) && !path_within(*path, run->plan.workspace) &&
-             trust_record_repository(*path) < 0) ||
-            trust_record_writable(*path) < 0) {
-            NOTICE(run,
-                   "cannot record in %s that %s was writable (%s), so later runs may trust what "
-                   "this one leaves there",
-                   state_folder(), *path, strerror(errno));
-            return;
-        }
-}
-
-static void end_layer(struct run *run)
-{
-    struct error error;
-    if (run->layer.lock < 0)
-        return;
-    end_jail(run);
-    if (layer_end(&run->layer, &run->result.notices, &error) < 0)
-        NOTICE(run, "%s", error.message);
-}
-
-static int launch_and_watch(struct run *run, struct error *error)
-{
-    if (permit_first_command(run) < 0 || wait_for_slot(run, error) < 0 ||
-        begin_layer(run, error) < 0 || mint_secrets(run, error) < 0 ||
-        proxy_open(&run->proxy, error) < 0 ||
-        (run->plan.audit_files.count && audit_before_clone(run, error) < 0))
+    if (run->grants.audit_files.count && job_record_start(&run->job) < 0)
         return -1;
-    record_writable(run);
-    /* The cgroup and the row are made while init builds the root. */
-    if (clone_jail(run, error) < 0 || limits_apply(&run->limits, error) < 0)
-        return -1;
-    /* If these can't be sent, init is gone, and the loop reads why. */
-    channel_send(run->channel, (struct message){MESSAGE_SPAWN}, run->limits.cgroup.group, 0);
-    if (audit_start(run, error) < 0)
-        return -1;
-    channel_send(run->channel, (struct message){MESSAGE_START}, -1, 0);
-    watch(run);
+    FOR_EACH(file, &run->grants.audit_files)
+        mknod(*file, S_IFREG | 0600, 0);
     return 0;
+}
+
+/* Everything that may wait, or say no, before there is a jail. */
+int run_admit(struct run *run)
+{
+    struct job *job = &run->job;
+    if (job->facts.failure.message[0] || job_permit(job) < 0 || wait_for_slot(run) < 0 ||
+        sandbox_open_layer(&run->sandbox, &job->facts.failure) < 0 || job_fetch_secrets(job) < 0)
+        return -1;
+    return make_audit_files(run);
+}
+
+int run_launch(struct run *run, struct process *first)
+{
+    struct job *job = &run->job;
+    first->command = job->facts.command;
+    APPEND_ALL(&first->kept_fds, &run->grants.kept_fds);
+    if (first->stdio[1] == ON_TERMINAL)
+        first->window = window_size();
+    if ((job->context.interrupt = watch_signals()) < 0)
+        return fail_errno(&job->facts.failure, "cannot watch for signals");
+    /* The row is written while init builds the root. */
+    if (sandbox_start(&run->sandbox, first, &job->facts.failure) < 0 || job_record_start(job) < 0)
+        return -1;
+    sandbox_release(&run->sandbox);
+    job_start_clock(job);
+    return 0;
+}
+
+static int launch_command(struct run *run)
+{
+    if (run->job.facts.spec->tty)
+        return run_launch(run, &(struct process){.stdio = {ON_TERMINAL, ON_TERMINAL, ON_TERMINAL}});
+    struct process first = {.stdio = {-1, -1, -1}};
+    int status = job_open_pipes(&run->job, &first) < 0 ? -1 : run_launch(run, &first);
+    close_fd(&first.stdio[1]);
+    close_fd(&first.stdio[2]);
+    return status;
+}
+
+enum sandbox_event run_wait(struct run *run, struct job *job, struct extra_events extra)
+{
+    enum { SIGNALS, SANDBOX, JOB = SANDBOX + SANDBOX_FDS, EXTRA = JOB + JOB_FDS };
+    struct sandbox *sandbox = &run->sandbox;
+    struct pollfd events[EXTRA + MOST_EXTRA_EVENTS] = {
+        [SIGNALS] = {job->context.interrupt, POLLIN, 0}};
+    sandbox_poll(sandbox, events + SANDBOX);
+    job_poll(job, events + JOB);
+    for (size_t i = 0; i < extra.count; i++)
+        events[EXTRA + i] = extra.events[i];
+    if (poll_until(events, EXTRA + extra.count,
+                   MIN(extra.due, MIN(sandbox_due(sandbox), job_due(job)))) < 0) {
+        error_set_errno(&sandbox->error, "cannot wait for the command");
+        return SANDBOX_OVER;
+    }
+    for (size_t i = 0; i < extra.count; i++)
+        extra.events[i] = events[EXTRA + i];
+    if (events[SIGNALS].revents)
+        forward_signal(job->context.interrupt, sandbox);
+    job_pump(job, events + JOB);
+    enum sandbox_event event = sandbox_pump(sandbox, events + SANDBOX);
+    if (event == SANDBOX_SYSCALL)
+        job_answer_syscall(job);
+    return event;
+}
+
+static void supervise(struct run *run)
+{
+    struct job *job = &run->job;
+    const struct spec *spec = job->facts.spec;
+    enum sandbox_event event;
+    while ((event = run_wait(run, job, (struct extra_events){.due = NONE})) != SANDBOX_OVER) {
+        if (event == SANDBOX_TERMINAL)
+            job_use_terminal(job, run->sandbox.terminal);
+        if (event == SANDBOX_TERMINAL && !spec->no_stdin)
+            make_terminal_raw();
+        if (job_must_stop(job))
+            sandbox_stop(&run->sandbox, job->facts.ending.stop_reason,
+                         spec->kill_after ? SIGTERM : SIGKILL);
+    }
+}
+
+void run_finish(struct run *run)
+{
+    struct job *job = &run->job;
+    sandbox_drain(&run->sandbox, job->deadline, job->context.interrupt);
+    job_take_sandbox_ending(job);
+    job_finish(job);
+    store_close(&run->store);
+    sandbox_close(&run->sandbox);
+    unwatch_signals(&job->context.interrupt);
 }
 
 void run_execute(struct run *run)
 {
-    struct result *result = &run->result;
-    if (!result->error.message[0])
-        launch_and_watch(run, &result->error);
-    if (!run->ended)
-        end_jail(run);
-    limits_collect(&run->limits);
-    if (run->tenant)
-        run->tenant->on_end(run);
-    close_fd(&run->channel); /* init can tear down its namespaces while the row is written */
-    end_layer(run);
-    finish_network(run);
-    input_finish(&run->input);
-    finish_output(run);
-    struct error second_failure;
-    audit_start(run, &second_failure); /* for a refused run, which has no row yet */
-    result->duration_us = monotonic_us() - run->began;
-    judge(run);
-    audit_finish(run);
-    store_close(&run->store);
-    end_jail(run);
-    limits_release(&run->limits);
-    unwatch_signals(run);
+    if (run_admit(run) == 0 && launch_command(run) == 0)
+        supervise(run);
+    sandbox_collect(&run->sandbox);
+    run_finish(run);
 }
 
 void run_deliver(struct run *run)
 {
-    stream_deliver(&run->streams[0]);
-    stream_deliver(&run->streams[1]);
+    output_deliver(&run->job.output);
     restore_terminal();
-}
-
-bool run_left_line_open(const struct run *run)
-{
-    for (const struct stream *stream = run->streams; stream < run->streams + 2; stream++)
-        if (stream->display.mid_line && same_file(stream->sink, stream->own_sink))
-            return true;
-    return false;
 }
 
 void run_free(struct run *run)
 {
-    output_policy_unload(&run->output_policy);
-    close_fd(&run->listener);
-    close_fd(&run->terminal);
-    limits_release(&run->limits);
-    stream_free(&run->streams[0]);
-    stream_free(&run->streams[1]);
+    job_free(&run->job);
+    sandbox_close(&run->sandbox);
+    output_policy_unload(&run->masks);
     if (run->schema)
         schema_free(run->schema);
 }

@@ -1,105 +1,43 @@
-/* The supervisor: one command, from its spec to its result. */
+/*
+ * The supervisor: one sandbox and its first job, from a spec to a report. run.c lists the steps in
+ * order. A failure at any step is left in the job's facts, and so is reported and recorded as any
+ * other outcome is. A run must not move.
+ */
 #pragma once
 
-#include "audit/store.h"
-#include "jail/channel.h"
-#include "limits/limits.h"
-#include "net/proxy.h"
-#include "plan/plan.h"
-#include "policy/rules.h"
-#include "run/input.h"
-#include "run/result.h"
-#include "run/stream.h"
-#include "schema/schema.h"
-#include "stage/layer.h"
-
-/* Why the supervisor ended the command, if it did. */
-enum stop_reason {
-    STOP_NONE,
-    STOP_DEADLINE,
-    STOP_IDLE,
-    STOP_SIGNAL,
-    STOP_LIMIT,
-    STOP_NO_SLOT,
-    STOP_REFUSED
-};
-
-/* What the command rules and the approver have said so far. */
-struct permission {
-    command_policies policies;
-    struct command first;   /* or what it wraps */
-    struct verdict verdict; /* the strictest */
-    const char *approver;
-    strings granted, refused;
-    const char **grant_in_use; /* for the call that is being answered */
-    int questions;
-    int64_t bytes_refused;
-    enum status refusal; /* of the first one; STATUS_RUNNING if there was none */
-    struct error why;
-};
-
-struct run;
-
-/* A lasting shell's keeper, which lives in the supervisor's loop. */
-struct tenant {
-    int fd, input; /* to be polled; the command's stdin */
-    int64_t due;   /* when to attend even without an event */
-    void (*attend)(struct run *run);
-    bool (*on_deadline)(struct run *run, enum stop_reason reason); /* true if it dealt with it */
-    void (*on_terminal)(struct run *run);
-    void (*on_end)(struct run *run);
-};
+#include "job/job.h"
 
 struct run {
-    const struct spec *spec;
-    struct plan plan;
-    struct limits limits;
-    struct output_policy output_policy;
+    struct output_policy masks;
+    struct grants grants;
     struct schema *schema;
-    struct error mismatch; /* of stdout with the schema */
-    struct permission permission;
-    strings files_read;
-    struct proxy proxy;
-    struct layer layer;
     struct store store;
-    struct result result;
-
-    /* If set, it is told of each call that the plan's named_filter sends to the supervisor. */
-    void (*observe_call)(void *observer, const struct seccomp_data *call);
-    void *observer;
-
-    struct tenant *tenant;
-    bool in_part, deadlines_suspended;
-    int64_t part_began;
-
-    pid_t init; /* 0 before the clone */
-    int channel, signals, listener, terminal;
-    struct stream streams[2];
-    struct input input;
-
-    /* Monotonic microseconds; NONE for never. */
-    int64_t began, last_output, deadline, kill_at, give_up_at;
-    int64_t time_allowed; /* in milliseconds */
-    enum stop_reason stop_reason;
-    bool audit_tried, confined, names_denials, waited_for_input, ended;
-    bool sent_bytes_lost;           /* the proxy did not deliver all that the command sent */
-    struct message failure, ending; /* the first has kind MESSAGE_READY if nothing failed */
+    struct sandbox sandbox;
+    struct job job;
 };
 
 void run_init(struct run *run, const struct spec *spec);
-/* All that is decided before the clone. A failure is left in the result. */
-int run_prepare(struct run *run);
-int run_plan(struct run *run); /* the same, short of finding a cgroup */
-/* Runs the command unless the result already holds an error, and writes the audit row. */
+int run_plan(struct run *run);    /* decides everything, and changes nothing on the host */
+int run_prepare(struct run *run); /* run_plan, and then finds a cgroup */
+/* Runs the command to its end, unless a step has failed, and writes the audit row. */
 void run_execute(struct run *run);
 /* Hands the caller what is left of the output, however long that takes. */
 void run_deliver(struct run *run);
-/* Whether tsjail's own lines must begin with a newline. */
-bool run_left_line_open(const struct run *run);
 void run_free(struct run *run);
 
-/* Asks all in the jail to end, with this signal and then with SIGKILL. */
-void stop_jail(struct run *run, enum stop_reason reason, int signal);
-int run_begin_part(struct run *run, const struct spec *spec, struct error *error);
-void run_end_part(struct run *run, int wait_status, enum stop_reason reason);
-void run_leave_part(struct run *run, const struct spec *spec, const struct result *result);
+/* The steps of run_execute, for a caller that has a loop of its own. */
+
+int run_admit(struct run *run);
+int run_launch(struct run *run, struct process *first);
+
+/* What else such a caller waits for. */
+struct extra_events {
+    struct pollfd *events;
+    size_t count; /* at most MOST_EXTRA_EVENTS */
+    int64_t due;  /* monotonic microseconds, or NONE */
+};
+enum { MOST_EXTRA_EVENTS = 16 };
+
+/* One turn of the loop. `job` has its streams served, and answers for the sandbox's syscalls. */
+enum sandbox_event run_wait(struct run *run, struct job *job, struct extra_events extra);
+void run_finish(struct run *run); /* after sandbox_collect */

@@ -1,9 +1,9 @@
-/* --tty: relays between the caller's terminal and the jail's own. */
-#include <fcntl.h>
+/* The caller's own terminal, under --tty: its size, and raw mode while the command runs. */
+
 #include <termios.h>
 #include <unistd.h>
 
-#include "run/parts.h"
+#include "run/internal.h"
 
 static struct termios callers_modes;
 static bool made_raw;
@@ -17,27 +17,22 @@ struct winsize window_size(void)
     return size;
 }
 
-void resize_terminal(const struct run *run)
+void resize_terminal(int master)
 {
     struct winsize size = window_size();
-    ioctl(run->terminal, TIOCSWINSZ, &size);
+    ioctl(master, TIOCSWINSZ, &size);
 }
 
-void relay_terminal(struct run *run)
+void make_terminal_raw(void)
 {
-    run->streams[0].source = fcntl(run->terminal, F_DUPFD_CLOEXEC, 3);
-    run->input.pipe = fcntl(run->terminal, F_DUPFD_CLOEXEC, 3);
-    run->input.to_terminal = true;
-    if (run->spec->no_stdin)
-        run->input.end_due = 0;
-    if (run->spec->no_stdin || tcgetattr(STDIN_FILENO, &callers_modes) < 0)
+    if (tcgetattr(STDIN_FILENO, &callers_modes) < 0)
         return;
     struct termios raw = callers_modes;
     cfmakeraw(&raw);
     made_raw = tcsetattr(STDIN_FILENO, TCSANOW, &raw) == 0;
 }
 
-/* Flushed, so that answers to the command's terminal queries do not land in the caller's shell. */
+/* Threat: the terminal's answers to the command's queries are typed into the caller's shell. */
 void restore_terminal(void)
 {
     if (made_raw)

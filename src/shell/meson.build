@@ -1,5 +1,6 @@
 sources = files(
-  'job.c',
+  'command.c',
   'keeper.c',
   'protocol.c',
+  'screen.c',
 )

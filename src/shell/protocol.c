@@ -6,9 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/nearest.h"

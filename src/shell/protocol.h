@@ -1,13 +1,9 @@
-/*
- * Lasting shells. A keeper process supervises one jail, in which bash waits for orders. Clients
- * reach the keeper by a socket in the state folder, which no jail sees. The keeper, not the shell,
- * keeps the deadlines and writes the audit rows.
+/* How clients reach a lasting shell's keeper: by a socket in the state folder, which no jail sees.
  */
 #pragma once
 
 #include "base/buffer.h"
-#include "base/json.h"
-#include "run/run.h"
+#include "base/error.h"
 
 enum { SHELL_MOST_TEXT = 128 << 10 };
 
@@ -29,7 +25,3 @@ void shell_unlisten(const char *name);
 /* Returns the connection, or -1. Fills `sinks` with the client's stdout and stderr. */
 int shell_accept(int listener, strings *words, int sinks[2]);
 void shell_answer(int connection, struct shell_reply *reply);
-
-/* Runs the jail until the shell ends. Calls `ready` once the shell takes orders. */
-int shell_keep(struct run *run, struct spec *spec, const char *name, int64_t idle_ms,
-               void (*ready)(const struct run *));

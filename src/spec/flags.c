@@ -111,3 +111,16 @@ int flags_parse(struct spec *spec, const char *const *words, struct error *error
         spec->timeout = NONE;
     return error->message[0] ? -1 : spec_validate(spec, error);
 }
+
+int flags_apply_pairs(struct spec *spec, const strings *pairs, struct error *error)
+{
+    FOR_EACH(pair, pairs) {
+        char *value = arena_copy(*pair);
+        const char *name = strsep(&value, "=");
+        struct setting setting = {
+            .value = value ?: "", .folder = "/", .origin = {arena_format("--%s", name), true}};
+        if (option_find(name, "--", &setting, error) < 0 || option_apply(spec, &setting, error) < 0)
+            return with_place(error, "--%s", name);
+    }
+    return spec_validate(spec, error);
+}

@@ -237,8 +237,13 @@ bool option_is_active(const struct spec *spec, const struct option *option)
     case OPTION_LIST:
         return FIELD(const entries, spec, option).count != 0;
     default:
-        return FIELD(const int64_t, spec, option) != NONE;
+        return option_number(spec, option) != NONE;
     }
+}
+
+int64_t option_number(const struct spec *spec, const struct option *option)
+{
+    return FIELD(const int64_t, spec, option);
 }
 
 const char *option_choice(const char *option, int value)
@@ -258,7 +263,7 @@ static const char *single_value(const struct spec *spec, const struct option *op
     case OPTION_TEXT:
         return FIELD(const char *const, spec, option);
     default:
-        return number_forms[option->kind].format(FIELD(const int64_t, spec, option));
+        return number_forms[option->kind].format(option_number(spec, option));
     }
 }
 

@@ -27,16 +27,28 @@ enum option_trait {
     RESTRICTS = 1 << 8,  /* so clearing the list lifts a guard */
 };
 
+/* Which change to an option lets a command do more. grants/compare.h goes by this. */
+enum wider {
+    WIDER_NEVER,      /* it grants nothing, or is short for another option */
+    WIDER_WITH_MORE,  /* a new value, a larger number, a looser choice, or switched on */
+    WIDER_WITH_LESS,  /* a value removed, or switched off */
+    WIDER_IF_CHANGED, /* it names a file of rules, and the name does not tell which way */
+};
+
 struct option {
     const char *name;
     const char *argument; /* for help; the choices of an OPTION_CHOICE, split by | */
     enum option_kind kind;
     size_t offset; /* in struct spec */
+    enum wider wider;
     const char *help;
     unsigned traits;
-    int64_t least, most;  /* 0 for no bound; `least` is an OPTION_MODE's mode */
-    const char *variable; /* of the environment, which stands in for the flag */
-    const char *inverse;  /* of a switch, if it is not the name with or without "no-" */
+    const char *tightest_first; /* the choices in that order, if `argument` has another */
+    const char *harmless;       /* a value that widens nothing */
+    const char *needs;          /* an option without which this one has no effect */
+    int64_t least, most;        /* 0 for no bound; `least` is an OPTION_MODE's mode */
+    const char *variable;       /* of the environment, which sets it when the flag is absent */
+    const char *inverse;        /* of a switch, if it is not the name with or without "no-" */
     int (*check)(const char *value, struct error *error);
     const char *heading; /* starts a group in help */
 };
@@ -63,6 +75,7 @@ const char *option_inverse(const struct option *option);
 const char *option_absolute(const struct setting *setting);
 int option_apply(struct spec *spec, const struct setting *setting, struct error *error);
 bool option_is_active(const struct spec *spec, const struct option *option);
+int64_t option_number(const struct spec *spec, const struct option *option);
 /* The current value, or values, as a profile would write them. */
 entries option_values(const struct spec *spec, const struct option *option);
 const char *option_choice(const char *option, int value);

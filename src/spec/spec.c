@@ -63,11 +63,10 @@ int spec_validate(const struct spec *spec, struct error *error)
     for (size_t i = 0; i < COUNT(conflicts); i++)
         if (check_conflict(spec, conflicts[i][0], conflicts[i][1], error) < 0)
             return -1;
-    static const char *const of_the_proxy[] = {"max-upload", "max-download", "strip-cookies"};
-    for (size_t i = 0; !spec->allow_hosts.count && i < COUNT(of_the_proxy); i++)
-        if (from_flag(spec, of_the_proxy[i]) &&
-            option_is_active(spec, option_named(of_the_proxy[i]))) {
-            error_set(error, "--%s does nothing without --allow-host", of_the_proxy[i]);
+    for (const struct option *option = options; option->name; option++)
+        if (option->needs && from_flag(spec, option->name) && option_is_active(spec, option) &&
+            !option_is_active(spec, option_named(option->needs))) {
+            error_set(error, "--%s does nothing without --%s", option->name, option->needs);
             return with_hint(error, "add that, or drop it");
         }
     if (spec->injection == INJECTION_WITHHOLD &&

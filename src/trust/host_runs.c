@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "confine/confine.h"
 
 /* Deep enough for .git/hooks/NAME and .husky/_/NAME. */
 enum { LINK_DEPTH = 2, MOST_ENTRIES = 50000, MOST_PATH_BYTES = 32 << 20, BYTES_PER_PATH = 64 };
@@ -81,4 +82,53 @@ void host_runs_add(struct host_runs *found, const char *path, enum host_use use)
 void host_runs_add_links(struct host_runs *found, const char *path)
 {
     follow(found, path, &(struct resolved){0});
+}
+
+/* The helper's answer has a word for each path: one of these or an enum host_use, and then the
+ * path. */
+enum { TAG_UNREADABLE = 'u', TAG_INCOMPLETE = 'i', TAG_USE = '0' };
+
+struct git_question {
+    struct host_runs *found;
+    const strings *folders;
+};
+
+static strings answer_from_git(void *context)
+{
+    const struct git_question *question = context;
+    struct host_runs *found = question->found;
+    size_t known = found->paths.count;
+    strings answer = {0};
+    found->unreadable = (strings){0};
+    host_runs_add_git(found, found->workspace);
+    FOR_EACH(folder, question->folders)
+        if (!equal(*folder, found->workspace))
+            host_runs_add_git(found, *folder);
+    for (const struct host_path *file = found->paths.items + known; known++ < found->paths.count;
+         file++)
+        APPEND(&answer, arena_format("%c%s", TAG_USE + file->use, file->path));
+    FOR_EACH(path, &found->unreadable)
+        APPEND(&answer, arena_format("%c%s", TAG_UNREADABLE, *path));
+    if (found->incomplete)
+        APPEND(&answer, arena_format("%c", TAG_INCOMPLETE));
+    return answer;
+}
+
+int host_runs_ask_git(struct host_runs *found, const strings *folders, struct error *error)
+{
+    strings answer = {0};
+    struct confined_task task = {"git.bpf", .run = answer_from_git,
+                                 &(struct git_question){found, folders}};
+    if (run_confined(&task, &answer) < 0)
+        return fail_errno(error, "cannot read git's files, to find what must be protected");
+    FOR_EACH(word, &answer) {
+        /* Made normal, since a ".." would carry the mounts that protect it out of the grants. */
+        const char *path = path_normal("/", *word + (**word != 0));
+        found->incomplete |= **word == TAG_INCOMPLETE;
+        if (**word == TAG_UNREADABLE)
+            APPEND(&found->unreadable, *word + 1);
+        else if (**word >= TAG_USE && **word <= TAG_USE + HOST_LISTS)
+            APPEND(&found->paths, (struct host_path){path, **word - TAG_USE});
+    }
+    return 0;
 }

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "base/arena.h"
+#include "base/error.h"
 #include "base/map.h"
 
 #define HOST_RUNS_INCOMPLETE                                                                       \
@@ -51,3 +51,5 @@ void host_runs_add(struct host_runs *found, const char *path, enum host_use use)
 void host_runs_add_links(struct host_runs *found, const char *path); /* only those on the way */
 /* What git would run or obey for work in this folder. */
 void host_runs_add_git(struct host_runs *found, const char *folder);
+/* The same for the workspace and these folders, from a helper that can only read files. */
+int host_runs_ask_git(struct host_runs *found, const strings *folders, struct error *error);

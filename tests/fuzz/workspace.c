@@ -4,14 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "git/config.h"
 #include "git/index.h"
-#include "run/exec_call.h"
-#include "run/parts.h"
+#include "job/exec_call.h"
+#include "job/internal.h"
+#include "run/run.h"
 #include "spec/profile.h"
 #include "targets.h"
 #include "trust/host_runs.h"
@@ -89,13 +91,14 @@ void fuzz_hints(const char *text, size_t size)
     struct spec spec;
     struct run run;
     plan_run(&run, &spec);
-    run.result.exit_status = 1;
-    buffer_append(&run.streams[1].pipeline.stored, text, size);
-    add_hint(&run);
-    const char *advice =
-        run.result.hints.count ? strstr(run.result.hints.items[0], "add --ro ") : NULL;
-    require(run.result.hints.count <= 1 &&
-            (!advice || !(strstr(advice, "/.") || strchr(advice, '*'))));
+    struct facts *facts = &run.job.facts;
+    facts->finished = true;
+    facts->ending.wait_status = W_EXITCODE(1, 0);
+    run.job.output.summary.clues = find_clues("", arena_copy_n(text, size));
+    facts->lookups = look_up_clues(facts);
+    strings hints = report_make(facts).hints;
+    const char *advice = hints.count ? strstr(hints.items[0], "add --ro ") : NULL;
+    require(hints.count <= 1 && (!advice || !(strstr(advice, "/.") || strchr(advice, '*'))));
     run_free(&run);
 }
 
@@ -118,6 +121,6 @@ void fuzz_exec(const char *bytes, size_t size)
     request.data.args[0] = (uint64_t)(bytes[WORDS] & 2 ? AT_FDCWD : -1);
     request.data.args[at] = (uintptr_t)(bytes[WORDS] & 4 ? script : text);
     request.data.args[at + 1] = (uintptr_t)argv;
-    if (read_exec_call(&(struct plan){.workspace = "/w"}, &request, &command, &interpreters) == 0)
+    if (read_exec_call(&(struct grants){.workspace = "/w"}, &request, &command, &interpreters) == 0)
         require(command.argv.count >= 1 && command.argv.count <= WORDS);
 }

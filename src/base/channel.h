@@ -1,0 +1,16 @@
+/* Fixed-size records between tsjail's processes, on a SEQPACKET socket, each with at most one
+ * descriptor. */
+#pragma once
+
+#include <stdint.h>
+
+/* Each protocol says what the fields mean for each `kind`. */
+struct message {
+    int32_t kind, step, detail, value;
+    int64_t cpu_us, peak_memory;
+};
+
+/* `fd` may be -1. `key` is 0, but for the launch key of seccomp/filter.h. */
+int channel_send(int channel, struct message message, int fd, uint64_t key);
+/* Returns 1, 0 when the other end is gone, or -1. `*fd` is -1 unless one came. */
+int channel_receive(int channel, struct message *message, int *fd, uint64_t key);

@@ -1,0 +1,5 @@
+sources = files(
+  'confine.c',
+  'landlock.c',
+  'memory.c',
+)

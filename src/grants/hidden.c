@@ -1,0 +1,175 @@
+/* What the jail covers up in the trees that it shows: --hide, and tsjail's own files. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "grants/internal.h"
+
+void protect_link(struct grants *grants, const char *link)
+{
+    const struct path_grant *over = grant_over(grants, link);
+    if (over && over->writable && grants_show(grants, link))
+        grants_add(grants, (struct path_grant){GRANT_PROTECTED, link, .optional = true,
+                                               .is_link = true, .rank = RANK_CONFIG});
+}
+
+/* A command could lock a folder so that the next run sees nothing in it, and unlock it then. */
+static int check_unlocked(const struct grants *grants, const char *path, struct error *error)
+{
+    for (path = path_real(path); !equal(path, "/"); path = path_parent(path)) {
+        const struct path_grant *over = grant_over(grants, path);
+        struct stat status;
+        if (!over || !over->writable || !grants_show(grants, path) || lstat(path, &status) < 0 ||
+            !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+            access(path, R_OK | X_OK) == 0)
+            continue;
+        error_set(error, "%s cannot be read, so what is hidden or protected in it cannot be found",
+                  path);
+        return with_hint(error, "run chmod u+rx %s", shell_quoted(path));
+    }
+    return 0;
+}
+
+static bool holds_a_grant(const struct grants *grants, const char *folder)
+{
+    FOR_EACH(grant, &grants->paths)
+        if ((grant->kind == GRANT_HOST || grant->kind == GRANT_LAYERED) &&
+            path_within(grant->path, folder))
+            return true;
+    return false;
+}
+
+/* With a link gone or pointed elsewhere, the next run would hide nothing. */
+static int resolve_and_protect_links(struct grants *grants, const char *path,
+                                     struct resolved *found)
+{
+    int status = path_resolve(path, found), cause = errno;
+    FOR_EACH(link, &found->links) {
+        protect_link(grants, link->path);
+        APPEND(&grants->hidden, link->path);
+    }
+    APPEND(&grants->hidden, found->path);
+    errno = cause;
+    return status;
+}
+
+/* Returns whether there was anything to hide, or -1. */
+static int hide(struct grants *grants, const char *path, struct error *error)
+{
+    struct resolved found;
+    if (resolve_and_protect_links(grants, path, &found) < 0)
+        return errno == EACCES ? check_unlocked(grants, path, error)
+               : errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0
+                                                                       : fail_path(error, path);
+    if (path_within(grants->cwd, found.path) && !grants->workspace_is_empty) {
+        error_set(error, "%s is hidden, and holds the working folder", found.path);
+        return with_hint(error, "work in another folder");
+    }
+    const struct path_grant *over = grant_over(grants, found.path);
+    if (!grants_show(grants, found.path) && !holds_a_grant(grants, found.path) &&
+        !path_within(found.path, "/proc"))
+        return over && over->kind == GRANT_HIDDEN;
+    /* A stage may have deleted it, and then there is nothing to see. */
+    grants_add(grants, (struct path_grant){
+                           GRANT_HIDDEN, found.path, .is_folder = S_ISDIR(found.mode),
+                           .optional = over && over->kind == GRANT_LAYERED, .rank = RANK_HIDE});
+    APPEND(&grants->watched, (struct watched_path){found.path, .hidden = true});
+    return true;
+}
+
+/* A slip in a name looks just like this, and would leave the real file in view. */
+static void note_nothing_hidden(struct grants *grants, const struct entry *entry,
+                                const char *pattern)
+{
+    const char *place = entry->origin.place;
+    bool shown = grants_show(grants, path_real(pattern));
+    if (shown && entry->origin.by_user && entry->value[0] != '-')
+        APPEND(&grants->notices,
+               arena_format("%s: nothing is hidden, because there is no %s: check "
+                            "the name, or put a - before it",
+                            place, pattern));
+    else if (!shown && entry->was_relative)
+        APPEND(&grants->notices,
+               arena_format("%s: nothing is hidden, because that means %s, outside "
+                            "the workspace: start it with " WORKSPACE_VARIABLE "/",
+                            place, pattern));
+}
+
+static int hide_entry(struct grants *grants, const struct entry *entry, struct error *error)
+{
+    const char *pattern = entry_path(grants, entry);
+    strings paths = path_expand_all(pattern, &grants->resolver->unreadable);
+    int hid = false;
+    APPEND(&grants->hidden, pattern);
+    FOR_EACH(path, &paths)
+        if ((hid |= hide(grants, *path, error)) < 0)
+            return with_place(error, "%s", entry->origin.place);
+    if (!hid)
+        note_nothing_hidden(grants, entry, pattern);
+    return 0;
+}
+
+static int hide_own_folder(struct grants *grants, const char *folder, bool must_exist,
+                           struct error *error)
+{
+    const char *real = path_real(folder);
+    APPEND(&grants->host_runs, real);
+    /* If it were absent, the command could make it, and configure the next run. */
+    if ((grants_write_through(grants, real) || (must_exist && grants_show(grants, real))) &&
+        make_folders(real) < 0 && errno != EACCES && errno != EROFS)
+        return fail_errno(error, "cannot make %s, to keep it from the command", real);
+    return hide(grants, folder, error);
+}
+
+/* SQLite would replay a journal that a command had left beside the store. */
+static void hide_audit_store(struct grants *grants, const char *path)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
+    struct resolved found;
+    resolve_and_protect_links(grants, path, &found);
+    const char *store = found.path;
+    bool writable = grants_write_through(grants, store);
+    if (!grants_show(grants, store))
+        return;
+    for (size_t i = 0; i < COUNT(suffixes); i++) {
+        const char *file = arena_format("%s%s", store, suffixes[i]);
+        APPEND(&grants->hidden, file);
+        bool journal = i == COUNT(suffixes) - 1;
+        if (journal && !writable)
+            continue;
+        APPEND(&grants->audit_files, file);
+        grants_add(grants, (struct path_grant){GRANT_HIDDEN, file, .rank = RANK_HIDE});
+    }
+}
+
+static int hide_own_files(struct grants *grants, struct error *error)
+{
+    if (hide_own_folder(grants, state_folder(), !grants->spec->no_audit, error) < 0 ||
+        hide_own_folder(grants, cache_folder(), false, error) < 0 ||
+        hide_own_folder(grants, config_folder(), false, error) < 0 ||
+        hide_own_folder(grants, SYSTEM_CONFIG_FOLDER, false, error) < 0)
+        return -1;
+    if (grants->spec->audit_db && !grants->spec->no_audit)
+        hide_audit_store(grants, grants->spec->audit_db);
+    return 0;
+}
+
+int resolve_hidden_paths(struct grants *grants, struct error *error)
+{
+    FOR_EACH(entry, &grants->spec->hide)
+        if (hide_entry(grants, entry, error) < 0)
+            return -1;
+    FOR_EACH(path, &grants->resolver->unreadable)
+        if (check_unlocked(grants, *path, error) < 0)
+            return -1;
+    FOR_EACH(path, &grants->resolver->beside_tools)
+        if (!path_within(grants->workspace, *path) && hide(grants, *path, error) < 0)
+            return -1;
+    return hide_own_files(grants, error);
+}

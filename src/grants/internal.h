@@ -1,0 +1,30 @@
+/* The steps of grants_resolve, in the order that they run, and what they share. */
+#pragma once
+
+#include "base/path.h"
+#include "grants/grants.h"
+
+/* What one step leaves for a later one. */
+struct resolver {
+    strings config_paths;  /* files that shaped the run, to be protected */
+    strings beside_tools;  /* dot files in PATH folders, to be hidden */
+    strings unreadable;    /* folders that could not be listed, to be refused */
+    strings kernel_mounts; /* read when the first writable path needs them */
+};
+
+int resolve_workspace(struct grants *grants, struct error *error);
+int resolve_programs(struct grants *grants, struct error *error);
+int resolve_descriptors(struct grants *grants, struct error *error);
+int resolve_syscalls(struct grants *grants, struct error *error);
+int resolve_shown_paths(struct grants *grants, struct error *error);
+void resolve_toolchains(struct grants *grants);
+void resolve_repository(struct grants *grants);
+int resolve_protected_paths(struct grants *grants, struct error *error);
+int resolve_hidden_paths(struct grants *grants, struct error *error);
+
+/* Grants a path with the links that lead to it, unless a command could have planted one of them. */
+int show_resolved(struct grants *grants, const struct resolved *found, struct path_grant grant,
+                  struct error *error);
+/* An entry's path or pattern, without its leading - and with ${workspace} filled in. */
+const char *entry_path(const struct grants *grants, const struct entry *entry);
+void protect_link(struct grants *grants, const char *link); /* if a command could replace it */

@@ -1,0 +1,104 @@
+/* Keeps the files that the host later runs read-only, or lists them for a stage to hold back. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/host.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "grants/internal.h"
+#include "trust/host_runs.h"
+
+static bool user_made_writable(const struct grants *grants, const char *path)
+{
+    const struct path_grant *over = grant_over(grants, path);
+    return over && equal(over->path, path) && over->rank == RANK_USER && over->writable;
+}
+
+static void protect(struct grants *grants, const struct host_path *file, enum rank rank)
+{
+    struct stat status;
+    if (file->use != HOST_LISTS)
+        APPEND(&grants->host_runs, file->path);
+    if (!grants_write_through(grants, file->path) ||
+        (rank == RANK_PROTECT && user_made_writable(grants, file->path)))
+        return;
+    if (file->use == HOST_FOLLOWS) {
+        protect_link(grants, file->path);
+        return;
+    }
+    bool exists = file->use == HOST_RUNS && lstat(file->path, &status) == 0;
+    APPEND(&grants->watched, (struct watched_path){file->path, .is_glob = file->use == HOST_LISTS,
+                                                   .read_only = exists});
+    if (exists)
+        grants_add(grants, (struct path_grant){GRANT_PROTECTED, file->path,
+                                               .is_folder = S_ISDIR(status.st_mode),
+                                               .optional = true, .rank = rank});
+}
+
+/* The run's own profiles, policies and programs decide what the next run may do. */
+static void add_configuration(const struct grants *grants, struct host_runs *found)
+{
+    const char *self = path_real("/proc/self/exe");
+    FOR_EACH(path, &grants->resolver->config_paths)
+        host_runs_add(found, *path, HOST_RUNS);
+    host_runs_add(found, self, HOST_RUNS);
+    host_runs_add(found, path_join(path_parent(self), "tsjail-scope"), HOST_RUNS);
+    host_runs_add(found, path_join(path_parent(self), TO_LIBEXEC "/tsjail-scope"), HOST_RUNS);
+}
+
+static void add_listed(struct grants *grants, struct host_runs *found)
+{
+    FOR_EACH(entry, &grants->spec->protect) {
+        const char *pattern =
+            path_normal(grants->workspace, starts_with(entry->value, "~/")
+                                               ? path_join(grants->home, entry->value + 2)
+                                               : with_workspace(entry->value, grants->workspace));
+        strings paths = path_expand_all(pattern, &found->unreadable);
+        if (strchr(entry->value, ' ') && (!paths.count || !path_exists(paths.items[0])))
+            APPEND(&grants->notices,
+                   arena_format("%s: there is no \"%s\" to protect: give each path on its own",
+                                entry->origin.place, entry->value));
+        if (strpbrk(entry->value, "*?[") && grants_write_through(grants, pattern))
+            APPEND(&grants->watched, (struct watched_path){pattern, .is_glob = true});
+        else if (!paths.count)
+            APPEND(&paths, pattern);
+        FOR_EACH(path, &paths)
+            host_runs_add(found, *path, HOST_RUNS);
+        if (path_within(pattern, grants->workspace))
+            APPEND(&grants->protected_globs, path_relative(pattern, grants->workspace));
+    }
+}
+
+static strings writable_on_host(const struct grants *grants)
+{
+    strings paths = {0};
+    FOR_EACH(grant, &grants->paths)
+        if (grant->writable &&
+            (grant->kind == GRANT_HOST ||
+             (grant->kind == GRANT_LAYERED && grants->spec->workspace_mode == WORKSPACE_STAGE)))
+            APPEND(&paths, grant->path);
+    return paths;
+}
+
+int resolve_protected_paths(struct grants *grants, struct error *error)
+{
+    struct host_runs found = {grants->workspace};
+    grants->writable = writable_on_host(grants);
+    if (!grants->writable.count)
+        return 0;
+    add_configuration(grants, &found);
+    size_t configuration = found.paths.count;
+    add_listed(grants, &found);
+    /* A new .git would bring hooks. A stage finds those by their names. */
+    if (grants_write_through(grants, grants->workspace) &&
+        !path_exists(path_join(grants->workspace, ".git")))
+        host_runs_add(&found, path_join(grants->workspace, ".git"), HOST_RUNS);
+    if (host_runs_ask_git(&found, &grants->writable, error) < 0)
+        return -1;
+    for (size_t i = 0; i < found.paths.count; i++)
+        protect(grants, &found.paths.items[i], i < configuration ? RANK_CONFIG : RANK_PROTECT);
+    grants->resolver->unreadable = found.unreadable;
+    if (found.incomplete)
+        APPEND(&grants->notices, HOST_RUNS_INCOMPLETE);
+    return 0;
+}

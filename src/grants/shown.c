@@ -1,0 +1,153 @@
+/* The host's paths that the jail shows: the workspace, the system, --ro and --rw. */
+#include <errno.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "grants/internal.h"
+
+#define KERNEL_FILESYSTEMS                                                                         \
+    "proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs efivarfs binfmt_misc"
+
+static strings kernel_mounts(void)
+{
+    strings found = {0}, types = split(KERNEL_FILESYSTEMS, " ");
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    APPEND(&found, table ? "/proc" : "/");
+    for (const struct mntent *entry; table && (entry = getmntent(table));)
+        if (strings_contain(&types, entry->mnt_type))
+            APPEND(&found, arena_copy(entry->mnt_dir));
+    if (table)
+        endmntent(table);
+    return found;
+}
+
+/* A command that could write there would raise its own limits or, as root, set sysctls. */
+static const char *kernel_filesystem_at(struct grants *grants, const char *path)
+{
+    if (!grants->resolver->kernel_mounts.count)
+        grants->resolver->kernel_mounts = kernel_mounts();
+    FOR_EACH(mount, &grants->resolver->kernel_mounts)
+        if (path_within(*mount, path) || path_within(path, *mount))
+            return *mount;
+    return NULL;
+}
+
+static int add_shown(struct grants *grants, struct path_grant grant, struct error *error)
+{
+    const struct path_grant *over = grant_over(grants, grant.path);
+    if (equal(grant.path, "/")) {
+        error_set(error, "/ cannot be shown whole");
+        return with_hint(error, "name the folders that the command needs");
+    }
+    if (path_within(grant.path, "/proc") || path_within(grant.path, "/dev/pts") ||
+        equal(grant.path, "/dev")) {
+        error_set(error, "the host's %s cannot be shown", grant.path);
+        return with_hint(error, "the jail has its own");
+    }
+    if (grant.rank == RANK_USER && over && over->kind == GRANT_LAYERED &&
+        equal(grant.path, grants->workspace)) {
+        grant.kind = GRANT_LAYERED; /* --ro keeps the layer in view, and stops writes to it */
+        grant.optional = false;
+    }
+    if (grant.rank == RANK_USER && grant.kind == GRANT_LAYERED && grant.writable) {
+        error_set(error, "%s is the workspace, whose writes go to a layer", grant.path);
+        return with_hint(error, "drop the option, or change --workspace-mode");
+    }
+    const char *controls = grant.writable && grant.kind == GRANT_HOST
+                               ? kernel_filesystem_at(grants, grant.path)
+                               : NULL;
+    if (controls) {
+        error_set(error, "%s controls the kernel, so %s cannot be writable", controls, grant.path);
+        return with_hint(error, "use --ro");
+    }
+    grants_add(grants, grant);
+    return 0;
+}
+
+int show_resolved(struct grants *grants, const struct resolved *found, struct path_grant grant,
+                  struct error *error)
+{
+    const char *planted = trust_planted_link(&grants->trust, found);
+    if (planted && (grant.writable || !grants_show(grants, found->path)))
+        return trust_check_links(&grants->trust, found, error);
+    if (S_ISCHR(found->mode) || S_ISBLK(found->mode)) {
+        error_set(error, "%s is a device, and the jail gets none of the host's", found->path);
+        return with_hint(error, "drop the option");
+    }
+    /* A planted link could lead through others, only to have the jail show what they say. */
+    FOR_EACH(link, &found->links) {
+        APPEND(&grants->links, (struct granted_link){link->path, link->text, grant.rank});
+        if (link->path == planted)
+            break;
+    }
+    grant.path = found->path;
+    grant.is_folder = S_ISDIR(found->mode);
+    return grant.rank == RANK_TOOLCHAIN && grants_show(grants, grant.path)
+               ? 0
+               : add_shown(grants, grant, error);
+}
+
+static int show_path(struct grants *grants, const char *path, struct path_grant grant,
+                     struct error *error)
+{
+    struct resolved found;
+    if (path_resolve(path, &found) == 0)
+        return show_resolved(grants, &found, grant, error);
+    if (grant.optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+        return 0;
+    /* Or the error would suggest names from the folder that a planted link leads to. */
+    int cause = errno;
+    if (trust_check_links(&grants->trust, &found, error) < 0)
+        return -1;
+    errno = cause;
+    return fail_path(error, path);
+}
+
+static int show_all(struct grants *grants, const entries *list, struct path_grant grant,
+                    struct error *error)
+{
+    FOR_EACH(entry, list) {
+        bool dashed = entry->value[0] == '-';
+        const char *pattern = entry_path(grants, entry);
+        strings paths = path_expand(pattern);
+        grant.optional = dashed || grant.rank == RANK_SYSTEM;
+        if (!paths.count && !grant.optional)
+            APPEND(&paths, pattern);
+        /* A built-in path that can't be shown is left out: the caller did not ask for it. */
+        FOR_EACH(path, &paths) {
+            struct error why;
+            if (show_path(grants, *path, grant, &why) < 0 && entry->origin.by_user) {
+                *error = why;
+                return with_place(error, "%s", entry->origin.place);
+            }
+        }
+    }
+    return 0;
+}
+
+int resolve_shown_paths(struct grants *grants, struct error *error)
+{
+    struct path_grant workspace = {GRANT_HOST, grants->workspace, .is_folder = true,
+                                   .writable = grants->spec->workspace_mode != WORKSPACE_RO,
+                                   .rank = RANK_WORKSPACE};
+    if (spec_overlays_workspace(grants->spec))
+        workspace.kind = GRANT_LAYERED;
+    if (!grants->workspace_is_empty && add_shown(grants, workspace, error) < 0)
+        return with_place(error, "the workspace");
+    struct path_grant system = {GRANT_HOST, .rank = RANK_SYSTEM};
+    struct path_grant ro = {GRANT_HOST, .rank = RANK_USER};
+    struct path_grant rw = {GRANT_HOST, .writable = true, .rank = RANK_USER};
+    /* --ro comes last, so that it wins a path that --rw names too. */
+    if (show_all(grants, &grants->spec->system_paths, system, error) < 0 ||
+        show_all(grants, &grants->spec->rw, rw, error) < 0)
+        return -1;
+    if (grants->spec->host_network) {
+        show_path(grants, "/etc/resolv.conf", system, &(struct error){0});
+        show_path(grants, "/etc/hosts", system, &(struct error){0});
+    }
+    return show_all(grants, &grants->spec->ro, ro, error);
+}

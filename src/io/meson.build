@@ -1,0 +1,6 @@
+sources = files(
+  'display.c',
+  'input.c',
+  'output.c',
+  'parser.c',
+)

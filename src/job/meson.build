@@ -1,0 +1,9 @@
+sources = files(
+  'exec_call.c',
+  'job.c',
+  'lookups.c',
+  'permission.c',
+  'record.c',
+  'secrets.c',
+  'syscalls.c',
+)

@@ -1,0 +1,243 @@
+/* Holds a job to its command rules: the first program before the clone, and each later one. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/escape.h"
+#include "base/host.h"
+#include "base/mask.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "job/exec_call.h"
+#include "job/internal.h"
+#include "policy/approval.h"
+
+enum { MOST_QUESTIONS = 16, MOST_WRAPPERS = 16, SHOWN_COMMAND = 200, WOKE_ITSELF_US = 200000 };
+
+static strings what_it_could_change(const struct grants *grants)
+{
+    strings changes = {0};
+    FOR_EACH(grant, &grants->paths)
+        if (grants_write_through(grants, grant->path) &&
+            !grants_write_through(grants, path_parent(grant->path)))
+            strings_add_once(&changes, arena_format("files in %s", grant->path));
+    strings_sort(&changes);
+    if (grants->spec->host_network)
+        APPEND(&changes, "whatever the host's network reaches");
+    FOR_EACH(port, &grants->spec->host_ports)
+        APPEND(&changes, arena_format("the host's service on port %s", port->value));
+    return changes;
+}
+
+/* An approval is for these words in this folder. */
+static const char *request_key(const struct command *command)
+{
+    return arena_format("%s %s %s", shell_quoted_exactly(command->cwd),
+                        shell_quoted_exactly(command->real ?: ""),
+                        shell_line_exactly(&command->argv));
+}
+
+static void refuse(struct permission *permission, bool answered, const struct error *why)
+{
+    if (permission->refusal == REFUSAL_NONE) {
+        permission->refusal = answered ? REFUSAL_DENIED : REFUSAL_UNANSWERED;
+        permission->why = *why;
+    }
+}
+
+static void deny(struct job *job, const struct command *command, const struct verdict *verdict)
+{
+    struct error why;
+    const char *line = excerpt(shell_line(&command->argv), SHOWN_COMMAND);
+    const char *rule = verdict->rule ? arena_format(" by the rule [%s]", verdict->rule) : "";
+    error_set(&why, "%s is denied%s%s%s", line, rule, verdict->reason ? ": " : "",
+              verdict->reason ?: "");
+    error_hint(&why, "find another way, or have the user change %s",
+               verdict->policy ? arena_format("the policy (%s)", verdict->policy) : "--policy");
+    refuse(&job->facts.permission, true, &why);
+    facts_add_denial(&job->facts, "command", line, 1);
+}
+
+/* The wait for an answer does not count against the job's deadlines. */
+static enum answer ask_off_the_clock(struct job *job, const struct approval_request *request,
+                                     struct error *why)
+{
+    struct jail_proc proc = job->context.sandbox->limits.proc;
+    int64_t began = monotonic_us(), cpu_before = scan_processes(proc).cpu_us;
+    enum answer answer = ask_approver(job->facts.spec, &job->context.grants->trust, request,
+                                      job->context.interrupt, why);
+    display_start_line();
+    /* Threat: the stopped command has a timer send it SIGCONT, and gets free time to work. */
+    bool worked = scan_processes(proc).cpu_us - cpu_before > WOKE_ITSELF_US;
+    int64_t waited = worked ? 0 : monotonic_us() - began;
+    job->deadline += job->deadline == NONE ? 0 : waited;
+    job->last_output += waited;
+    return answer;
+}
+
+static bool ask(struct job *job, const struct command *command, const struct verdict *verdict)
+{
+    const struct spec *spec = job->facts.spec;
+    struct approval_request request = {"run",           command->argv,
+                                       command->cwd,    verdict->rule,
+                                       verdict->reason, what_it_could_change(job->context.grants),
+                                       command->real};
+    struct error why;
+    if (!request.changes.count)
+        APPEND(&request.changes,
+               spec->workspace_mode == WORKSPACE_STAGE ? "only the stage" : "no file of the host");
+    enum answer answer = ask_off_the_clock(job, &request, &why);
+    job->approvals.questions++;
+    if (answer != ANSWER_NONE)
+        job->facts.permission.approver = spec->approver ?: "tty";
+    if (answer != ANSWER_YES)
+        refuse(&job->facts.permission, answer == ANSWER_NO, &why);
+    APPEND(answer == ANSWER_YES ? &job->approvals.granted : &job->approvals.refused,
+           request_key(command));
+    return answer == ANSWER_YES;
+}
+
+static struct verdict with_interpreters(const command_policies *policies, struct verdict verdict,
+                                        commands interpreters)
+{
+    FOR_EACH(interpreter, &interpreters) {
+        struct verdict other = judge_by_rules_alone(policies, interpreter);
+        verdict = other.decision > verdict.decision ? other : verdict;
+    }
+    return verdict;
+}
+
+/* Judges the command and, while the verdict is allow, what each wrapper such as env would start. */
+static struct verdict judge_planned_command(const struct plan *plan, struct command *innermost)
+{
+    const command_policies *policies = &plan->grants->policies;
+    struct verdict verdict = {DECISION_ALLOW};
+    strings argv = plan->command.argv;
+    for (int depth = 0; argv.count && verdict.decision == DECISION_ALLOW && depth < MOST_WRAPPERS;
+         depth++) {
+        *innermost = command_from_host(plan, argv);
+        verdict = with_interpreters(policies, judge_command(policies, innermost),
+                                    interpreters_from_host(plan, innermost));
+        argv = unwrap_command(innermost);
+    }
+    return verdict;
+}
+
+void job_plan(struct job *job)
+{
+    struct facts *facts = &job->facts;
+    const struct plan *plan = facts->plan = job->context.sandbox->plan;
+    struct verdict *verdict = &facts->permission.verdict;
+    bool has_rules = plan->grants->policies.count;
+    facts->command = plan->command;
+    if (equal(facts->spec->approver, "allow-all"))
+        APPEND(&facts->notices, "warning: --approver allow-all approves every request unseen");
+    if (!plan->command.argv.count || (!has_rules && !facts->spec->confirm_changes))
+        return;
+    struct command outermost = command_from_host(plan, plan->command.argv);
+    if (has_rules)
+        *verdict = judge_planned_command(plan, &job->approvals.first);
+    if (verdict->decision != DECISION_DENY && facts->spec->confirm_changes &&
+        what_it_could_change(plan->grants).count) {
+        *verdict = (struct verdict){DECISION_ASK, "confirm-changes",
+                                    .reason = "it can change the host", verdict->timeout};
+        job->approvals.first = outermost;
+    }
+    /* Threat: a stage has put another program of that name earlier on PATH than the one judged. */
+    if (has_rules && outermost.path) {
+        facts->command.programs = (strings){0};
+        APPEND(&facts->command.programs, outermost.path);
+    }
+}
+
+int job_permit(struct job *job)
+{
+    const struct verdict *verdict = &job->facts.permission.verdict;
+    const struct command *first = &job->approvals.first;
+    if (verdict->decision == DECISION_DENY ||
+        (verdict->decision == DECISION_ASK && !ask(job, first, verdict))) {
+        deny(job, first, verdict);
+        job->facts.ending.stop_reason = STOP_REFUSED;
+        return -1;
+    }
+    /* The launch uses the approval up, unless it is for what a wrapper will start. */
+    if (first->argv.items == job->facts.command.argv.items)
+        job->approvals.granted.count = 0;
+    return 0;
+}
+
+/* A rule's deadline replaces the run's, but never outlasts one that was given as a flag. */
+int64_t permitted_time(const struct job *job, const struct verdict *verdict)
+{
+    if (!verdict->timeout)
+        return job->facts.spec->timeout;
+    return origin_is_flag(spec_origin(job->facts.spec, "timeout"))
+               ? MIN(verdict->timeout, job->facts.spec->timeout)
+               : verdict->timeout;
+}
+
+/* The jail is stopped while the question is open, since nothing watches its limits meanwhile. */
+static bool ask_while_stopped(struct job *job, const struct command *command,
+                              const struct verdict *verdict)
+{
+    struct approvals *approvals = &job->approvals;
+    const char *key = request_key(command);
+    if (strings_contain(&approvals->refused, key) || approvals->questions >= MOST_QUESTIONS)
+        return false;
+    if (!strings_contain(&approvals->granted, key)) {
+        sandbox_signal(job->context.sandbox, MESSAGE_SIGNAL_ALL, SIGSTOP);
+        ask(job, command, verdict);
+        sandbox_signal(job->context.sandbox, MESSAGE_SIGNAL_ALL, SIGCONT);
+    }
+    FOR_EACH(granted, &approvals->granted)
+        if (equal(*granted, key))
+            approvals->in_use = granted;
+    return approvals->in_use;
+}
+
+static void extend_deadline(struct job *job, const struct verdict *verdict)
+{
+    int64_t allowed = permitted_time(job, verdict);
+    if (verdict->timeout && job->deadline != NONE && allowed > job->facts.time_allowed_ms) {
+        job->deadline += (allowed - job->facts.time_allowed_ms) * 1000;
+        job->facts.time_allowed_ms = allowed;
+    }
+}
+
+static int ask_or_deny(struct job *job, const struct command *command,
+                       const struct verdict *verdict)
+{
+    if (verdict->decision > job->facts.permission.verdict.decision)
+        job->facts.permission.verdict = *verdict;
+    if (verdict->decision == DECISION_ASK && ask_while_stopped(job, command, verdict)) {
+        extend_deadline(job, verdict);
+        return LET_IT_RUN;
+    }
+    deny(job, command, verdict);
+    /* Threat: each refusal takes some of the supervisor's memory, and a command can loop. */
+    job->approvals.bytes_refused += 4096 + 8 * (int64_t)strlen(request_key(command));
+    if (job->approvals.bytes_refused > 16 * MIB)
+        sandbox_stop(job->context.sandbox, STOP_LIMIT, SIGKILL);
+    return EACCES;
+}
+
+int judge_exec(struct job *job, const struct seccomp_notif *request)
+{
+    const command_policies *policies = &job->context.grants->policies;
+    const void *mark = arena_mark();
+    struct command command;
+    commands interpreters = {0};
+    struct verdict verdict = {DECISION_DENY, .reason = "it has no file that a rule could name"};
+    int cause = read_exec_call(job->context.grants, request, &command, &interpreters);
+    if (!caller_still_waits(job, request))
+        cause = ESRCH;
+    if (!cause && command.real)
+        verdict = with_interpreters(policies, judge_command(policies, &command), interpreters);
+    if (!cause && verdict.decision != DECISION_ALLOW)
+        return ask_or_deny(job, &command, &verdict);
+    extend_deadline(job, &verdict);
+    arena_release(mark);
+    return cause ?: LET_IT_RUN;
+}

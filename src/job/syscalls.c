@@ -1,0 +1,82 @@
+/* Syscalls that the filter sends here: refusals, to be named, and programs, to be judged. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "job/internal.h"
+
+bool caller_still_waits(const struct job *job, const struct seccomp_notif *request)
+{
+    return ioctl(job->context.sandbox->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id) == 0;
+}
+
+/*
+ * Kernels without SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV fail an execve with EINTR if a handler
+ * that lacks SA_RESTART runs before we have received the call. dash has such a handler for SIGCHLD
+ * in every script. It only sets a flag, and dash waits in sigsuspend, so restarting is safe.
+ */
+static void let_dash_restart(const struct job *job, const struct seccomp_notif *request)
+{
+    const void *mark = arena_mark();
+    const char *program = read_link(AT_FDCWD, arena_format("/proc/%u/exe", request->pid));
+    off_t place = (off_t)(request->data.args[1] + sizeof(sighandler_t)); /* of sa_flags */
+    unsigned long flags;
+    AUTO_CLOSE memory = program && equal(path_name(program), "dash")
+                            ? open(arena_format("/proc/%u/mem", request->pid), O_RDWR | O_CLOEXEC)
+                            : -1;
+    arena_release(mark);
+    if (memory < 0 || !caller_still_waits(job, request) ||
+        pread(memory, &flags, sizeof flags, place) != sizeof flags)
+        return;
+    flags |= SA_RESTART;
+    if (pwrite(memory, &flags, sizeof flags, place) < 0)
+        return; /* dash then keeps the flags that it asked for */
+}
+
+static int decide_allowed(struct job *job, const struct seccomp_notif *request)
+{
+    int call = request->data.nr;
+    if (call == SYS_rt_sigaction && request->data.args[0] == SIGCHLD)
+        let_dash_restart(job, request);
+    return (call == SYS_execve || call == SYS_execveat) && job->context.grants->policies.count
+               ? judge_exec(job, request)
+               : LET_IT_RUN;
+}
+
+/* Returns the errno to fail it with, or LET_IT_RUN. */
+static int decide(struct job *job, const struct seccomp_notif *request)
+{
+    uint32_t action = filter_evaluate(&job->facts.plan->filter, &request->data);
+    if (action_allows(action))
+        return decide_allowed(job, request);
+    struct denial *denial =
+        facts_add_denial(&job->facts, "syscall", syscall_name(request->data.nr), 1);
+    denial->by_floor = floor_refuses(&request->data);
+    return (action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO
+               ? (int)(action & SECCOMP_RET_DATA)
+               : EPERM;
+}
+
+void job_answer_syscall(struct job *job)
+{
+    struct seccomp_notif request = {0};
+    if (ioctl(job->context.sandbox->listener, SECCOMP_IOCTL_NOTIF_RECV, &request) < 0)
+        return;
+    if (job->observe_call)
+        job->observe_call(job->observer, &request.data);
+    int cause = decide(job, &request);
+    struct seccomp_notif_resp response = {.id = request.id, .error = -cause};
+    if (cause == LET_IT_RUN)
+        response = (struct seccomp_notif_resp){.id = request.id,
+                                               .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    /* A call that a signal interrupted is made again, and so must keep its approval. */
+    if (ioctl(job->context.sandbox->listener, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0 &&
+        job->approvals.in_use)
+        *job->approvals.in_use = "";
+    job->approvals.in_use = NULL;
+}

@@ -1,0 +1,98 @@
+/*
+ * Where the rules are an allowlist, Landlock backs them: a process that changes its arguments
+ * after they were judged still can't start what it has written, or an unlisted system program.
+ */
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/internal.h"
+
+/* Past this, looking each one up would cost more than the rest of the launch. */
+enum { MOST_NAMES = 128 };
+
+static bool is_program_folder(const char *path)
+{
+    const char *name = path_name(path), *parent = path_parent(path);
+    return (equal(name, "bin") || equal(name, "sbin")) &&
+           (equal(parent, "/") || equal(parent, "/usr"));
+}
+
+/* Everything read-only but the system's own program folders: libraries, helpers and toolchains. */
+static void allow_trees(struct plan *plan, bool program_folders_too)
+{
+    FOR_EACH(mount, &plan->mounts) {
+        strings names = {0};
+        if (mount->kind != MOUNT_BIND || mount->writable ||
+            trust_written_root(&plan->grants->trust, mount->path) ||
+            path_within(mount->path, "/etc"))
+            continue;
+        if (equal(mount->path, "/usr") && !program_folders_too)
+            list_folder(AT_FDCWD, "/usr", &names);
+        else if (program_folders_too || !is_program_folder(mount->path))
+            APPEND(&plan->executables, mount->path);
+        FOR_EACH(name, &names)
+            if (!is_program_folder(path_join("/usr", *name)))
+                APPEND(&plan->executables, path_join("/usr", *name));
+    }
+}
+
+static void allow_file(struct plan *plan, const char *path)
+{
+    strings shebang = read_shebang(path);
+    APPEND(&plan->executables, path);
+    if (shebang.count)
+        APPEND(&plan->executables, shebang.items[0]);
+}
+
+/* For a pattern, the folder above its first wildcard. */
+static const char *fixed_part(const struct plan *plan, const char *pattern)
+{
+    const char *path =
+        path_join(plan->grants->workspace, pattern + (starts_with(pattern, "./") ? 2 : 0));
+    size_t fixed = strcspn(path, "*?[");
+    return path[fixed] ? path_parent(arena_copy_n(path, fixed)) : path;
+}
+
+static void allow_programs(struct plan *plan, const struct command_policy *policy)
+{
+    strings wrappers = split(wrapper_names, " "), names = {0};
+    bool all_programs = false;
+    FOR_EACH(rule, &policy->rules) {
+        if (rule->decision == DECISION_DENY || (all_programs && !strpbrk(rule->match, "/*")))
+            continue;
+        strings words = rule_programs(rule);
+        FOR_EACH(word, &words) {
+            bool is_glob = strpbrk(*word, "*?[") != NULL;
+            if (strchr(*word, '/') || **word == '*')
+                APPEND(&plan->executables, **word == '*' ? "/" : fixed_part(plan, *word));
+            else
+                APPEND(&names, *word);
+            /* A script in the workspace may name any interpreter. */
+            all_programs |= is_glob || strchr(*word, '/') || names.count > MOST_NAMES;
+        }
+    }
+    allow_trees(plan, all_programs);
+    for (size_t i = 0; !all_programs && i < wrappers.count; i++)
+        APPEND(&plan->executables,
+               path_join(path_exists(path_join("/bin", wrappers.items[i])) ? "/bin" : "/usr/bin",
+                         wrappers.items[i]));
+    for (size_t i = 0; !all_programs && i < names.count; i++) {
+        strings places = plan_places_for(plan, names.items[i]);
+        APPEND(&places, path_join("/bin", names.items[i]));
+        FOR_EACH(place, &places)
+            if (**place == '/' && path_exists(*place) &&
+                !trust_written_root(&plan->grants->trust, *place))
+                allow_file(plan, *place);
+    }
+}
+
+void plan_executables(struct plan *plan)
+{
+    /* Every policy must agree to a program, so any one allowlist bounds them all. */
+    FOR_EACH(policy, &plan->grants->policies)
+        if (policy->fallback == DECISION_DENY && !plan->executables.count)
+            allow_programs(plan, policy);
+}

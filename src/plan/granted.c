@@ -1,0 +1,39 @@
+/* A mount for each granted path, and the extra ones that keep a command from moving them aside. */
+#include "base/text.h"
+#include "plan/internal.h"
+
+/*
+ * Threat: `mv .git old` carries the protected files off, and makes room for a new .git. A mount
+ * point can't be renamed, so each writable folder on the way is mounted on itself.
+ */
+static void pin_parents(struct plan *plan, const char *path)
+{
+    for (path = path_parent(path); !equal(path, "/"); path = path_parent(path)) {
+        const struct mount *there = plan_mount_at(&plan->mounts, path);
+        if (grants_write_through(plan->grants, path) && (!there || there->rank <= RANK_SYSTEM))
+            plan_add(plan, (struct mount){MOUNT_BIND, path, .is_folder = true, .writable = true,
+                                          .rank = RANK_PROTECT});
+    }
+}
+
+void plan_granted_paths(struct plan *plan)
+{
+    static const enum mount_kind kinds[] = {[GRANT_HOST] = MOUNT_BIND,
+                                            [GRANT_LAYERED] = MOUNT_OVERLAY,
+                                            [GRANT_PROTECTED] = MOUNT_READ_ONLY,
+                                            [GRANT_HIDDEN] = MOUNT_HIDE};
+    const struct grants *grants = plan->grants;
+    if (grants->workspace_is_empty)
+        plan_add(plan, (struct mount){plan->scratch ? MOUNT_PRIVATE : MOUNT_FOLDER,
+                                      grants->workspace, .is_folder = true,
+                                      .writable = plan->scratch, .rank = RANK_WORKSPACE});
+    FOR_EACH(link, &grants->links)
+        plan_add(plan, (struct mount){MOUNT_LINK, link->path, link->target, .rank = link->rank});
+    FOR_EACH(grant, &grants->paths)
+        plan_add(plan, (struct mount){kinds[grant->kind], grant->path, NULL, grant->is_folder,
+                                      grant->writable, .optional = grant->optional,
+                                      .is_link = grant->is_link, .rank = grant->rank});
+    for (size_t i = 0, count = plan->mounts.count; i < count; i++)
+        if (plan->mounts.items[i].rank >= RANK_WORKSPACE)
+            pin_parents(plan, plan->mounts.items[i].path);
+}

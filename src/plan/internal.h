@@ -1,0 +1,16 @@
+/* The steps of plan_build, in the order that they run, and what they share. */
+#pragma once
+
+#include "base/path.h"
+#include "plan/plan.h"
+
+void plan_skeleton(struct plan *plan);
+void plan_granted_paths(struct plan *plan);
+void plan_git_files(struct plan *plan);
+void plan_order_mounts(struct plan *plan);
+void plan_environment(struct plan *plan);
+void plan_command(struct plan *plan);
+void plan_executables(struct plan *plan);
+
+void plan_add(struct plan *plan, struct mount mount);
+const struct mount *plan_mount_at(const mounts *list, const char *path); /* the winner, or NULL */

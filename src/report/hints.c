@@ -1,0 +1,236 @@
+/*
+ * One hint for a job that failed against a wall of the jail. Most come from the error messages that
+ * output/clues.h finds. The command chooses that text, so a path in it is only compared with the
+ * grants, and no hint advises showing a path that may hold credentials.
+ */
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "report/internal.h"
+
+#define PRIVATE_PLACES "/etc /run /var/run /var/lib /var/spool /var/mail /proc /sys /dev /boot"
+#define PRIVATE_WORDS                                                                              \
+    "/.|key|secret|token|credential|passw|wallet|kubeconfig|/id_|.pem|.p12|.pfx|/snap"
+
+bool safe_to_advise(const struct grants *grants, const char *path)
+{
+    strings places = split(PRIVATE_PLACES, " ");
+    FOR_EACH(place, &places)
+        if (path_within(path, *place) || path_within(*place, path))
+            return false;
+    bool is_a_home = path_within(grants->home, path) || equal(path, "/root") ||
+                     equal(path, "/home") || equal(path_parent(path), "/home");
+    return !is_a_home && !strpbrk(path, "*?[") && !text_mentions(path, PRIVATE_WORDS);
+}
+
+static bool seen(const struct facts *facts, enum symptom symptom)
+{
+    return has_symptom(&facts->output->clues, symptom);
+}
+
+static const char *word_refusal(const struct host_traffic *traffic)
+{
+    const char *host = traffic->host;
+    int port = traffic->port;
+    const char *rule =
+        shell_quoted(port == 80 || port == 443
+                         ? host
+                         : arena_format(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, port));
+    switch (traffic->outcome) {
+    case NOT_ALLOWED:
+        return arena_format("%s is not an allowed host: add --allow-host %s", host, rule);
+    case NOT_PUBLIC:
+        return arena_format(
+            "%s has a private or loopback address: allow that too, with --allow-host ADDRESS:%d",
+            host, port);
+    case WRONG_SERVER_NAME:
+        return arena_format("a TLS connection named %s, which was not the host that it had asked "
+                            "the proxy for: connect by that name, with --allow-host %s",
+                            host, rule);
+    case TOO_MANY:
+        return arena_format("at most %d connections can be open at once: make the tool use fewer",
+                            MOST_CONNECTIONS);
+    default:
+        return NULL;
+    }
+}
+
+static const char *hint_refused_host(const struct facts *facts)
+{
+    FOR_EACH(traffic, &facts->events.traffic)
+        if (word_refusal(traffic))
+            return word_refusal(traffic);
+    return NULL;
+}
+
+static const char *hint_input(const struct facts *facts)
+{
+    enum stop_reason stopped = facts->ending.stop_reason;
+    if ((stopped != STOP_DEADLINE && stopped != STOP_IDLE) ||
+        (!facts->waited_for_input && !seen(facts, SYMPTOM_PROMPT)))
+        return NULL;
+    return "the command was waiting for input: pipe the answers in, add --no-stdin, or pass its "
+           "own flag for running unattended, such as --yes";
+}
+
+static const char *limit_suggested(const struct facts *facts)
+{
+    const struct limit *of = facts->limits->of;
+    if ((of[LIMIT_PIDS].by == BY_RLIMIT || of[LIMIT_PIDS].by == BY_KERNEL) &&
+        (seen(facts, SYMPTOM_NO_PROCESS) ||
+         (spec_user_set(facts->spec, "pids") && seen(facts, SYMPTOM_TRY_AGAIN))))
+        return "pids";
+    if (of[LIMIT_FILE_SIZE].by != BY_NONE &&
+        (facts->ending.wait_status == W_EXITCODE(EXIT_SIGNAL_BASE + SIGXFSZ, 0) ||
+         seen(facts, SYMPTOM_FILE_TOO_LARGE)))
+        return "file-size";
+    if (of[LIMIT_TMP_SIZE].by != BY_NONE && !facts->grants->writable.count &&
+        seen(facts, SYMPTOM_NO_SPACE))
+        return "tmp-size";
+    return NULL;
+}
+
+static const char *hint_limit(const struct facts *facts)
+{
+    const char *option = limit_hit(facts) ? NULL : limit_suggested(facts);
+    return option
+               ? arena_format("the command may have reached its limit of --%s %s: raise it if the "
+                              "work needs more",
+                              option, option_text(facts, option))
+               : NULL;
+}
+
+/* A grant of this kind that covers a path from a message of that symptom, or NULL. */
+static const struct path_grant *grant_named(const struct facts *facts, enum symptom symptom,
+                                            enum grant_kind kind)
+{
+    FOR_EACH(word, &facts->output->clues.words[symptom]) {
+        const struct path_grant *over =
+            grant_over(facts->grants, path_normal(facts->grants->cwd, *word));
+        if (over && over->kind == kind)
+            return over;
+    }
+    return NULL;
+}
+
+static const char *hint_hidden(const struct facts *facts)
+{
+    const struct path_grant *hidden = grant_named(facts, SYMPTOM_UNREADABLE, GRANT_HIDDEN);
+    return hidden
+               ? arena_format("%s is hidden on purpose, by --hide: work without it", hidden->path)
+               : NULL;
+}
+
+static const char *hint_protected(const struct facts *facts)
+{
+    const struct path_grant *grant = grant_named(facts, SYMPTOM_UNWRITABLE, GRANT_PROTECTED);
+    if (!grant)
+        return NULL;
+    if (grant->is_link || grant->rank > RANK_PROTECT)
+        return arena_format(
+            "%s is protected, because the host relies on it: change it outside the jail",
+            grant->path);
+    return arena_format(
+        "%s is protected, because the host acts on it later: to change it, add --rw %s",
+        grant->path, shell_quoted(grant->path));
+}
+
+static bool is_read_only_elsewhere(const struct facts *facts, const char *path)
+{
+    const struct grants *grants = facts->grants;
+    return !plan_can_write(facts->plan, path) && !path_within(path, grants->workspace) &&
+           !(grants->git_folder && path_within(path, grants->git_folder));
+}
+
+static const char *hint_read_only(const struct facts *facts)
+{
+    if (!seen(facts, SYMPTOM_READ_ONLY))
+        return NULL;
+    FOR_EACH(word, &facts->output->clues.words[SYMPTOM_UNWRITABLE]) {
+        const char *path = path_normal("/", *word);
+        if (**word == '/' && is_read_only_elsewhere(facts, path))
+            return arena_format("%s is read-only: write under /tmp instead%s", path,
+                                safe_to_advise(facts->grants, path_parent(path))
+                                    ? ", or allow its folder with --rw"
+                                    : "");
+    }
+    if (facts->spec->workspace_mode == WORKSPACE_RO)
+        return "the workspace is read-only: add --write, --stage NAME or --scratch";
+    if (facts->spec->workspace_mode == WORKSPACE_STAGE &&
+        !plan_can_write(facts->plan, facts->grants->workspace))
+        return "this run was asked to only read the stage: run it again without that";
+    return "that path is read-only: allow it with --rw PATH, or use --write to commit in a linked "
+           "worktree";
+}
+
+static const char *hint_overlay(const struct facts *facts)
+{
+    if (!spec_overlays_workspace(facts->spec))
+        return NULL;
+    if (seen(facts, SYMPTOM_CROSS_DEVICE))
+        return "a folder of the workspace can't be renamed in one step under --stage or --scratch: "
+               "use mv, which copies it, or --write";
+    if (seen(facts, SYMPTOM_OVERFLOW))
+        return "a file of another owner or group can't be changed under --stage or --scratch: "
+               "chown it on the host, or use --write";
+    return NULL;
+}
+
+static const char *hint_offline(const struct facts *facts)
+{
+    if (facts->spec->host_network || !seen(facts, SYMPTOM_OFFLINE))
+        return NULL;
+    if (facts->spec->allow_hosts.count)
+        return "allowed hosts are reached only through the proxy: make the tool use $HTTPS_PROXY "
+               "or $TSJAIL_SOCKS_PROXY";
+    return "the jail has no network: add --allow-host HOST for each host that the command needs";
+}
+
+static const char *hint_repository(const struct facts *facts)
+{
+    const char *top = facts->lookups.repository_top;
+    if (seen(facts, SYMPTOM_BAD_GITFILE))
+        return "the repository's other worktrees are not shown in the jail: name one with --ro or "
+               "--rw";
+    return top && !equal(top, facts->grants->workspace) && !path_within(facts->grants->home, top) &&
+                   !path_within(top, "/etc")
+               ? arena_format("the repository starts above the workspace: add --workspace %s",
+                              shell_quoted(top))
+               : NULL;
+}
+
+static const char *hint_not_shown(const struct facts *facts)
+{
+    FOR_EACH(word, &facts->output->clues.words[SYMPTOM_MISSING]) {
+        const char *path = path_normal(facts->grants->cwd, *word);
+        if (equal(*word, facts->lookups.link_word))
+            return facts->lookups.link_hint;
+        if (!strchr(*word, '/') || !plan_lacks(facts->plan, path))
+            continue;
+        if (!safe_to_advise(facts->grants, path))
+            return arena_format("the host's %s, if there is one, is not shown in the jail: such "
+                                "paths can hold credentials",
+                                path);
+        return arena_format("the host's %s, if there is one, is not shown in the jail: if the "
+                            "command should see it, add --ro %s",
+                            path, shell_quoted(path));
+    }
+    return NULL;
+}
+
+const char *find_hint(const struct facts *facts, const struct report *report)
+{
+    /* The first that has something to say wins. */
+    static const char *(*const finders[])(const struct facts *) = {
+        hint_input,   hint_limit,   hint_hidden,     hint_protected, hint_read_only,
+        hint_overlay, hint_offline, hint_repository, hint_not_shown};
+    const char *hint = hint_refused_host(facts);
+    /* An error brings its own fix, and a guess from the output would only compete with it. */
+    for (size_t i = 0; !hint && !report->error.message[0] && i < COUNT(finders); i++)
+        hint = finders[i](facts);
+    return hint;
+}

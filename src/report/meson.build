@@ -1,0 +1,7 @@
+sources = files(
+  'facts.c',
+  'hints.c',
+  'notices.c',
+  'report.c',
+  'result.c',
+)

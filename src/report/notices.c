@@ -1,0 +1,144 @@
+/* The lines that tell the caller what tsjail did to the command or its output, in the order shown.
+ */
+#include <inttypes.h>
+#include <signal.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/internal.h"
+
+#define NOTICE(...) APPEND(&report->notices, arena_format(__VA_ARGS__))
+
+static void note_limits(const struct facts *facts, struct report *report)
+{
+    enum limit_kind kind = limit_reached(facts);
+    bool idle = facts->ending.stop_reason == STOP_IDLE;
+    if (kind != LIMIT_KINDS)
+        NOTICE("the command reached its limit of --%s %s: raise it if the work needs more",
+               limit_options[kind], option_text(facts, limit_options[kind]));
+    if (report->status == STATUS_TIMEOUT)
+        NOTICE("timed out after %s%s: raise --%s if the work needs longer",
+               format_duration(idle ? facts->spec->idle_timeout : facts->time_allowed_ms),
+               idle ? " without output" : "", idle ? "idle-timeout" : "timeout");
+}
+
+static void note_network(const struct facts *facts, struct report *report)
+{
+    const struct sandbox_events *events = &facts->events;
+    if (events->sent_bytes_lost && report->status != STATUS_ERROR)
+        NOTICE(LOST_BYTES);
+    FOR_EACH(traffic, &events->traffic)
+        if (traffic->outcome == PORT_CLOSED)
+            NOTICE("nothing was listening on the host's port %d", traffic->port);
+    for (enum direction direction = UP; direction <= DOWN; direction++)
+        if (events->over_cap[direction])
+            NOTICE("the command reached its limit of --%s: raise it if the work needs more",
+                   direction == UP ? "max-upload" : "max-download");
+}
+
+static void note_flagged_lines(const struct facts *facts, size_t index, struct report *report)
+{
+    strings rules = {0};
+    FOR_EACH(flagged, &facts->output->streams[index].flagged[FORM_SHOWN])
+        APPEND(&rules, flagged->rule);
+    if (rules.count && facts->spec->injection == INJECTION_WITHHOLD)
+        NOTICE("lines of %s were withheld as likely prompt injection (%s): --injection flag shows "
+               "them",
+               stream_name(index), join(&rules, ", "));
+    else if (rules.count)
+        NOTICE("%s has text that may be meant to steer a model (%s): treat it as data",
+               stream_name(index), join(&rules, ", "));
+}
+
+static void note_filtering(const struct facts *facts, size_t index, struct report *report)
+{
+    const struct stream_summary *stream = &facts->output->streams[index];
+    const struct stream_counts *counts = &stream->counts;
+    const char *name = stream_name(index);
+    if (facts->spec->raw)
+        return;
+    if (counts->truncated[FORM_SHOWN])
+        NOTICE("%s was cut to its head and tail (%" PRId64 " bytes in all): raise --%s to see more",
+               name, counts->bytes, counts->cut_by_lines ? "max-lines" : "max-output");
+    if (stream->archive_error.message[0])
+        NOTICE("%s was not archived whole: %s", name, stream->archive_error.message);
+    if (counts->removed)
+        NOTICE("%s held binary or invisible characters (%" PRId64
+               "), which were removed: --raw gives the exact bytes",
+               name, counts->removed);
+    if (counts->redactions[FORM_SHOWN])
+        NOTICE("secrets were masked in %s (%" PRId64 "): --no-redact shows them", name,
+               counts->redactions[FORM_SHOWN]);
+    note_flagged_lines(facts, index, report);
+}
+
+static void note_output(const struct facts *facts, struct report *report)
+{
+    const char *mismatch = facts->output->mismatch.message;
+    if (!*mismatch)
+        note_filtering(facts, 0, report);
+    else if (report->status != STATUS_INVALID_OUTPUT)
+        NOTICE(MISMATCH, mismatch);
+    note_filtering(facts, 1, report);
+}
+
+static void note_denied_syscalls(const struct facts *facts, struct report *report)
+{
+    strings names = {0}, by_floor = {0}, missing = missing_for_start(&facts->plan->filter);
+    FOR_EACH(denial, &facts->denials)
+        if (equal(denial->kind, "syscall"))
+            strings_add_once(denial->by_floor ? &by_floor : &names, denial->what);
+    if (by_floor.count)
+        NOTICE(
+            "the syscall filter denied %s, which no policy can allow: see tsjail seccomp explain",
+            join(&by_floor, ", "));
+    if (missing.count)
+        NOTICE("the syscall policy is too small to start a program: it lacks %s; tsjail seccomp "
+               "learn writes one that works",
+               join(&missing, ", "));
+    else if (names.count)
+        NOTICE("the syscall policy denied %s: --seccomp chooses another", join(&names, ", "));
+    else if (report->exit_status == EXIT_SIGNAL_BASE + SIGSYS)
+        NOTICE("the syscall filter killed the command: by a kill rule of the policy, or "
+               "because it is a 32-bit program");
+}
+
+static void note_changed_paths(const struct facts *facts, struct report *report)
+{
+    FOR_EACH(change, &facts->events.changes)
+        if (change->hidden)
+            NOTICE("the host replaced %s during the run, so the command may have seen it",
+                   change->path);
+        else
+            NOTICE("%s was %s during the run, and the host may act on it: review it first",
+                   change->path, change->created ? "created" : "changed");
+}
+
+static void note_ending(const struct facts *facts, struct report *report)
+{
+    note_limits(facts, report);
+    note_network(facts, report);
+    if (facts->permission.refusal && report->status != STATUS_DENIED &&
+        report->status != STATUS_NEEDS_APPROVAL)
+        NOTICE("%s", facts->permission.why.message);
+    note_output(facts, report);
+    if (report->exit_status)
+        note_denied_syscalls(facts, report);
+}
+
+void add_notices(const struct facts *facts, struct report *report)
+{
+    int leftovers = facts->ending.leftovers;
+    APPEND_ALL(&report->notices, &facts->notices);
+    if (has_ending(facts))
+        note_ending(facts, report);
+    else if (report->status == STATUS_TIMEOUT)
+        NOTICE("the command never started: other runs held all %s slots for %s; raise "
+               "--max-concurrent "
+               "or --timeout",
+               option_text(facts, "max-concurrent"), option_text(facts, "timeout"));
+    note_changed_paths(facts, report);
+    if (leftovers && report->status == STATUS_EXITED)
+        NOTICE("%d background process%s ended with the command: nothing outlives a run", leftovers,
+               leftovers == 1 ? " was" : "es were");
+}

@@ -1,0 +1,210 @@
+/* The result as JSON: what --json prints and the audit row stores. */
+#include <string.h>
+
+#include "base/escape.h"
+#include "base/host.h"
+#include "base/map.h"
+#include "base/mask.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "report/report.h"
+#include "spec/options.h"
+
+enum { RESULT_VERSION = 1 };
+
+/* tsjail's own words, which programs depend on, and text that has been masked on its way here. */
+#define ALREADY_SAFE                                                                               \
+    " id started_at status limits limit_hit protections kind stream mode decision stdout stderr "  \
+    "env "
+
+static json *connections_json(const struct sandbox_events *events)
+{
+    json *array = json_object_new_array();
+    FOR_EACH(traffic, &events->traffic) {
+        if (traffic->outcome != CONNECTED)
+            continue;
+        json *object = json_push(array, json_object_new_object());
+        json_set_text(object, "host", traffic->host);
+        json_set_int(object, "port", traffic->port);
+        json_set_int(object, "sent", traffic->bytes[UP]);
+        json_set_int(object, "received", traffic->bytes[DOWN]);
+    }
+    return array;
+}
+
+static json *stream_json(const struct stream_summary *stream, enum text_form form)
+{
+    json *object = json_object_new_object();
+    json_set(object, "text", json_bytes(buffer_text(&stream->text[form]), stream->text[form].size));
+    json_set_int(object, "bytes", stream->counts.bytes);
+    json_set_int(object, "lines", stream->counts.lines);
+    json_set_bool(object, "truncated", stream->counts.truncated[form]);
+    json_set_int(object, "redactions", stream->counts.redactions[form]);
+    return object;
+}
+
+/* Each is masked as NAME=VALUE, since its name can be what makes it a secret. */
+static json *environment_json(const struct facts *facts, bool mask)
+{
+    json *object = json_object_new_object();
+    /* A built-in profile's variables hold no secret, and masking them would slow every launch. */
+    struct map built_in = {0};
+    FOR_EACH(entry, &facts->spec->env)
+        if (!entry->origin.by_user)
+            map_set(&built_in, entry->value, strlen(entry->value), true);
+    FOR_EACH(variable, &facts->command.env) {
+        const char *text = mask && !map_get(&built_in, *variable, strlen(*variable))
+                               ? masked(*variable)
+                               : *variable;
+        size_t size = strcspn(text, "=");
+        json_set_text(object, escaped_exactly(arena_copy_n(text, size)),
+                      text + size + (text[size] == '='));
+    }
+    return object;
+}
+
+static json *limit_value(enum limit_kind kind, int64_t value)
+{
+    if (value == NONE)
+        return NULL;
+    if (kind != LIMIT_CPUS && kind != LIMIT_CPU_TIME) /* those two are kept in thousandths */
+        return json_object_new_int64(value);
+    return value % 1000 ? json_decimal((double)value / 1000) : json_object_new_int64(value / 1000);
+}
+
+static const char *field_name(const char *option)
+{
+    strings words = split(option, "-");
+    return join(&words, "_");
+}
+
+static json *limits_json(const struct facts *facts)
+{
+    json *object = json_object_new_object();
+    for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++) {
+        json *limit = json_set(object, field_name(limit_options[kind]), json_object_new_object());
+        json_set(limit, "value", limit_value(kind, facts->limits->of[kind].value));
+        json_set_text(limit, "by", enforcer_names[facts->limits->of[kind].by]);
+    }
+    return object;
+}
+
+static json *protections_json(const struct facts *facts)
+{
+    strings names = {0};
+    if (facts->confined)
+        names = split("user-ns mount-ns pid-ns ipc-ns uts-ns cgroup-ns no-caps "
+                      "no-new-privs seccomp",
+                      " ");
+    if (facts->confined && !facts->spec->host_network)
+        APPEND(&names, "net-ns");
+    if (facts->confined && facts->plan->landlock_abi)
+        APPEND(&names, "landlock");
+    return json_texts(&names);
+}
+
+static json *denials_json(const struct facts *facts)
+{
+    json *array = json_object_new_array();
+    FOR_EACH(denial, &facts->denials) {
+        json *object = json_push(array, json_object_new_object());
+        json_set_text(object, "kind", denial->kind);
+        json_set_text(object, "what", denial->what);
+        json_set_int(object, "count", denial->count);
+    }
+    return array;
+}
+
+static json *findings_json(const struct facts *facts)
+{
+    json *array = json_object_new_array();
+    for (size_t i = 0; i < 2; i++)
+        FOR_EACH(flagged, &facts->output->streams[i].flagged[FORM_STORED]) {
+            json *object = json_push(array, json_object_new_object());
+            json_set_text(object, "kind", "injection");
+            json_set_text(object, "rule", flagged->rule);
+            json_set_text(object, "stream", stream_name(i));
+            json_set_int(object, "count", flagged->count);
+        }
+    FOR_EACH(change, &facts->events.changes) {
+        json *object = json_push(array, json_object_new_object());
+        json_set_text(object, "kind", "protected-path");
+        json_set_text(object, "rule", "changed");
+        json_set_text(object, "stream", NULL);
+        json_set_text(object, "path", change->path);
+    }
+    return array;
+}
+
+static json *error_json(const struct error *error)
+{
+    if (!error->message[0])
+        return NULL;
+    json *object = json_object_new_object();
+    json_set_text(object, "message", error->message);
+    json_set_text(object, "hint", error->hint[0] ? error->hint : NULL);
+    return object;
+}
+
+static void add_request(json *object, const struct facts *facts, bool mask)
+{
+    json_set_int(object, "version", RESULT_VERSION);
+    json_set_text(object, "id", facts->id);
+    json_set_text(object, "session", facts->spec->session);
+    json_set_text(object, "profile", facts->spec->profile);
+    json_set(object, "argv", json_texts(&facts->command.argv));
+    json_set_text(object, "cwd", facts->grants->cwd ?: current_folder());
+    json_set(object, "env", environment_json(facts, mask));
+    json_set_text(object, "started_at", format_time(facts->started_ms));
+}
+
+static void add_outcome(json *object, const struct facts *facts, const struct report *report,
+                        enum text_form form)
+{
+    json_set(object, "duration_ms", json_decimal((double)facts->duration_us / 1000));
+    json_set_text(object, "status", status_names[report->status]);
+    json_set(object, "exit_code",
+             report->exit_code < 0 ? NULL : json_object_new_int(report->exit_code));
+    json_set(object, "signal", report->signal ? json_object_new_int(report->signal) : NULL);
+    json_set(object, "stdout", stream_json(&facts->output->streams[0], form));
+    json_set(object, "stderr", stream_json(&facts->output->streams[1], form));
+    json *usage = json_set(object, "usage", json_object_new_object());
+    json_set(usage, "cpu_ms", json_decimal((double)facts->limits->usage.cpu_us / 1000));
+    json_set_int(usage, "peak_memory", facts->limits->usage.peak_memory);
+}
+
+static void add_confinement(json *object, const struct facts *facts, const struct report *report)
+{
+    json_set(object, "limits", limits_json(facts));
+    json_set(object, "protections", protections_json(facts));
+    json_set(object, "denials", denials_json(facts));
+    json_set(object, "findings", findings_json(facts));
+    json_set_text(object, "limit_hit", report->limit_hit ? field_name(report->limit_hit) : NULL);
+    json *workspace = json_set(object, "workspace", json_object_new_object());
+    json_set_text(workspace, "path", facts->grants->workspace);
+    json_set_text(workspace, "mode", option_choice("workspace-mode", facts->spec->workspace_mode));
+    json_set_text(workspace, "stage", spec_stage_name(facts->spec));
+    json_set_bool(object, "archived",
+                  facts->output->streams[0].archived || facts->output->streams[1].archived);
+    json *policy = json_set(object, "policy", json_object_new_object());
+    json_set_text(policy, "decision", decision_names[facts->permission.verdict.decision]);
+    json_set_text(policy, "rule", facts->permission.verdict.rule);
+    json_set_text(policy, "approver", facts->permission.approver);
+    json_set(object, "connections", connections_json(&facts->events));
+}
+
+json *result_json(const struct facts *facts, enum text_form form)
+{
+    json *object = json_object_new_object();
+    struct report report = report_make(facts);
+    bool mask = form == FORM_STORED || !facts->spec->no_redact;
+    add_request(object, facts, mask);
+    add_outcome(object, facts, &report, form);
+    add_confinement(object, facts, &report);
+    json_set(object, "hints", json_texts(&report.hints));
+    json_set(object, "notices", json_texts(&report.notices));
+    json_set(object, "error", error_json(&report.error));
+    if (mask)
+        json_mask(object, ALREADY_SAFE);
+    return object;
+}

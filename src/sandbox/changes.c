@@ -1,0 +1,72 @@
+/*
+ * Notices changes to protected and hidden paths that no mount could prevent: a path that was absent
+ * can't be mounted over, and one that the host replaces loses its mount.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/encode.h"
+#include "base/file.h"
+#include "sandbox/internal.h"
+
+enum { MOST_STAMPED = 4096, MOST_DEPTH = 8 };
+
+static uint64_t mix(uint64_t stamp, uint64_t more)
+{
+    return quick_hash((uint64_t[]){stamp, more}, 2 * sizeof stamp) | 1;
+}
+
+/* A command can't choose a file's ctime. */
+static uint64_t stamp_of_tree(const char *path, int depth, int *budget)
+{
+    struct stat status;
+    strings names = {0};
+    if (lstat(path, &status) < 0)
+        return 0;
+    uint64_t stamp =
+        mix(mix(status.st_ino, (uint64_t)status.st_ctim.tv_sec), (uint64_t)status.st_ctim.tv_nsec);
+    if (S_ISDIR(status.st_mode) && depth)
+        list_folder(AT_FDCWD, path, &names);
+    for (size_t i = 0; i < names.count && --*budget > 0; i++)
+        stamp = mix(stamp, stamp_of_tree(path_join(path, names.items[i]), depth - 1, budget));
+    return stamp;
+}
+
+static uint64_t stamp_of(const struct watched_path *watched)
+{
+    struct stat status;
+    if (watched->hidden)
+        return lstat(watched->path, &status) < 0 ? 0 : mix(status.st_ino, 0);
+    if (!watched->is_glob)
+        return stamp_of_tree(watched->path, watched->read_only ? 0 : MOST_DEPTH,
+                             &(int){MOST_STAMPED});
+    uint64_t stamp = 0;
+    strings matches = path_expand_all(watched->path, NULL);
+    FOR_EACH(path, &matches)
+        stamp = mix(stamp, quick_hash(*path, strlen(*path)));
+    return stamp;
+}
+
+void stamp_watched_paths(struct sandbox *sandbox)
+{
+    const struct grants *grants = sandbox->plan->grants;
+    sandbox->stamps = arena_alloc(grants->watched.count * sizeof *sandbox->stamps);
+    for (size_t i = 0; i < grants->watched.count; i++)
+        sandbox->stamps[i] = stamp_of(&grants->watched.items[i]);
+}
+
+void take_path_changes(struct sandbox *sandbox, struct sandbox_events *events)
+{
+    const struct grants *grants = sandbox->plan->grants;
+    for (size_t i = 0; i < grants->watched.count; i++) {
+        const struct watched_path *watched = &grants->watched.items[i];
+        uint64_t before = sandbox->stamps[i], now = stamp_of(watched);
+        /* A hidden path that has lost its mount stays exposed, so every later job is told too. */
+        if (!watched->hidden)
+            sandbox->stamps[i] = now;
+        /* What is gone can't be run or read. */
+        if (now != before && (now || (watched->read_only && !watched->hidden)))
+            APPEND(&events->changes, (struct path_change){watched->path, watched->hidden, !before});
+    }
+}

@@ -1,0 +1,125 @@
+/* A sandbox's life before its clone and after its end. start.c and watch.c have the time between.
+ */
+#include "sandbox/sandbox.h"
+
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/units.h"
+#include "sandbox/internal.h"
+
+void sandbox_init(struct sandbox *sandbox, const struct spec *spec, const char *id,
+                  strings *notices)
+{
+    *sandbox = (struct sandbox){
+        .notices = notices,
+        .proxy = {.pending_fd = -1, .init_end = -1, .control = -1},
+        .layer.lock = -1,
+        .channel = -1,
+        .listener = -1,
+        .terminal = -1,
+        .ending.wait_status = SIGKILL,
+        .kill_at = NONE,
+        .give_up_at = NONE,
+        .failure.kind = MESSAGE_READY,
+    };
+    limits_init(&sandbox->limits, spec, id);
+}
+
+int sandbox_plan(struct sandbox *sandbox, const struct plan *plan, struct error *error)
+{
+    if (proxy_plan(&sandbox->proxy, plan->grants->spec, error) < 0)
+        return -1;
+    sandbox->plan = plan;
+    APPEND_ALL(sandbox->notices, &plan->grants->notices);
+    APPEND_ALL(sandbox->notices, &plan->notices);
+    return 0;
+}
+
+int sandbox_prepare(struct sandbox *sandbox, struct error *error)
+{
+    stamp_watched_paths(sandbox);
+    return limits_choose(&sandbox->limits, sandbox->plan->grants->spec, sandbox->notices, error);
+}
+
+int sandbox_open_layer(struct sandbox *sandbox, struct error *error)
+{
+    const struct grants *grants = sandbox->plan->grants;
+    const struct spec *spec = grants->spec;
+    /* From Linux 6.6 a tmpfs can be the upper layer, and then nothing is left to clean up. */
+    if (!spec_overlays_workspace(spec) || grants->workspace_is_empty ||
+        (sandbox->plan->scratch && kernel_at_least(6, 6)))
+        return 0;
+    struct layer_request request = {
+        spec_stage_name(spec), grants->workspace, grants->protected_globs,
+        grants->host_runs,     grants->hidden,    spec->confirm_changes,
+        spec->timeout};
+    return layer_begin(&sandbox->layer, request, sandbox->notices, error);
+}
+
+struct sandbox_events sandbox_take_events(struct sandbox *sandbox)
+{
+    struct sandbox_events events = {.sent_bytes_lost = sandbox->sent_bytes_lost};
+    take_traffic(&sandbox->proxy, &events);
+    if (sandbox->confined)
+        take_path_changes(sandbox, &events);
+    return events;
+}
+
+/* When init has been reaped, the kernel has killed and reaped everything else in the jail. */
+static void end_init(struct sandbox *sandbox)
+{
+    close_fd(&sandbox->channel);
+    if (sandbox->init && !sandbox->ended)
+        kill(sandbox->init, SIGKILL);
+    if (sandbox->init)
+        waitpid(sandbox->init, NULL, 0);
+    sandbox->init = 0;
+}
+
+void sandbox_collect(struct sandbox *sandbox)
+{
+    if (!sandbox->ended)
+        end_init(sandbox);
+    limits_collect(&sandbox->limits);
+    close_fd(&sandbox->channel); /* init can tear down its namespaces while the row is written */
+}
+
+/*
+ * A command that succeeded relies on what it sent, so delivery may take the rest of its time. But
+ * if background processes were killed, the bytes may be theirs, and so the wait is kept short.
+ */
+static int64_t delivery_deadline(const struct ending *ending, int64_t deadline_us)
+{
+    enum { SHORT_WAIT_US = 1000000, WITH_LEFTOVERS_US = 10000000 };
+    int64_t now = monotonic_us();
+    if (ending->wait_status)
+        return now + SHORT_WAIT_US;
+    return MAX(now + SHORT_WAIT_US,
+               MIN(deadline_us, ending->leftovers ? now + WITH_LEFTOVERS_US : NONE));
+}
+
+void sandbox_drain(struct sandbox *sandbox, int64_t deadline_us, int interrupt)
+{
+    struct error error;
+    if (sandbox->layer.lock >= 0) {
+        end_init(sandbox);
+        if (layer_end(&sandbox->layer, sandbox->notices, &error) < 0)
+            APPEND(sandbox->notices, arena_copy(error.message));
+    }
+    if (sandbox->ended && sandbox->ending.stop_reason == STOP_NONE)
+        sandbox->sent_bytes_lost = !proxy_finish(
+            &sandbox->proxy, delivery_deadline(&sandbox->ending, deadline_us), interrupt);
+    proxy_stop(&sandbox->proxy);
+}
+
+void sandbox_close(struct sandbox *sandbox)
+{
+    end_init(sandbox);
+    close_fd(&sandbox->listener);
+    close_fd(&sandbox->terminal);
+    limits_release(&sandbox->limits);
+}

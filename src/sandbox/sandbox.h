@@ -1,0 +1,74 @@
+/*
+ * One live jail, as the supervisor holds it: its init, limits, overlay layer, proxy and seccomp
+ * listener. It knows nothing of a command's streams, deadline or audit row, which are a job's.
+ * Call these functions in the order that they stand here.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "jail/jail.h"
+#include "net/proxy.h"
+#include "report/facts.h"
+#include "stage/layer.h"
+
+enum { SANDBOX_FDS = 3 };
+
+struct sandbox {
+    const struct plan *plan;
+    strings *notices; /* where it leaves what the caller should be told */
+    struct limits limits;
+    struct proxy proxy;
+    struct layer layer;
+    uint64_t *stamps; /* one for each of the grants' watched paths */
+
+    pid_t init; /* 0 while there is none */
+    int channel, listener, terminal;
+    bool confined;      /* the first process has reached exec */
+    bool names_denials; /* it had a seccomp listener */
+    bool ended;         /* init has said that every process is gone */
+    bool sent_bytes_lost;
+    struct ending ending;        /* of the first process */
+    int64_t kill_at, give_up_at; /* monotonic microseconds, or NONE */
+    struct message failure;      /* from init; MESSAGE_READY if nothing failed */
+    struct error error;          /* of the supervisor's own */
+};
+
+void sandbox_init(struct sandbox *sandbox, const struct spec *spec, const char *id,
+                  strings *notices);
+/* Takes the plan, and checks the network options. It changes nothing on the host. */
+int sandbox_plan(struct sandbox *sandbox, const struct plan *plan, struct error *error);
+/* Finds what can hold each limit, and notes the present state of the protected paths. */
+int sandbox_prepare(struct sandbox *sandbox, struct error *error);
+/* Opens the stage or scratch layer, which may mean waiting for another run. */
+int sandbox_open_layer(struct sandbox *sandbox, struct error *error);
+/* Clones init and makes the cgroup. The first process confines itself, and then waits ... */
+int sandbox_start(struct sandbox *sandbox, const struct process *first, struct error *error);
+/* ... for this, so that nothing runs before its audit row is written. */
+void sandbox_release(struct sandbox *sandbox);
+
+enum sandbox_event {
+    SANDBOX_QUIET,
+    SANDBOX_SYSCALL,  /* one waits on `listener` to be answered */
+    SANDBOX_TERMINAL, /* `terminal` is now the master of the jail's pseudo-terminal */
+    SANDBOX_OVER,     /* it has ended, or is lost */
+};
+
+void sandbox_poll(const struct sandbox *sandbox, struct pollfd events[SANDBOX_FDS]);
+int64_t sandbox_due(const struct sandbox *sandbox); /* when to pump even without an event */
+enum sandbox_event sandbox_pump(struct sandbox *sandbox, const struct pollfd events[SANDBOX_FDS]);
+
+/* `whom` is MESSAGE_SIGNAL_COMMAND or MESSAGE_SIGNAL_ALL. */
+void sandbox_signal(const struct sandbox *sandbox, enum message_kind whom, int signal);
+/* Sends every process this signal, and SIGKILL after --kill-after. The first reason given stays. */
+void sandbox_stop(struct sandbox *sandbox, enum stop_reason reason, int signal);
+/* What has happened since the last call. */
+struct sandbox_events sandbox_take_events(struct sandbox *sandbox);
+
+/* Kills whatever still runs, and reads the final usage. */
+void sandbox_collect(struct sandbox *sandbox);
+/* Closes the layer, and lets the proxy deliver what was sent: at most until the deadline. */
+void sandbox_drain(struct sandbox *sandbox, int64_t deadline_us, int interrupt);
+/* Words why the sandbox itself failed, if it did. Otherwise it leaves `error` alone. */
+void sandbox_diagnose(const struct sandbox *sandbox, struct error *error);
+void sandbox_close(struct sandbox *sandbox); /* may be called again */

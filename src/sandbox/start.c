@@ -1,0 +1,102 @@
+/* Adds to the plan what exists only now, such as descriptors and the cgroup, and clones init. */
+#include <errno.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "sandbox/internal.h"
+
+/* Threat: a later run believes a link that this one plants. So later runs are told where it wrote.
+ */
+static void record_writable(struct sandbox *sandbox)
+{
+    const struct grants *grants = sandbox->plan->grants;
+    FOR_EACH(path, &grants->writable)
+        if ((equal(*path, grants->git_folder) && !path_within(*path, grants->workspace) &&
+             trust_record_repository(*path) < 0) ||
+            trust_record_writable(*path) < 0) {
+            APPEND(
+                sandbox->notices,
+                arena_format(
+                    "cannot record in %s that %s was writable (%s), so later runs may trust what "
+                    "this one leaves there",
+                    state_folder(), *path, strerror(errno)));
+            return;
+        }
+}
+
+static void add_rlimit(struct launch *launch, int resource, int64_t value)
+{
+    struct rlimit inherited = {0};
+    getrlimit(resource, &inherited);
+    APPEND(&launch->rlimits,
+           (struct resource_limit){resource, MIN((rlim_t)value, inherited.rlim_max)});
+}
+
+static void add_limits(struct launch *launch, const struct limits *limits)
+{
+    const struct limit *pids = &limits->of[LIMIT_PIDS], *file_size = &limits->of[LIMIT_FILE_SIZE];
+    launch->cgroup_parent = limits->cgroup.parent;
+    launch->cgroup_name = limits->cgroup.name;
+    launch->show_segments = limits->of[LIMIT_MEMORY].by == BY_WATCHDOG;
+    add_rlimit(launch, RLIMIT_CORE, 0);
+    if (file_size->by == BY_RLIMIT)
+        add_rlimit(launch, RLIMIT_FSIZE, file_size->value);
+    if (pids->by == BY_RLIMIT)
+        add_rlimit(launch, RLIMIT_NPROC, pids->value + 1); /* init counts too */
+    if (pids->by == BY_KERNEL)
+        launch->pid_max = format_count(FIRST_REUSED_PID + pids->value);
+}
+
+static int clone_init(struct sandbox *sandbox, const struct process *first, struct error *error)
+{
+    const struct proxy_config *proxy = sandbox->proxy.config;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
+        error_set_errno(error, "cannot make the jail's socket");
+        return with_hint(error, "check ulimit -n");
+    }
+    AUTO_CLOSE init_end = ends[1];
+    sandbox->channel = ends[0];
+    struct launch launch = {sandbox->plan,
+                            *first,
+                            init_end,
+                            .proxy = sandbox->proxy.init_end,
+                            .upper = sandbox->layer.upper,
+                            .work = sandbox->layer.work};
+    APPEND(&launch.inherited, sandbox->layer.lock);
+    for (size_t i = 0; proxy && i < proxy->listener_count; i++)
+        if (proxy->listeners[i].kind != LISTENER_PUBLISH)
+            APPEND(&launch.listen_ports, proxy->listeners[i].port);
+    add_limits(&launch, &sandbox->limits);
+    pid_t init = jail_start(&launch);
+    if (init < 0) {
+        diagnose_clone(error);
+        return -1;
+    }
+    sandbox->init = init;
+    close_fd(&sandbox->proxy.init_end);
+    return 0;
+}
+
+int sandbox_start(struct sandbox *sandbox, const struct process *first, struct error *error)
+{
+    if (proxy_open(&sandbox->proxy, error) < 0)
+        return -1;
+    record_writable(sandbox);
+    /* The cgroup is made while init builds the root. */
+    if (clone_init(sandbox, first, error) < 0 || limits_apply(&sandbox->limits, error) < 0)
+        return -1;
+    /* If a message can't be sent, init is gone, and sandbox_pump reads why. */
+    channel_send(sandbox->channel, (struct message){MESSAGE_SPAWN}, sandbox->limits.cgroup.group,
+                 0);
+    return 0;
+}
+
+void sandbox_release(struct sandbox *sandbox)
+{
+    channel_send(sandbox->channel, (struct message){MESSAGE_START}, -1, 0);
+}

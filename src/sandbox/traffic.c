@@ -1,0 +1,51 @@
+/* Reads the proxy's counters. The proxy parses hostile bytes, so no size or text in them is
+ * trusted. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/escape.h"
+#include "sandbox/internal.h"
+
+static bool port_was_reached(const struct proxy_shared *shared, int port)
+{
+    for (size_t i = 0; i < COUNT(shared->counters); i++)
+        if (shared->counters[i].outcome == CONNECTED && shared->counters[i].port == port)
+            return true;
+    return false;
+}
+
+static struct host_traffic traffic_since(const struct counter *now, const struct counter *before)
+{
+    return (struct host_traffic){
+        escaped(arena_copy_n(now->host, strnlen(now->host, sizeof now->host))),
+        now->port,
+        now->outcome,
+        now->count - before->count,
+        {now->bytes[UP] - before->bytes[UP], now->bytes[DOWN] - before->bytes[DOWN]}};
+}
+
+static bool is_news(const struct proxy_shared *shared, const struct host_traffic *traffic)
+{
+    if (traffic->outcome == CONNECTED)
+        return traffic->count || traffic->bytes[UP] || traffic->bytes[DOWN];
+    /* A client that retried until the server was up has nothing to be told. */
+    return traffic->count &&
+           !(traffic->outcome == PORT_CLOSED && port_was_reached(shared, traffic->port));
+}
+
+void take_traffic(struct proxy *proxy, struct sandbox_events *events)
+{
+    struct proxy_shared *shared = proxy->shared;
+    if (!shared)
+        return;
+    size_t count = shared->counter_count;
+    for (size_t i = 0; i < MIN(count, COUNT(shared->counters)); i++) {
+        struct counter now = shared->counters[i];
+        struct host_traffic traffic = traffic_since(&now, &proxy->reported[i]);
+        proxy->reported[i] = now;
+        if (is_news(shared, &traffic))
+            APPEND(&events->traffic, traffic);
+    }
+    for (enum direction direction = UP; direction <= DOWN; direction++)
+        events->over_cap[direction] = atomic_exchange(&shared->over_cap[direction], false);
+}

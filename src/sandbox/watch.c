@@ -1,0 +1,129 @@
+/* A running sandbox: init's messages, the watchdog, and stopping. */
+#include <signal.h>
+#include <sys/param.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/units.h"
+#include "sandbox/internal.h"
+
+enum { CHANNEL, LISTENER, PROXY_PENDING };
+
+/* How long init gets to report after SIGKILL, before it is killed too. */
+enum { LAST_REPORT_US = 5000000 };
+
+void sandbox_signal(const struct sandbox *sandbox, enum message_kind whom, int signal)
+{
+    struct message order = {whom, .value = signal,
+                            .detail = sandbox->ending.stop_reason != STOP_NONE};
+    channel_send(sandbox->channel, order, -1, 0);
+}
+
+void sandbox_stop(struct sandbox *sandbox, enum stop_reason reason, int signal)
+{
+    int64_t now = monotonic_us(), grace_ms = sandbox->plan->grants->spec->kill_after;
+    if (sandbox->ending.stop_reason == STOP_NONE) {
+        sandbox->ending.stop_reason = reason;
+        sandbox->kill_at = time_after(now, grace_ms);
+    }
+    sandbox_signal(sandbox, MESSAGE_SIGNAL_ALL, signal);
+    if (signal != SIGKILL) {
+        sandbox_signal(sandbox, MESSAGE_SIGNAL_ALL, SIGCONT);
+    } else if (sandbox->give_up_at == NONE) {
+        sandbox->kill_at = NONE;
+        sandbox->give_up_at = now + LAST_REPORT_US;
+    }
+}
+
+static void take_listener(struct sandbox *sandbox, int listener)
+{
+    enum { SYNC_WAKE_UP = 1 };
+    sandbox->listener = listener;
+    sandbox->names_denials = listener >= 0;
+    if (listener < 0)
+        APPEND(sandbox->notices,
+               "denied syscalls are not named here: a container holds the seccomp listener");
+    /* From Linux 6.6 this wakes us on the caller's core, so a signal has less time to interrupt it.
+     */
+    else if (sandbox->plan->needs_listener)
+        ioctl(listener, SECCOMP_IOW(4, uint64_t), SYNC_WAKE_UP); /* SECCOMP_IOCTL_NOTIF_SET_FLAGS */
+}
+
+static void take_ending(struct sandbox *sandbox, const struct message *message)
+{
+    struct usage *usage = &sandbox->limits.usage;
+    sandbox->ended = true;
+    sandbox->ending.wait_status = message->value;
+    sandbox->ending.leftovers = message->detail;
+    usage->cpu_us = message->cpu_us;
+    usage->peak_memory = MAX(usage->peak_memory, message->peak_memory);
+}
+
+static enum sandbox_event hear_init(struct sandbox *sandbox)
+{
+    struct message message;
+    int fd, status = channel_receive(sandbox->channel, &message, &fd, 0);
+    if (status < 0)
+        error_set_errno(&sandbox->error, "cannot hear from the jail");
+    if (status <= 0)
+        return SANDBOX_OVER;
+    switch (message.kind) {
+    case MESSAGE_READY:
+        sandbox->limits.proc.root = fd;
+        return SANDBOX_QUIET;
+    case MESSAGE_SEGMENTS:
+        sandbox->limits.proc.segments = fd;
+        return SANDBOX_QUIET;
+    case MESSAGE_LISTENER:
+        return proxy_add_listener(&sandbox->proxy, message.value, fd) < 0 ? SANDBOX_OVER
+                                                                          : SANDBOX_QUIET;
+    case MESSAGE_TERMINAL:
+        sandbox->terminal = fd;
+        return SANDBOX_TERMINAL;
+    case MESSAGE_CONFINED:
+        sandbox->confined = true;
+        take_listener(sandbox, fd);
+        watchdog_start(&sandbox->limits);
+        return SANDBOX_QUIET;
+    case MESSAGE_ENDED:
+        take_ending(sandbox, &message);
+        return SANDBOX_OVER;
+    default:
+        sandbox->failure = message;
+        return message.kind == MESSAGE_EXEC_FAILED ? SANDBOX_QUIET : SANDBOX_OVER;
+    }
+}
+
+void sandbox_poll(const struct sandbox *sandbox, struct pollfd events[SANDBOX_FDS])
+{
+    events[CHANNEL] = (struct pollfd){sandbox->channel, POLLIN, 0};
+    events[LISTENER] = (struct pollfd){sandbox->listener, POLLIN, 0};
+    /* Not sooner, since the proxy needs all of its listening sockets first. */
+    events[PROXY_PENDING] =
+        (struct pollfd){sandbox->confined ? sandbox->proxy.pending_fd : -1, POLLIN, 0};
+}
+
+int64_t sandbox_due(const struct sandbox *sandbox)
+{
+    return MIN(MIN(sandbox->kill_at, sandbox->give_up_at), sandbox->limits.next_check);
+}
+
+enum sandbox_event sandbox_pump(struct sandbox *sandbox, const struct pollfd events[SANDBOX_FDS])
+{
+    if (events[PROXY_PENDING].revents && proxy_start(&sandbox->proxy, &sandbox->error) < 0)
+        return SANDBOX_OVER;
+    if (events[CHANNEL].revents)
+        return hear_init(sandbox);
+    int64_t now = monotonic_us();
+    if (now >= sandbox->limits.next_check && watchdog_check(&sandbox->limits))
+        sandbox_stop(sandbox, STOP_LIMIT, SIGKILL);
+    if (now >= sandbox->kill_at)
+        sandbox_stop(sandbox, sandbox->ending.stop_reason, SIGKILL);
+    if (now >= sandbox->give_up_at)
+        return SANDBOX_OVER;
+    if (events[LISTENER].revents & POLLIN)
+        return SANDBOX_SYSCALL;
+    if (events[LISTENER].revents)
+        close_fd(&sandbox->listener);
+    return SANDBOX_QUIET;
+}

@@ -1,0 +1,34 @@
+/* What the keeper's loop and its commands share. */
+#pragma once
+
+#include "run/run.h"
+#include "shell/protocol.h"
+
+/* The pipes between the keeper and bash. */
+struct bash {
+    int input;               /* command lines go in here */
+    int output[2], statuses; /* the keeper's ends */
+    int own_fds[3];          /* bash's numbers for the other ends of those three */
+    pid_t pid;               /* as the jail knows it; 0 until its first prompt */
+    unsigned commands_sent;
+};
+
+/* One command of the shell. */
+struct shell_command {
+    bool active, on_terminal;
+    int client, sinks[2]; /* its connection, stdout and stderr; or -1 */
+    struct spec spec;
+    struct job job;
+    int signals_sent;
+    int64_t next_signal_at; /* monotonic microseconds, or NONE */
+    const void *arena;      /* the mark that its end releases */
+};
+
+/* `words` are the request's. If it can't be started, the command is ended at once. */
+void command_begin(struct shell_command *command, struct bash *bash, const struct job *shell,
+                   const strings *words);
+/* Sends the next of SIGTERM and SIGKILL to the command alone. In the end it stops the sandbox. */
+void command_interrupt(struct shell_command *command, const struct bash *bash,
+                       enum stop_reason reason);
+/* Answers the client, and closes it. */
+void command_end(struct shell_command *command, int wait_status);
