@@ -44,6 +44,22 @@ static size_t find_laxity(const char *text, size_t size)
     return size;
 }
 
+struct json_size json_measure(const char *text, size_t size)
+{
+    struct json_size found = {1};
+    bool in_string = false;
+    for (size_t i = 0; i < size; i++) {
+        bool opens = !in_string && (text[i] == '{' || text[i] == '[');
+        found.containers += opens;
+        found.values += opens || (!in_string && text[i] == ',');
+        if (text[i] == '"')
+            in_string = !in_string;
+        else if (in_string && text[i] == '\\')
+            i++;
+    }
+    return found;
+}
+
 int json_parse(const char *text, size_t size, json **value, struct error *error)
 {
     *value = NULL;

@@ -13,6 +13,12 @@ enum { JSON_MOST_DEPTH = 128 };
 void json_release(json **value);
 #define AUTO_JSON __attribute__((cleanup(json_release))) json
 
+/* No fewer than json_parse would build, found without building any. */
+struct json_size {
+    size_t values, containers;
+};
+struct json_size json_measure(const char *text, size_t size);
+
 /* Exactly one RFC 8259 value. JSON's null is NULL. An error starts with "line N: ". */
 int json_parse(const char *text, size_t size, json **value, struct error *error);
 const char *json_line(json *value); /* owned by the value */

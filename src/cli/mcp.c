@@ -1,7 +1,7 @@
 /* tsjail mcp */
+#include "mcp/mcp.h"
 #include "base/units.h"
 #include "cli/cli.h"
-#include "mcp/server.h"
 #include "policy/approval.h"
 
 int mcp_verb(const struct verb *verb, words arguments)

@@ -139,7 +139,8 @@ static int status(const struct verb *verb, words arguments)
     struct error error;
     struct review review;
     table rows = {0};
-    if (stage_review(&stage, (struct selection){0}, &review, &error) < 0)
+    if (stage_confine(&stage, false, &error) < 0 ||
+        stage_review(&stage, (struct selection){0}, &review, &error) < 0)
         return report(&error);
     if (as_json) {
         AUTO_JSON *array = changes_as_json(&review.changes);
@@ -174,7 +175,8 @@ static int diff(const struct verb *verb, words arguments)
     struct error error;
     struct review review;
     int outcome = 0;
-    if (stage_review(&stage, selection_of(&stage, &operands), &review, &error) < 0)
+    if (stage_confine(&stage, false, &error) < 0 ||
+        stage_review(&stage, selection_of(&stage, &operands), &review, &error) < 0)
         return report(&error);
     FOR_EACH(change, &review.changes) {
         AUTO_BUFFER patch = {0};

@@ -219,6 +219,9 @@ static void wait_and_read(void)
     }
     if (poll_until(events, COUNT(events), due) < 0)
         _exit(1);
+    /* Before any read, which may take the order itself while it waits for an archive. */
+    if (events[2].revents)
+        take_order();
     for (struct stream *stream = streams; stream < streams + 2; stream++) {
         if (events[stream->index].revents)
             read_once(stream);
@@ -227,8 +230,6 @@ static void wait_and_read(void)
         if (monotonic_us() >= stream->preview_due)
             send_preview(stream);
     }
-    if (events[2].revents)
-        take_order();
 }
 
 static void send_findings(const struct stream *stream, enum text_form form,

@@ -1,53 +1,98 @@
-/* The child process of one tool call. */
-#include <fcntl.h>
-#include <signal.h>
+/* One tool call, on the server's side: its arguments, and the requests to the monitor. */
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/file.h"
 #include "base/host.h"
+#include "base/text.h"
 #include "mcp/server.h"
+#include "schema/schema.h"
 
-static _Noreturn void become_tsjail(const strings *argv, const int fds[APPROVER_FD + 1],
-                                    pid_t server)
+json *find_tool(const struct server *server, const char *name)
 {
-    int high[APPROVER_FD + 1];
-    for (int i = 0; i <= APPROVER_FD; i++)
-        high[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, APPROVER_FD + 1);
-    for (int i = 0; i <= APPROVER_FD; i++)
-        if (dup2(high[i], i) < 0)
-            _exit(125);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == server)
-        execv("/proc/self/exe", (char *const *)argv->items);
-    _exit(125);
+    for (size_t i = 0; i < json_count(server->tools); i++)
+        if (equal(json_get_text(json_at(server->tools, i), "name"), name))
+            return json_at(server->tools, i);
+    return NULL;
 }
 
-int call_start(struct call *call, const strings *argv, const char *input, struct error *error)
+static int check_arguments(json *tool, json *arguments, struct error *error)
 {
-    int pair[2] = {-1, -1};
-    pid_t server = getpid();
-    AUTO_CLOSE in = memory_file(input, strlen(input));
-    call->output = memory_file("", 0);
-    call->errors = memory_file("", 0);
-    bool ready = in >= 0 && call->output >= 0 && call->errors >= 0 &&
-                 socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0;
-    AUTO_CLOSE theirs = pair[1];
-    call->approver = pair[0];
+    struct schema *schema;
+    const char *text = arguments ? json_line(arguments) : "{}";
+    if (schema_parse("the tool's schema", json_line(json_get(tool, "inputSchema")), &schema,
+                     error) < 0)
+        return -1;
+    int status = schema_check(schema, text, strlen(text), error);
+    schema_free(schema);
+    for (const char *at = text; status == 0 && (at = strchr(at, '\\')); at += 2)
+        if (starts_with(at, "\\u0000"))
+            status = fail(error, "a string holds a NUL character");
+    return status < 0 ? with_place(error, "the arguments do not fit") : 0;
+}
+
+static strings fields_of(const struct server *server, const char *tool, json *arguments)
+{
+    strings fields = {0};
+    APPEND(&fields, arena_format("tool=%s", tool));
+    APPEND(&fields, arena_format("reviewed=%s", server->reviewed));
+    if (!arguments)
+        return fields;
+    json_object_object_foreach(arguments, name, value) {
+        for (size_t i = 0; i < json_count(value); i++)
+            APPEND(&fields, arena_format("%s=%s", name, json_as_text(json_at(value, i))));
+        if (!json_object_is_type(value, json_type_array))
+            APPEND(&fields, arena_format("%s=%s", name, json_object_get_string(value)));
+    }
+    return fields;
+}
+
+/* Without a monitor there is nothing left to serve, so these two end the process. */
+static void request(const struct server *server, enum monitor_request kind, const struct call *call,
+                    int fd)
+{
+    if (channel_send(server->monitor,
+                     (struct message){kind, .detail = (int32_t)(call - server->calls)}, fd, 0) < 0)
+        _exit(1);
+}
+
+static int receive_answer(const struct server *server, int *fd)
+{
+    struct message answer;
+    if (channel_receive(server->monitor, &answer, fd, 0) <= 0)
+        _exit(1);
+    return answer.value;
+}
+
+int call_start(struct server *server, struct call *call, json *message, struct error *error)
+{
+    json *params = json_get(message, "params"), *arguments = json_get(params, "arguments");
+    const char *tool = json_get_text(params, "name");
+    if (check_arguments(find_tool(server, tool), arguments, error) < 0)
+        return -1;
+    strings fields = fields_of(server, tool, arguments);
+    AUTO_CLOSE file = memory_file("", 0);
+    if (write_words(file, &fields) < 0)
+        return fail_errno(error, "cannot start the call");
+    request(server, REQUEST_START, call, file);
+    if (receive_answer(server, &call->ended) < 0) {
+        strings why = {0};
+        read_words(call->ended, &why);
+        close_fd(&call->ended);
+        return fail(error, "%s", why.count ? why.items[0] : "cannot start the call");
+    }
+    receive_answer(server, &call->approver);
+    call->request = json_object_get(message);
+    call->request_memory = server->message_memory;
     call->began_us = monotonic_us();
-    call->pid = ready ? fork() : -1;
-    if (call->pid == 0)
-        become_tsjail(argv, (int[]){in, call->output, call->errors, theirs}, server);
-    call->ended = call->pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, call->pid, 0);
-    if (call->ended >= 0)
-        return 0;
-    error_set_errno(error, "cannot start the call");
-    if (call->pid > 0 && kill(call->pid, SIGKILL) == 0)
-        waitpid(call->pid, NULL, 0);
-    return -1;
+    return 0;
+}
+
+void call_cancel(const struct server *server, struct call *call)
+{
+    request(server, REQUEST_CANCEL, call, -1);
+    call->cancelled = true;
 }
 
 json *call_finish(struct server *server, struct call *call)
@@ -55,10 +100,13 @@ json *call_finish(struct server *server, struct call *call)
     enum { MOST_BYTES = 256 << 20 };
     AUTO_BUFFER output = {0};
     AUTO_BUFFER errors = {0};
-    int status = 1;
-    waitpid(call->pid, &status, 0);
-    read_from_start(call->output, &output, MOST_BYTES);
-    read_from_start(call->errors, &errors, MOST_BYTES);
+    AUTO_CLOSE output_file = -1;
+    AUTO_CLOSE errors_file = -1;
+    request(server, REQUEST_FINISH, call, -1);
+    int status = receive_answer(server, &output_file);
+    receive_answer(server, &errors_file);
+    read_from_start(output_file, &output, MOST_BYTES);
+    read_from_start(errors_file, &errors, MOST_BYTES);
     return tool_result(server, json_get(call->request, "params"), status, &output, &errors);
 }
 
@@ -66,8 +114,6 @@ void call_free(struct call *call)
 {
     json_release(&call->request);
     close_fd(&call->ended);
-    close_fd(&call->output);
-    close_fd(&call->errors);
     close_fd(&call->approver);
     *call = (struct call){0};
 }

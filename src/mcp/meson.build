@@ -1,5 +1,6 @@
 sources = files(
   'call.c',
+  'monitor.c',
   'protocol.c',
   'questions.c',
   'results.c',

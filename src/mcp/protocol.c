@@ -2,7 +2,7 @@
 #include "mcp/server.h"
 
 #include <poll.h>
-#include <signal.h>
+
 #include <string.h>
 
 #include "base/host.h"
@@ -15,36 +15,45 @@
 
 enum { PROGRESS_US = 1000000 };
 
+/*
+ * Threat: json-c takes up to 1 KB for each "{}", so 4M of them would take over a gigabyte. Values
+ * are counted before they are built, and the requests of running calls have a budget in all.
+ */
+enum { MOST_VALUES = 100000, MOST_CONTAINERS = 10000, MOST_HELD_MEMORY = 40 << 20 };
+enum { BYTES_PER_VALUE = 192, BYTES_PER_CONTAINER = 1024 };
+
+static size_t held_memory(const struct server *server)
+{
+    size_t held = server->message_memory;
+    for (const struct call *call = server->calls; call < server->calls + MOST_CALLS; call++)
+        held += call->request_memory;
+    return held;
+}
+
 static void call_tool(struct server *server, json *request, json *params)
 {
     struct call *call = server->calls;
     struct error error = {"too many calls are running: wait for one to end", ""};
-    strings argv = {0};
+    bool has_room = held_memory(server) <= MOST_HELD_MEMORY;
     while (call < server->calls + MOST_CALLS && call->request)
         call++;
-    if (!find_tool(server, json_get_text(params, "name"))) {
+    if (!find_tool(server, json_get_text(params, "name")))
         send_error(json_get(request, "id"), INVALID_PARAMS, "there is no such tool: see tools/list",
                    NULL);
-    } else if (json_get(params, "requestState")) {
+    else if (has_room && json_get(params, "requestState"))
         resume_call(server, request, params);
-    } else if (call == server->calls + MOST_CALLS ||
-               tool_command(server, params, &argv, &error) < 0) {
+    else if (!has_room || call == server->calls + MOST_CALLS ||
+             call_start(server, call, request, &error) < 0)
         send_result(request, tool_text(error.message, true));
-    } else if (call_start(call, &argv, json_get_text(json_get(params, "arguments"), "stdin") ?: "",
-                          &error) < 0) {
-        call_free(call);
-        send_result(request, tool_text(error.message, true));
-    } else {
-        call->request = json_object_get(request);
+    else
         call->progress_due = call->began_us + PROGRESS_US;
-    }
 }
 
 static void cancel(struct server *server, json *id)
 {
     for (struct call *call = server->calls; call < server->calls + MOST_CALLS; call++)
         if (call->request && json_object_equal(json_get(call->request, "id"), id))
-            call->cancelled = kill(call->pid, SIGTERM) == 0;
+            call_cancel(server, call);
 }
 
 static void answer_request(struct server *server, json *request, const char *method, json *params)
@@ -75,14 +84,30 @@ static void answer_request(struct server *server, json *request, const char *met
     }
 }
 
+/* Returns whether it could, and tells the client if not. */
+static bool parse_message(struct server *server, const char *text, size_t size, json **message)
+{
+    struct error error;
+    struct json_size found = json_measure(text, size);
+    server->message_memory =
+        size + found.values * BYTES_PER_VALUE + found.containers * BYTES_PER_CONTAINER;
+    if (found.values > MOST_VALUES || found.containers > MOST_CONTAINERS)
+        send_error(
+            NULL, INVALID_REQUEST,
+            "the message is over the limit of 100,000 values, or of 10,000 lists and objects",
+            NULL);
+    else if (json_parse(text, size, message, &error) < 0)
+        send_error(NULL, PARSE_ERROR, error.message, NULL);
+    else
+        return true;
+    return false;
+}
+
 void mcp_take_message(struct server *server, const char *text, size_t size)
 {
     AUTO_JSON *message = NULL;
-    struct error error;
-    if (json_parse(text, size, &message, &error) < 0) {
-        send_error(NULL, PARSE_ERROR, error.message, NULL);
+    if (!parse_message(server, text, size, &message))
         return;
-    }
     json *id = json_get(message, "id"), *params = json_get(message, "params");
     const char *method = json_get_text(message, "method"),
                *version = json_as_text(meta_of(message, META "protocolVersion"));
@@ -125,9 +150,4 @@ void attend_call(struct server *server, struct call *call, const struct pollfd e
         send_message(NULL, "params", params, "notifications/progress");
         call->progress_due = monotonic_us() + PROGRESS_US;
     }
-}
-
-void mcp_refuse_long_message(void)
-{
-    send_error(NULL, INVALID_REQUEST, "the message is over the limit of 4M", NULL);
 }

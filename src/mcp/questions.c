@@ -107,6 +107,7 @@ void resume_call(struct server *server, json *request, json *params)
     }
     json_object_put(call->request);
     call->request = json_object_get(request);
+    call->request_memory = server->message_memory;
     call->parked = false;
     pass_answer(call, json_get(json_get(params, "inputResponses"), "approval"));
 }

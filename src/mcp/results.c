@@ -20,14 +20,13 @@ json *tool_text(const char *text, bool is_error)
     return result;
 }
 
-static json *run_result(struct server *server, json *run, const struct buffer *errors)
+static json *run_result(json *run, const struct buffer *errors)
 {
     AUTO_BUFFER text = {0};
     const char *id = json_get_text(run, "id"), *status = json_get_text(run, "status");
     const char *stderr_text = json_get_text(json_get(run, "stderr"), "text");
     strings notices = json_strings(json_get(run, "notices")),
             hints = json_strings(json_get(run, "hints"));
-    snprintf(server->own_runs[server->run_count++ % MOST_OWN_RUNS], ID_ROOM, "%s", id);
     buffer_format(&text, "status: %s, exit code: %s, id: %s\n%s", status,
                   json_line(json_get(run, "exit_code")), id, buffer_text(errors));
     FOR_EACH(line, &notices)
@@ -50,7 +49,7 @@ static bool filter_text(const struct server *server, const struct buffer *output
 {
     struct pipeline pipeline;
     const struct spec *spec = server->spec;
-    struct rules rules = *(server->output_policy.shown ?: &server->output_policy.stored);
+    struct rules rules = *(server->masks->shown ?: &server->masks->stored);
     rules.keep_markers = true;
     rules.for_review = for_review;
     pipeline_init(&pipeline,
@@ -120,7 +119,7 @@ json *tool_result(struct server *server, json *params, int exit_status, const st
     if ((equal(name, "run") || equal(name, "shell_exec")) &&
         json_parse(buffer_text(output), output->size, &run, &(struct error){0}) == 0 &&
         json_get_text(run, "id"))
-        return run_result(server, run, errors);
+        return run_result(run, errors);
     json *arguments = json_get(params, "arguments");
     if (equal(name, "show_changes"))
         return review_result(server, arguments, output, buffer_text(errors), exit_status != 0);

@@ -2,17 +2,15 @@
 #include "mcp/server.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/encode.h"
 #include "base/file.h"
-#include "base/path.h"
-#include "base/text.h"
-#include "limits/limits.h"
+#include "confine/confine.h"
+#include "confine/memory.h"
+#include "mcp/rpc.h"
 #include "spec/builtin.h"
-#include "stage/stage.h"
 
 enum { MOST_MESSAGE_BYTES = 4 << 20 };
 
@@ -32,7 +30,7 @@ static bool read_messages(struct server *server, struct buffer *pending, bool *d
     }
     if (pending->size > MOST_MESSAGE_BYTES) {
         if (!*dropping)
-            mcp_refuse_long_message();
+            send_error(NULL, INVALID_REQUEST, "the message is over the limit of 4M", NULL);
         buffer_resize(pending, 0);
         *dropping = true;
     }
@@ -66,46 +64,17 @@ static bool turn(struct server *server, bool *listening, struct buffer *pending,
     return true;
 }
 
-static void stop_shells(struct server *server)
+void server_main(struct server *server)
 {
-    strings names = own_shells(server);
-    FOR_EACH(name, &names) {
-        struct call call = {0};
-        strings argv = split(arena_format("tsjail shell stop %s", *name), " ");
-        if (call_start(&call, &argv, "", &(struct error){0}) == 0)
-            json_object_put(call_finish(server, &call));
-        call_free(&call);
-    }
-}
-
-/* Two clients must not see or apply each other's changes, unless the operator names one stage. */
-static int choose_stage(struct server *server, struct error *error)
-{
-    const struct spec *spec = server->spec;
-    server->stage = spec_stage_name(spec);
-    if (!server->stage || spec->stage || spec->session)
-        return 0;
-    server->stage =
-        stage_claim(path_real(spec->workspace ?: path_absolute(".")), server->stage, error);
-    return server->stage ? 0 : -1;
-}
-
-int mcp_serve(const struct spec *spec, const char *const *options, struct error *error)
-{
-    static struct server server;
     AUTO_BUFFER pending = {0};
-    server.spec = spec;
-    server.options = options;
-    server.tools = json_tokener_parse(builtin_named("src/mcp/tools.json")->bytes);
-    server.label = random_hex(8);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL);
-    if (output_policy_load(&server.output_policy, spec, error) < 0 ||
-        choose_stage(&server, error) < 0)
-        return -1;
-    limits_share_scope(spec, server.label);
-    for (bool listening = true, dropping = false; turn(&server, &listening, &pending, &dropping);)
+    /* Threat: a message, or a command's output, exploits a parser here to get the caller's rights.
+     */
+    erase_environment();
+    prctl(PR_SET_NAME, "tsjail-mcp");
+    if (confine_capabilities() < 0 || confine_syscalls("mcp.bpf") < 0)
+        _exit(1);
+    server->tools = json_tokener_parse(builtin_named("src/mcp/tools.json")->bytes);
+    for (bool listening = true, dropping = false; turn(server, &listening, &pending, &dropping);)
         continue;
-    stop_shells(&server);
-    return 0;
+    _exit(0);
 }

@@ -12,6 +12,7 @@
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "confine/confine.h"
 #include "stage/internal.h"
 #include "stage/swap.h"
 
@@ -80,6 +81,43 @@ static int describe(struct stage *stage, const struct layer_request *request, st
     return 0;
 }
 
+struct refresh {
+    const struct stage *stage;
+    bool after_run;
+};
+
+/* Returns an error message or "", and then the paths where a run sees an older version than the
+ * host's. */
+static strings scan_for_stale_paths(void *context)
+{
+    const struct refresh *asked = context;
+    struct error error;
+    changes found = {0};
+    strings answer = {0};
+    APPEND(&answer, scan_stage(asked->stage, SCAN_REFRESH, &found, &error) < 0
+                        ? arena_copy(error.message)
+                        : "");
+    FOR_EACH(change, &found)
+        if (change->conflict || asked->after_run)
+            APPEND(&answer, change->path);
+    return answer;
+}
+
+/* The scan reads what a command wrote, so a helper does it that can write only to the stage. */
+static strings scan_confined(const struct stage *stage, bool after_run)
+{
+    strings answer = {0};
+    struct confined_task task = {"stage.bpf", .run = scan_for_stale_paths,
+                                 &(struct refresh){stage, after_run}};
+    APPEND(&task.writable, stage->folder);
+    APPEND(&task.kept_fds, stage->lock);
+    APPEND(&task.kept_fds, stage->roots[STAGED]);
+    APPEND(&task.kept_fds, stage->roots[HOST]);
+    if (run_confined(&task, &answer) < 0 || !answer.count)
+        APPEND(&answer, "the process that scans it failed");
+    return answer;
+}
+
 /*
  * Drops the stage's copies of files that only the host has changed, and says where a run sees an
  * older version than the host has. If it fails, `began` stays, and the next scan does the work.
@@ -87,17 +125,14 @@ static int describe(struct stage *stage, const struct layer_request *request, st
 static void refresh(struct layer *layer, const struct stage *stage, bool after_run,
                     strings *notices)
 {
-    struct error error;
-    changes found = {0};
-    strings paths = {0};
-    if (scan_stage(stage, SCAN_REFRESH, &found, &error) < 0)
+    strings answer = scan_confined(stage, after_run), paths = {0};
+    if (*answer.items[0])
         APPEND(notices,
-               arena_format("the stage may hide newer files of the host: %s", error.message));
-    FOR_EACH(change, &found)
-        if ((change->conflict || after_run) &&
-            !map_get(&layer->shadowed, change->path, strlen(change->path))) {
-            map_set(&layer->shadowed, change->path, strlen(change->path), true);
-            APPEND(&paths, change->path);
+               arena_format("the stage may hide newer files of the host: %s", answer.items[0]));
+    for (const char **path = answer.items + 1; *path; path++)
+        if (!map_get(&layer->shadowed, *path, strlen(*path))) {
+            map_set(&layer->shadowed, *path, strlen(*path), true);
+            APPEND(&paths, *path);
         }
     if (paths.count)
         APPEND(notices,

@@ -12,6 +12,8 @@
 #include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "confine/confine.h"
+#include "confine/landlock.h"
 #include "stage/internal.h"
 #include "stage/swap.h"
 
@@ -75,6 +77,17 @@ int stage_open(struct stage *stage, const char *workspace, const char *name, str
         return 0;
     stage_close(stage);
     return -1;
+}
+
+int stage_confine(const struct stage *stage, bool writes_workspace, struct error *error)
+{
+    strings writable = {0};
+    APPEND(&writable, stage->folder);
+    if (writes_workspace)
+        APPEND(&writable, stage->workspace);
+    return landlock_only_write(&writable) < 0 || confine_syscalls("stage.bpf") < 0
+               ? fail_errno(error, "cannot confine the process that reads the stage")
+               : 0;
 }
 
 void stage_close(struct stage *stage)

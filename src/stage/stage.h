@@ -51,6 +51,11 @@ const char *stage_find_workspace(const char *folder, const char *name);
 
 /* Holds the stage's lock, so no jail is writing to it, until stage_close. */
 int stage_open(struct stage *stage, const char *workspace, const char *name, struct error *error);
+/*
+ * Threat: a file or a name in the stage exploits the code that reads it. From here on this process
+ * can start no program, make no socket, and write only to the stage and, if asked, its workspace.
+ */
+int stage_confine(const struct stage *stage, bool writes_workspace, struct error *error);
 void stage_close(struct stage *stage);
 int stage_discard(const char *workspace, const char *name, struct error *error);
 

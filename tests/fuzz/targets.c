@@ -20,6 +20,7 @@
 
 static struct spec defaults;
 static struct server server;
+static struct output_policy masks;
 static struct error error;
 
 void require(bool truth)
@@ -31,8 +32,8 @@ void require(bool truth)
 static const char *filtered(const char *bytes, size_t size, size_t step)
 {
     struct pipeline pipeline;
-    pipeline_init(&pipeline, (struct pipeline_options){512, 20, &server.output_policy.stored,
-                                                       .keep_colours = size % 2});
+    pipeline_init(&pipeline,
+                  (struct pipeline_options){512, 20, &masks.stored, .keep_colours = size % 2});
     for (size_t at = 0; at < size; at += step)
         pipeline_feed(&pipeline, bytes + at, size - at < step ? size - at : step);
     pipeline_finish_text(&pipeline);
@@ -97,15 +98,14 @@ static void proxy(const char *bytes, size_t size)
     tls_parse_hello(bytes, size, &destination);
 }
 
-/* Every slot is taken, so that no message starts a process. */
+/* Every slot is taken, so that no message starts a process. The text is also a list of fields. */
 static void mcp(const char *text, size_t size)
 {
-    AUTO_JSON *message = NULL;
+    static struct monitor monitor = {&defaults, .label = "fuzz", .stage = "s"};
+    strings fields = split(text, "\n");
     mcp_take_message(&server, text, size);
-    json_parse(text, size, &message, &error);
-    json *params = json_get(message, "params");
-    if (find_tool(&server, json_get_text(params, "name")))
-        tool_command(&server, params, &(strings){0}, &error);
+    monitor.options = (const char *[]){NULL};
+    tool_command(&monitor, &fields, &(strings){0}, &error);
 }
 
 /* The first line is the schema, and the rest the value. */
@@ -134,10 +134,10 @@ static void set_up(void)
 {
     profile_defaults(&defaults);
     server.spec = &defaults;
-    server.options = arena_alloc(sizeof(char *));
+    server.masks = &masks;
     server.tools = json_tokener_parse(builtin_named("src/mcp/tools.json")->bytes);
-    server.label = "fuzz";
-    output_policy_load(&server.output_policy, &defaults, &error);
+
+    output_policy_load(&masks, &defaults, &error);
     for (size_t i = 0; i < MOST_CALLS; i++)
         json_set(server.calls[i].request = json_object_new_object(), "id",
                  json_object_new_double(NAN));
