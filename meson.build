@@ -33,7 +33,7 @@ add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections',
 # The loader costs a tenth of a launch, so tsjail is static if every library has an archive.
 archive_names = {
   'json-c': 'json-c', 'libseccomp': 'seccomp', 'libcap': 'cap', 'libcgroup': 'cgroup',
-  'sqlite3': 'sqlite3', 'libmd': 'md', 'zlib': 'z', 'libpcre2-8': 'pcre2-8',
+  'sqlite3': 'sqlite3', 'libmd': 'md', 'zlib': 'z', 'libpcre2-8': 'pcre2-8', 'unistring': 'unistring',
 }
 must_be_static = get_option('link') == 'static'
 fully_static = get_option('link') != 'shared' and not sanitized
@@ -57,7 +57,7 @@ endif
 
 libraries = {}
 foreach name, archive : archives
-  shared = dependency(name)
+  shared = name == 'unistring' ? cc.find_library(name) : dependency(name) # it has no pkg-config file
   mends = declare_dependency(link_args: name == 'libcgroup' ? cgroup_mends : [])
   libraries += {name: fully_static ? [shared.partial_dependency(compile_args: true), archive, mends] : [shared]}
 endforeach

@@ -4,7 +4,7 @@ include = include_directories('.')
 layers = {
   'base': {
     'uses': [],
-    'libraries': libraries['json-c'] + libraries['libpcre2-8'],
+    'libraries': libraries['json-c'] + libraries['libpcre2-8'] + libraries['unistring'],
   },
   'seccomp': {
     'uses': ['base'],

@@ -1,41 +1,45 @@
 /* Reads text files as editors save them. */
+#include <byteswap.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "base/utf8.h"
 
-static void append_utf16(struct buffer *out, const uint8_t *in, size_t size, bool big_endian)
+/* Not iconv, which in a static program loads the host's own modules and C library. */
+static int convert_utf16(struct buffer *text)
 {
-    uint32_t high = 0;
-    for (size_t i = 0; i + 1 < size; i += 2) {
-        uint32_t unit = (uint32_t)in[i + !big_endian] << 8 | in[i + big_endian];
-        if ((unit & 0xfc00) == 0xd800)
-            high = unit & 0x3ff;
-        else if ((unit & 0xfc00) == 0xdc00)
-            utf8_append(out, 0x10000 + (high << 10 | (unit & 0x3ff)));
-        else
-            utf8_append(out, unit);
-    }
+    uint16_t *units = (uint16_t *)text->data;
+    size_t count = text->size / 2, size;
+    for (size_t i = count; i-- && units[0] != 0xfeff;)
+        units[i] = bswap_16(units[i]);
+    uint8_t *utf8 = u16_to_u8(units, count, NULL, &size);
+    if (!utf8)
+        return -1;
+    buffer_resize(text, 0);
+    buffer_append(text, utf8, size);
+    free(utf8);
+    return 0;
 }
 
-static int decode_text(const char *bytes, size_t size, char **text, struct error *error)
+static int decode_text(struct buffer *bytes, char **text, struct error *error)
 {
-    AUTO_BUFFER decoded = {0};
-    if (size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2))) {
-        append_utf16(&decoded, (const uint8_t *)bytes, size, bytes[0] == '\xfe');
-        bytes = buffer_text(&decoded);
-        size = decoded.size;
+    bool wide =
+        starts_with(buffer_text(bytes), "\xff\xfe") || starts_with(buffer_text(bytes), "\xfe\xff");
+    if (wide && convert_utf16(bytes) < 0) {
+        error_set(error, "this is not a text file (it is not valid UTF-16)");
+        return with_hint(error, "save it as UTF-8");
     }
-    if (memchr(bytes, '\0', size)) {
+    if (strlen(buffer_text(bytes)) < bytes->size) {
         error_set(error, "this is not a text file (it holds a NUL byte)");
         return with_hint(error, "save it as UTF-8");
     }
-    *text = arena_copy_n(bytes, size);
+    *text = arena_copy(buffer_text(bytes));
     while (starts_with(*text, "\xef\xbb\xbf"))
         *text += 3;
     return 0;
@@ -53,7 +57,7 @@ int read_text_file(const char *path, size_t limit, char **text, struct error *er
         error_set(error, "%s is over the limit of %s", path, format_size((int64_t)limit));
         return with_hint(error, "check that it is the right file");
     }
-    if (decode_text(buffer_text(&bytes), bytes.size, text, error) < 0)
+    if (decode_text(&bytes, text, error) < 0)
         return with_place(error, "%s", path);
     return 0;
 }

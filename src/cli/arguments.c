@@ -1,4 +1,4 @@
-/* The small command lines of the verbs other than run. */
+/* What a verb does with its command line: help, usage errors, and values. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,52 +29,16 @@ static const char *usage(const struct verb *verb)
                              verb->parent ? " " : "", verb->name, verb->operands));
 }
 
-static _Noreturn void show_help(const struct verb *verb, const struct flag *flags)
+static _Noreturn void show_help(const struct verb *verb, const struct flag *flags,
+                                bool with_options)
 {
-    printf("Usage: %s\n\n%s.\n%s", usage(verb), verb->help, flags->name ? "\nOptions:\n" : "");
+    printf("Usage: %s\n\n%s.\n%s", usage(verb), verb->help,
+           flags->name || with_options ? "\nOptions:\n" : "");
     for (; flags->name; flags++)
         print_option_line(flags->name, flags->argument, flags->help);
+    if (with_options)
+        print_option_line("OPTIONS", NULL, "Those of a run: see tsjail --help");
     exit(0);
-}
-
-static const struct flag *find_flag(const struct verb *verb, const struct flag *flags,
-                                    const char *name)
-{
-    struct error error;
-    strings names = {0};
-    for (; flags->name; flags++) {
-        if (equal(flags->name, name) ||
-            (flags->is_set && equal(name, arena_format("--no%s", flags->name + 1))))
-            return flags;
-        APPEND(&names, flags->name);
-    }
-    error_set(&error, "unknown option \"%s\"", name);
-    error_suggest(&error, name, &names,
-                  arena_format("usage: %s; --help lists its options", usage(verb)));
-    die(&error);
-}
-
-/* Returns the words that are left. */
-static words take_flag(const struct verb *verb, const struct flag *flags, words arguments)
-{
-    const char *word = *arguments++, *equals = strchr(word, '=');
-    const char *name = arena_copy_n(word, strcspn(word, "="));
-    const struct flag *flag = find_flag(verb, flags, name);
-    if (flag->is_set ? equals != NULL : !equals && !*arguments) {
-        struct error error;
-        error_set(&error, "%s %s value", name, flag->is_set ? "takes no" : "needs a");
-        die(&error);
-    }
-    const char *value = equals ? equals + 1 : flag->is_set ? NULL : *arguments++;
-    if (flag->is_set)
-        *flag->is_set = equal(name, flag->name);
-    else if (flag->value)
-        *flag->value = *value ? value : NULL;
-    else if (*value)
-        APPEND(flag->values, value);
-    else
-        *flag->values = (strings){0};
-    return arguments;
 }
 
 strings parse_arguments(const struct verb *verb, words arguments, const struct flag *flags,
@@ -84,20 +48,15 @@ strings parse_arguments(const struct verb *verb, words arguments, const struct f
     if (equal(*arguments, "--reference"))
         exit(print_flag_reference(flags));
     if (asks_for_help(arguments))
-        show_help(verb, flags);
-    for (bool literal = false; *arguments;) {
-        if (!literal && equal(*arguments, "--")) {
-            literal = true;
-            arguments++;
-        } else if (!literal && (*arguments)[0] == '-' && (*arguments)[1]) {
-            arguments = take_flag(verb, flags, arguments);
-        } else {
-            APPEND(&operands, *arguments++);
-        }
+        show_help(verb, flags, false);
+    struct error error;
+    if (flags_parse_own(flags, arguments, &operands, &error) < 0) {
+        if (!error.hint[0])
+            error_hint(&error, "usage: %s; --help lists its options", usage(verb));
+        die(&error);
     }
     if (operands.count >= least && operands.count <= most)
         return operands;
-    struct error error;
     if (operands.count > most)
         error_set(&error, "unexpected \"%s\"", operands.items[most]);
     else
@@ -106,14 +65,13 @@ strings parse_arguments(const struct verb *verb, words arguments, const struct f
     die(&error);
 }
 
-void parse_run_options(const struct verb *verb, words arguments, struct spec *spec,
-                       bool with_command)
+void parse_run_options(const struct verb *verb, words arguments, const struct flag *flags,
+                       struct spec *spec, bool with_command)
 {
     struct error error;
     if (asks_for_help(arguments))
-        show_help(verb, (const struct flag[]){
-                            {"OPTIONS", NULL, "Those of a run: see tsjail --help"}, {0}});
-    if (flags_parse(spec, arguments, &error) < 0)
+        show_help(verb, flags, true);
+    if (flags_parse_with(spec, flags, arguments, &error) < 0)
         die(&error);
     if (with_command != (spec->script || spec->argv.count)) {
         error_set(&error,
@@ -121,21 +79,6 @@ void parse_run_options(const struct verb *verb, words arguments, struct spec *sp
         error_hint(&error, "usage: %s", usage(verb));
         die(&error);
     }
-}
-
-words take_option(words arguments, const char *name, const char **value)
-{
-    strings rest = {0};
-    for (bool literal = false; *arguments; arguments++) {
-        literal |= equal(*arguments, "--");
-        if (!literal && equal(*arguments, name) && arguments[1])
-            *value = *++arguments;
-        else if (!literal && starts_with(*arguments, arena_format("%s=", name)))
-            *value = *arguments + strlen(name) + 1;
-        else
-            APPEND(&rest, *arguments);
-    }
-    return rest.items ?: arguments;
 }
 
 static _Noreturn void refuse_value(const char *flag, const char *text, const char *wanted,

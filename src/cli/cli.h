@@ -1,4 +1,5 @@
-/* The verbs, and what they share. This folder is the only one that prints or exits. */
+/* The verbs, and what they share. Only this folder prints tsjail's own messages, or sets its exit
+ * status. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,17 +7,10 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "run/run.h"
+#include "spec/flags.h"
 #include "spec/options.h"
 
 typedef const char *const *words; /* ends with NULL */
-
-/* A flag of a verb other than run. Exactly one of the three targets is set. */
-struct flag {
-    const char *name, *argument, *help;
-    bool *is_set;
-    const char **value;
-    strings *values;
-};
 
 extern bool as_json; /* --json, of those verbs */
 #define JSON_FLAG                                                                                  \
@@ -58,10 +52,8 @@ void print_plan(const struct run *run);
 strings parse_arguments(const struct verb *verb, words arguments, const struct flag *flags,
                         size_t least, size_t most);
 /* The same for a verb that takes the options of a run, with or without a command. */
-void parse_run_options(const struct verb *verb, words arguments, struct spec *spec,
-                       bool with_command);
-/* Takes a verb's own option out from among those of a run. Returns the other words. */
-words take_option(words arguments, const char *name, const char **value);
+void parse_run_options(const struct verb *verb, words arguments, const struct flag *flags,
+                       struct spec *spec, bool with_command);
 /* These exit on a bad value. The first two give NONE for "none" and for NULL. */
 int64_t duration_option(const char *flag, const char *text);
 int64_t size_option(const char *flag, const char *text);

@@ -166,7 +166,7 @@ int doctor_verb(const struct verb *verb, words arguments)
     struct spec spec;
     if (equal(*arguments, "--apparmor-profile"))
         return print_apparmor_profile();
-    parse_run_options(verb, arguments, &spec, false);
+    parse_run_options(verb, arguments, no_flags, &spec, false);
     if (spec.dry_run)
         return report(&(struct error){"doctor has to start a jail", "drop --dry-run"});
     AUTO_JSON *report_card = json_object_new_object();

@@ -18,12 +18,13 @@ struct seen_calls {
     bool used[SYSCALL_NUMBERS];
 };
 
-/* Takes -o FILE out, and parses the rest as the options of a run. */
+/* Returns the file to write. */
 static const char *parse_learning(const struct verb *verb, words arguments, struct spec *spec)
 {
     const char *output = NULL;
     struct error error;
-    parse_run_options(verb, take_option(arguments, "-o", &output), spec, true);
+    const struct flag flags[] = {{"-o", "FILE", "The file to write", .value = &output}, {0}};
+    parse_run_options(verb, arguments, flags, spec, true);
     if (!output || spec->dry_run) {
         error_set(&error, output ? "--dry-run learns nothing" : "there is no file to write");
         error_hint(&error, "write learn -o FILE -- COMMAND");

@@ -8,7 +8,7 @@ int mcp_verb(const struct verb *verb, words arguments)
 {
     struct spec spec;
     struct error error;
-    parse_run_options(verb, arguments, &spec, false);
+    parse_run_options(verb, arguments, no_flags, &spec, false);
     if (spec.raw || spec.dry_run || spec.keep_fds.count || spec.result_fd != NONE ||
         approver_descriptor(spec.approver) >= 0)
         return report(&(struct error){"the server takes no --raw, --tty, --dry-run, --keep-fd, "

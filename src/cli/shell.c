@@ -54,9 +54,12 @@ static int start(const struct verb *verb, words arguments)
     struct spec spec;
     struct error error;
     const char *name = *arguments && **arguments != '-' ? *arguments++ : NULL, *idle = "30m";
-    parse_run_options(verb, take_option(arguments, "--expire", &idle), &spec, false);
+    const struct flag flags[] = {
+        {"--expire", "DURATION", "End it once it has been idle that long [30m]", .value = &idle},
+        {0}};
+    parse_run_options(verb, arguments, flags, &spec, false);
     int ends[2], status = 0;
-    int64_t idle_ms = duration_option("--expire", idle);
+    int64_t idle_ms = duration_option("--expire", idle ?: "");
     if (!name)
         return report(&(struct error){"the shell needs a name", "put it before the options"});
     if (spec.tty || spec.dry_run || spec.schema || spec.result_fd != NONE ||

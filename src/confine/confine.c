@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -47,10 +48,11 @@ static int isolate_helper(pid_t parent, int socket, const int *kept, size_t coun
         if (i == count)
             close(fd);
     }
-    /* Not dumpable, since a core dump would write a file, with secrets in it. */
+    /* Threat: a core dump writes a file for it. A limit of 1 stops those that are piped as well. */
+    if (setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1}) < 0 && prctl(PR_SET_DUMPABLE, 0) < 0)
+        return -1;
     return close_all_except(fds.items, fds.count) < 0 || unmap_shared_memory() < 0 ||
-                   prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-                   getppid() != parent
+                   prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent
                ? -1
                : 0;
 }

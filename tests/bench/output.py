@@ -1,12 +1,12 @@
 """The output pipeline: its speed, its growth, and its false hits on ordinary text."""
 
+import contextlib
 import json
 import random
 import subprocess
 import time
-from pathlib import Path
 
-from timing import medians, once, output_of, target
+from timing import kilobytes, medians, once, output_of, target
 
 LINES = [
     "{time} INFO  [worker-{n}] GET /api/v2/items/{big} returned 200 in {n} ms",
@@ -64,9 +64,8 @@ def peak_megabytes(argv):
     run = subprocess.Popen(argv, stdout=subprocess.DEVNULL)
     peak = 0
     while run.poll() is None:
-        for row in Path(f"/proc/{run.pid}/status").read_text().splitlines():
-            if row.startswith("VmHWM"):
-                peak = int(row.split()[1])
+        with contextlib.suppress(OSError, IndexError):  # one of them has just ended
+            peak = max(peak, kilobytes(run.pid, "status", "VmHWM"))
         time.sleep(0.01)
     return peak / 1024
 
@@ -81,7 +80,7 @@ def gigabyte():
         small, large = (["tsjail", "--quiet", "-c", f"{source} | head -c {size}"]
                         for size in ("256M", "1G"))
         target(f"{name}: time for 1 GB / time for 256 MB", once(large) / once(small), 5)
-        target(f"{name}: the supervisor's peak at 1 GB", peak_megabytes(large), 8, unit="MB")
+        target(f"{name}: supervisor's and parser's peak at 1 GB", peak_megabytes(large), 8, unit="MB")
 
 
 def false_hits():

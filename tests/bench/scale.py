@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from timing import jail, medians, target
+from timing import jail, kilobytes, medians, target
 
 
 def many_options():
@@ -56,10 +56,34 @@ def mcp_memory():
         for _ in range(calls):
             print(line, file=server.stdin, flush=True)
             server.stdout.readline()
-        rollup = open(f"/proc/{server.pid}/smaps_rollup").read()
-        return int(rollup.split("Anonymous:")[1].split()[0])
+        return kilobytes(server.pid, "smaps_rollup", "Anonymous")
 
     early, late = resident_after(1500), resident_after(3500)
     server.communicate()
     print(f"  {early} KB after 1,500 calls, {late} KB after 5,000")
     target("the server's memory after 5,000 calls / after 1,500", late / early, 1.05)
+
+
+def mcp_messages():
+    """The costliest messages of each shape, sent while as many as are let in are still held."""
+    server = subprocess.Popen("tsjail mcp --no-audit".split(), stdin=-1, stdout=-1, text=True)
+    filler = "x" * 2_500_000
+    shapes = (
+        {"junk": [{}] * 1_000_000},
+        {"junk": [0] * 2_000_000},
+        {"junk": [{}] * 9_900, "keys": {f"k{n}": "" for n in range(89_000)}, "text": filler},
+        {"text": "x" * 4_000_000},
+    )
+    calls = [{"arguments": {"argv": ["sleep", "9"]}, "_meta": shape} for shape in shapes]
+    calls += [{"arguments": shape} for shape in shapes]
+    calls += [{"arguments": {"argv": ["a" * 35] * 99_000}}]
+    for call in calls[2:3] + calls * 12:
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
+        message["params"] = {"name": "run", **call}
+        print(json.dumps(message, separators=",:"), file=server.stdin)
+    print('{"jsonrpc":"2.0","id":"last","method":"ping"}', file=server.stdin, flush=True)
+    while '"id":"last"' not in server.stdout.readline():
+        continue
+    peak = kilobytes(server.pid, "status", "VmHWM") / 1024
+    server.communicate()
+    target("the server's peak memory under the worst messages", peak, 128, unit="MB")

@@ -66,3 +66,12 @@ def jail(*options):
 
 def output_of(line):
     return subprocess.run(line, shell=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def kilobytes(pid, file, key):
+    """A figure from /proc, summed over one of tsjail's processes and the helpers that it forked."""
+    total = 0
+    for member in [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]:
+        if member == pid or Path(f"/proc/{member}/comm").read_text().startswith("tsjail-"):
+            total += int(Path(f"/proc/{member}/{file}").read_text().split(f"{key}:")[1].split()[0])
+    return total
