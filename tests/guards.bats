@@ -101,3 +101,11 @@ load helpers/common
 	has "$stderr" "writes reach the host"
 	has "$stderr" 'there is no "Makefile deploy" to protect'
 }
+
+@test "a path stays hidden when a wider grant shows the host's side of a private folder" {
+	echo c4nary >"$HOME/key" && echo open >"$HOME/other"
+	tsjail -- true
+	is "$(tsjail --ro "$T" -- cat "$HOME/other")" open
+	contained "$DENIED" --ro "$T" --hide "$HOME/key" "cat '$HOME/key'"
+	contained "$DENIED" --ro "$T" "cat '$STORE'"
+}

@@ -11,7 +11,7 @@ executable('floor', 'bench/floor.c', link_args: '-static',
 
 executable('pipeline', 'bench/pipeline.c', dependencies: layer['output'])
 
-foreach name : ['base', 'cut', 'net', 'pipeline', 'schema', 'seccomp', 'spec']
+foreach name : ['base', 'confine', 'cut', 'grants', 'net', 'pipeline', 'plan', 'report', 'rules', 'schema', 'seccomp', 'spec']
   test(name, executable('unit-' + name, 'unit' / name + '.c',
     dependencies: [dependency('cmocka'), layer['run']]))
 endforeach

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #ifdef TSJAIL_SANITIZED
@@ -14,6 +15,8 @@ enum { CHUNK_SIZE = 1 << 20 }; /* large enough to be mapped afresh, and so zeroe
 #endif
 
 /* What lies past `used` is always zero. */
+enum { PAGE = 4096, USUAL_USE = 128 << 10 };
+
 struct chunk {
     struct chunk *older;
     size_t size, used;
@@ -38,6 +41,9 @@ static void add_chunk(size_t least)
         spare = NULL;
     else
         chunk = must_allocate(calloc(1, sizeof *chunk + size));
+    /* Every run fills this much, and one call maps it faster than a fault for each page does. */
+    if (!newest && size > USUAL_USE)
+        madvise((char *)chunk - (uintptr_t)chunk % PAGE, USUAL_USE, MADV_POPULATE_WRITE);
     *chunk = (struct chunk){newest, size, 0};
     newest = chunk;
 }

@@ -13,7 +13,7 @@
 /* NOLINTBEGIN(performance-no-int-to-ptr): the addresses come from /proc/self/maps */
 
 /* Around the thread pointer lie errno, the stack canary and the kernel's rseq area. */
-enum { THREAD_BELOW = 256, THREAD_ABOVE = 2432, MOST_MAPPINGS = 512 };
+enum { THREAD_BELOW = 256, THREAD_ABOVE = 2432, MOST_MAPPINGS = 256 };
 
 struct range {
     uintptr_t start, end;
@@ -49,7 +49,7 @@ void erase_environment(void)
 /* Returns how many writable mappings there are, or -1. */
 static int list_writable(int maps, struct range *found)
 {
-    char text[32 << 10];
+    static char text[64 << 10]; /* on the stack, each of its pages would be touched */
     size_t size = 0;
     ssize_t more;
     int count = 0;

@@ -75,6 +75,9 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
     FOR_EACH(limit, &launch->rlimits)
         must(setrlimit(limit->resource, &(struct rlimit){limit->value, limit->value}), launch,
              STEP_LIMITS);
+    /* So that init, when the exec wakes it, confines itself beside the command and not before it.
+     */
+    keep_off_this_core(1, &(cpu_set_t){0});
     drop_capabilities(launch);
     must(landlock_enforce(ruleset), launch, STEP_LANDLOCK);
     int listener = load_plans_filter(launch);
@@ -91,6 +94,9 @@ pid_t spawn_command(const struct launch *launch, int ruleset, int cgroup)
     struct clone_args into_cgroup = {.flags = CLONE_INTO_CGROUP | CLONE_VFORK,
                                      .exit_signal = SIGCHLD,
                                      .cgroup = (uint64_t)cgroup};
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    sched_getaffinity(0, sizeof cores, &cores);
     /* NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): the child only makes syscalls
      */
     pid_t pid = cgroup < 0 ? vfork() : (pid_t)syscall(SYS_clone3, &into_cgroup, sizeof into_cgroup);
@@ -99,5 +105,6 @@ pid_t spawn_command(const struct launch *launch, int ruleset, int cgroup)
     /* NOLINTEND(clang-analyzer-*vfork,clang-analyzer-unix.Vfork) */
     if (pid < 0)
         abort_launch(launch, STEP_SPAWN, cgroup >= 0);
+    sched_setaffinity(0, sizeof cores, &cores);
     return pid;
 }

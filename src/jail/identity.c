@@ -45,7 +45,6 @@ void forbid_new_privileges(const struct launch *launch)
     for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
         must(cap_drop_bound(capability), launch, STEP_CAPABILITIES);
     must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), launch, STEP_CAPABILITIES);
-    must(prctl(PR_SET_DUMPABLE, 0), launch, STEP_CAPABILITIES);
 }
 
 void drop_capabilities(const struct launch *launch)

@@ -32,16 +32,21 @@ void abort_launch(const struct launch *launch, enum step step, int detail)
     leave(launch);
 }
 
+bool keep_off_this_core(pid_t pid, cpu_set_t *allowed)
+{
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof *allowed, allowed) < 0)
+        return false;
+    cpu_set_t others = *allowed;
+    CPU_CLR(here, &others);
+    return sched_setaffinity(pid, sizeof others, &others) == 0;
+}
+
 /* Some schedulers queue a child behind its parent, and the two would then take turns. */
 void move_to_another_core(pid_t pid)
 {
-    cpu_set_t allowed, others;
-    int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
-        return;
-    others = allowed;
-    CPU_CLR(here, &others);
-    if (sched_setaffinity(pid, sizeof others, &others) == 0)
+    cpu_set_t allowed;
+    if (keep_off_this_core(pid, &allowed))
         sched_setaffinity(pid, sizeof allowed, &allowed);
 }
 
@@ -117,6 +122,7 @@ static _Noreturn void run_init(const struct launch *launch)
     enter_namespaces(launch);
     int ruleset = landlock_begin(launch);
     cap_pids(launch);
+    forbid_new_privileges(launch); /* here, since mounting stalls until the network is made */
     enter_root(launch, ruleset);
     enter_network(launch, network_maker);
     open_listeners(launch);
@@ -125,7 +131,8 @@ static _Noreturn void run_init(const struct launch *launch)
         use_null_input(launch);
     if (launch->first.stdio[1] == ON_TERMINAL)
         make_terminal(launch);
-    forbid_new_privileges(launch);
+    /* Threat: the command, which has the same uid, traces init or uses its descriptors. */
+    must(prctl(PR_SET_DUMPABLE, 0), launch, STEP_CAPABILITIES);
     int cgroup = wait_for_cgroup(launch);
     pid_t command = spawn_command(launch, ruleset, cgroup);
     drop_capabilities(launch);

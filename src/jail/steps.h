@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <sched.h>
 #include <sys/mount.h>
 
 #include "confine/landlock.h"
@@ -17,7 +18,9 @@ static inline int must(int result, const struct launch *launch, enum step step)
     return result;
 }
 
-void move_to_another_core(pid_t pid); /* only for speed, so it may fail */
+void move_to_another_core(pid_t pid);
+bool keep_off_this_core(pid_t pid, cpu_set_t *allowed);
+/* `allowed` gets our own cores */ /* only for speed, so it may fail */
 void map_ids(const struct launch *launch);
 void enter_namespaces(const struct launch *launch);
 /* Returns the pid to give to enter_network, or 0 under --host-network. */
