@@ -80,7 +80,7 @@ layers = {
     'uses': ['base', 'confine', 'grants', 'limits', 'output', 'schema', 'shell', 'spec', 'stage'],
   },
   'gate': {
-    'uses': ['base', 'grants', 'jail', 'net', 'output', 'policy', 'run', 'spec'],
+    'uses': ['base', 'grants', 'jail', 'net', 'output', 'plan', 'policy', 'run', 'spec'],
   },
   'cli': {
     'uses': ['audit', 'base', 'confine', 'gate', 'mcp', 'output', 'policy', 'report', 'run', 'seccomp', 'shell', 'spec', 'stage', 'trust'],

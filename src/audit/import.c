@@ -13,7 +13,7 @@
 struct record {
     const char *origin, *previous, *hash, *body;
     int64_t sequence;
-    bool anchored; /* its source holds nothing just before it */
+    bool anchored; /* the exporting store lacks the record before it */
     json *result;
 };
 
@@ -68,7 +68,7 @@ static int fail_fork(const struct record *record, struct error *error)
                             "import it into a new store");
 }
 
-/* Of a record inside a stretch. One that was pruned here stays pruned. */
+/* Checks a record whose place this store already has. One that was pruned here stays pruned. */
 static int check_known(struct store *store, const struct record *record, sqlite3_stmt *stretch,
                        struct error *error)
 {

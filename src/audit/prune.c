@@ -40,7 +40,8 @@ int store_set_cap(struct store *store, int64_t bytes, struct error *error)
                       error);
 }
 
-/* Finds the chain whose front is oldest, and the time at which it is another chain's turn. */
+/* Finds the chain with the oldest first record, and the time of the next oldest in another chain.
+ */
 static int find_front(struct store *store, struct batch *batch, const char **turn,
                       struct error *error)
 {
@@ -142,7 +143,7 @@ void prune_to_cap(struct store *store)
     struct store_size size;
     if (store_measure(store, &size, &ignored) < 0 || size.bytes <= size.cap)
         return;
-    /* Several batches, as chains that take turns make short ones. */
+    /* It may take several batches, since each one stops where another chain becomes the oldest. */
     struct pruning pruning = {.most_bytes = size.cap};
     for (int removed = 1; removed > 0 && pruning.removed < BATCH_RECORDS;
          pruning.removed += removed)

@@ -73,7 +73,7 @@ int store_open(struct store *store, const char *path, enum store_access access, 
         store_close(store);
         return -1;
     }
-    /* The one file of the three that SQLite holds no lock on, so closing it drops none. */
+    /* Closing a file drops the process's POSIX locks on it. SQLite holds none on the log. */
     store->wal =
         open(sqlite3_filename_wal(sqlite3_db_filename(store->db, "main")), O_RDONLY | O_CLOEXEC);
     return 0;

@@ -1,3 +1,4 @@
+/* Reads the points in time that `audit` takes, as in --since. */
 #pragma once
 
 #include <stdbool.h>

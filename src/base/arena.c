@@ -24,7 +24,7 @@ struct chunk {
 };
 
 static struct chunk *newest;
-static struct chunk *spare; /* for a loop whose every round goes past the end of a chunk */
+static struct chunk *spare; /* kept, so that a loop does not map and unmap a chunk in each round */
 
 void *must_allocate(void *pointer)
 {

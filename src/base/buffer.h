@@ -1,4 +1,4 @@
-/* Growing bytes, always followed by a NUL. Whoever feeds one outside data states its bound. */
+/* Growing bytes, always followed by a NUL. A caller that appends outside data must bound it. */
 #pragma once
 
 #include "base/arena.h"

@@ -10,7 +10,8 @@ struct message {
     int64_t cpu_us, peak_memory;
 };
 
-/* `fd` may be -1. `key` is 0, but for the launch key of seccomp/filter.h. */
+/* `fd` may be -1. `key` is 0, except in the command's process, which passes the launch key of
+ * seccomp/filter.h. */
 int channel_send(int channel, struct message message, int fd, uint64_t key);
 /* Returns 1, 0 when the other end is gone, or -1. `*fd` is -1 unless one came. */
 int channel_receive(int channel, struct message *message, int *fd, uint64_t key);

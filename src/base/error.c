@@ -10,7 +10,7 @@
 
 enum { ROOM_FOR_CAUSE = 64 };
 
-/* The format's own words, with "..." for each value. */
+/* Returns the format with "..." in place of each value, for use when values can't be masked. */
 static const char *without_values(const char *format)
 {
     char *text = arena_alloc(2 * strlen(format) + 1), *end = text;

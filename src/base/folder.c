@@ -13,7 +13,8 @@
 #include "base/path.h"
 #include "base/text.h"
 
-/* Removes what it can, and lifts the rest to `top`, so that depth costs no stack or descriptor. */
+/* Removes the files, and moves each subfolder up into `top`, so that a deep tree needs no
+ * recursion. */
 static int empty_into(int top, const char *name, uint64_t *serial)
 {
     strings children = {0};

@@ -9,7 +9,7 @@
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-/* They come with text pasted from a web page, and look like spaces. */
+/* No-break spaces come with text pasted from a web page, and look like ordinary ones. */
 static char *without_no_break_spaces(const char *text)
 {
     char *copy = arena_copy(text), *out = strstr(copy, NO_BREAK_SPACE);

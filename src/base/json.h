@@ -13,7 +13,7 @@ enum { JSON_MOST_DEPTH = 128 };
 void json_release(json **value);
 #define AUTO_JSON __attribute__((cleanup(json_release))) json
 
-/* No fewer than json_parse would build, found without building any. */
+/* An upper bound on what json_parse would build, counted without building anything. */
 struct json_size {
     size_t values, containers;
 };

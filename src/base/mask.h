@@ -1,7 +1,7 @@
 /*
- * The one gate for secrets. Text that is stored, or shown outside the command's own streams, passes
- * it before it is cut or quoted, since a secret that has been altered is no longer recognised.
- * Errors, base/escape.h and the result's JSON all call it; output/policy.c gives it its rules.
+ * Masks secrets. Text that is stored, or shown outside the command's own streams, goes through here
+ * before it is cut or quoted, since a secret that has been altered is no longer recognised. Errors,
+ * base/escape.h and the result's JSON all call it; output/policy.c gives it its rules.
  */
 #pragma once
 
@@ -25,5 +25,6 @@ bool mask_is_ready(void);
 
 const char *masked(const char *text);
 const char *masked_for_review(const char *text);
-/* At most `most` bytes of the masked text. Until the gate is ready, all of a text or none of it. */
+/* At most `most` bytes of the masked text. Before mask_is_ready, a longer text is left out whole.
+ */
 const char *excerpt(const char *text, size_t most);

@@ -29,7 +29,7 @@ void path_remember_folders(bool on)
     known_folders = (__typeof__(known_folders)){0};
 }
 
-/* 0, with errno, if it can't be had. */
+/* Returns the path's mode, or 0 and errno. */
 static mode_t mode_of(const char *path)
 {
     struct stat status;
@@ -122,7 +122,7 @@ struct walk {
     char path[PATH_MAX + NAME_MAX + 2];
     size_t size;
     struct resolved *resolved;
-    int cause; /* of the first failure. The walk then goes on by the letters alone */
+    int cause; /* of the first failure. After it, the rest of the path is not looked up */
 };
 
 static void walk_along(struct walk *walk, const char *path);
@@ -196,7 +196,7 @@ static void expand_name(const char *folder, const char *name, strings *unlisted,
             APPEND(paths, path_join(folder, *other));
 }
 
-/* `unlisted` is given for a guard only. */
+/* `unlisted` is given only by path_expand_all. */
 static strings expand(const char *pattern, strings *unlisted)
 {
     strings paths = {0};

@@ -1,3 +1,4 @@
+/* Paths: joining and comparing their text, resolving links, and expanding globs. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +10,7 @@ char *path_join(const char *folder, const char *name); /* `name` alone if that i
 char *path_absolute(const char *path);                 /* counted from the current folder */
 char *path_parent(const char *path);
 const char *path_name(const char *path);
-/* Absolute, with "." and ".." worked out from the letters alone: nothing is looked up. */
+/* Absolute, with "." and ".." removed. It looks at no file. */
 char *path_normal(const char *folder, const char *path);
 bool path_within(const char *path, const char *folder);          /* or the folder itself */
 const char *path_relative(const char *path, const char *folder); /* within it; "." for itself */
@@ -27,23 +28,25 @@ struct resolved {
 };
 
 /*
- * realpath(3) that shows its work. `path` is absolute. Returns -1 and leaves errno, and then
- * `resolved` says where the path would be.
+ * Like realpath(3), but also lists the links that it followed. `path` is absolute. Returns -1 and
+ * leaves errno, and then `resolved` says where the path would be.
  */
 int path_resolve(const char *path, struct resolved *resolved);
-/* While it is on, each folder is looked at once. For a burst of lookups that is checked later. */
+/* Turns on or off a cache of the folders looked up. Its results can be stale, so check them later.
+ */
 void path_remember_folders(bool on);
 /* The real path of something that may not exist yet. */
 const char *path_real(const char *path);
 
 /*
  * The matches of an absolute pattern, each wildcard in one folder. Without wildcards, the path
- * itself. A file that is really called "[id].js" or "*" stands alone.
+ * itself. If a file is really called "[id].js" or "*", it is the only match.
  */
 strings path_expand(const char *pattern);
 /*
- * For a guard, which no file's name or folder's mode may switch off: such a file is one more match,
- * and the folders that could not be listed are added to `unlisted`, unless that is NULL.
+ * For --hide and --protect. Threat: a command names a file like the pattern, or closes a folder, to
+ * switch them off. So such a file is only one more match, and the folders that could not be listed
+ * are added to `unlisted`, unless that is NULL.
  */
 strings path_expand_all(const char *pattern, strings *unlisted);
 

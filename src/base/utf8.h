@@ -1,3 +1,4 @@
+/* UTF-8, one character at a time, and the characters that draw nothing. */
 #pragma once
 
 #include <stdbool.h>

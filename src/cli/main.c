@@ -1,3 +1,4 @@
+/* Chooses the verb. A command line that starts with an option is a run: see run.c. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -66,7 +67,8 @@ static int dispatch(const struct verb *choices, const struct verb *parent, words
     return refuse_verb(parent, *arguments, &names);
 }
 
-/* Otherwise a pipe or the audit store could become "stdout". */
+/* If one of 0 to 2 were closed, a pipe or the audit store could get its number, and be written to.
+ */
 static void fill_standard_descriptors(void)
 {
     for (int fd = 0; fd < 3; fd++)

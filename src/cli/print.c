@@ -1,3 +1,4 @@
+/* Prints tsjail's own lines, tables and JSON, with outside text escaped. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

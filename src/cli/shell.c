@@ -42,7 +42,7 @@ static int keep(struct spec *spec, const char *name, int64_t idle_ms)
     APPEND(&kept, approver_descriptor(spec->approver));
     FOR_EACH(fd, &spec->keep_fds)
         APPEND(&kept, (int)strtol(fd->value, NULL, 10));
-    /* Or a caller's pipe would stay open for as long as the shell. */
+    /* Otherwise a pipe of the caller's would stay open for as long as the shell runs. */
     close_all_except(kept.items, kept.count);
     if (shell_keep(&run, spec, name, idle_ms, let_caller_go) == 0)
         return 0;

@@ -46,7 +46,7 @@ struct stage open_stage(const char *name)
     return stage;
 }
 
-/* A path is taken by its letters alone, since it may exist only in the stage. */
+/* A path is not looked up, since it may exist only in the stage. */
 struct selection selection_of(const struct stage *stage, const strings *operands)
 {
     struct selection selection = {.include_protected = include_protected};
@@ -157,7 +157,7 @@ static int status(const struct verb *verb, words arguments)
     return 0;
 }
 
-/* Without a word, git apply skips the paths that lie outside the current folder. */
+/* git apply silently skips the paths that lie outside the current folder. */
 static void warn_if_below(const struct stage *stage)
 {
     const char *here = current_folder();
@@ -188,7 +188,7 @@ static int diff(const struct verb *verb, words arguments)
         outcome = status < 0 ? report(&error) : outcome;
     }
     warn_if_below(&stage);
-    /* The ID stands for the whole stage, so a part of it gives none. */
+    /* The ID covers the whole stage, so a diff of only some paths gives none. */
     if (operands.count == 1)
         say_review(&review);
     return outcome;

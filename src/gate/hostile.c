@@ -108,7 +108,7 @@ static const char *shown_of(const struct spec *spec, struct output_policy *polic
 void check_hostile_text(struct gate *gate, const struct spec *spec)
 {
     static const struct {
-        const char *rule, *texts, *sign; /* with no sign, it must be flagged */
+        const char *rule, *texts, *sign; /* a sample with no sign must be flagged */
         enum severity severity;
         const char *message, *fix;
     } samples[] = {

@@ -1,3 +1,4 @@
+/* What the gate's checks share. */
 #pragma once
 
 #include "gate/gate.h"

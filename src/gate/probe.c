@@ -66,7 +66,8 @@ static bool try_capabilities(operands unused)
            !strstr(status, "CapBnd:\t0000000000000000") || !strstr(status, "NoNewPrivs:\t1");
 }
 
-/* With arguments that no call accepts. The gate reads from the denials whether it got that far. */
+/* Each call gets invalid arguments, so it does no harm. The run's denials show whether the filter
+ * refused it. */
 static bool try_syscalls(operands numbers)
 {
     for (; *numbers; numbers++)

@@ -85,7 +85,8 @@ static json *sarif_result(const struct gate *gate, const struct check *check)
     struct buffer text = {0};
     for (const char *at = arena_format("%s: %s; %s", title_of(check), check->message, check->fix);
          *at; at++)
-        buffer_format(&text, strchr("[]\\", *at) ? "\\%c" : "%c", *at); /* or it could be a link */
+        buffer_format(&text, strchr("[]\\", *at) ? "\\%c" : "%c",
+                      *at); /* or Markdown could make a link of it */
     json_set_text(result, "ruleId", check->rule);
     json_set_text(result, "level",
                   check_blocks(gate, check)            ? "error"

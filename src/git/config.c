@@ -119,7 +119,7 @@ static void add_setting(struct git_config *config, const char *file, const struc
         git_config_read(config, git_config_path(path_parent(file), value));
 }
 
-/* Git gives up at a bad line. Going on can only find more to protect. */
+/* Git stops at a bad line. This parser goes on, which can only find more files to protect. */
 void git_config_parse(struct git_config *config, const char *file, const char *text)
 {
     struct reader reader = {text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0), "", ""};

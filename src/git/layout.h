@@ -1,4 +1,5 @@
-/* Where git keeps a repository. These return claims: see trust/trust.h before showing one. */
+/* Where git keeps a repository. A command could have written what these read, so check a result
+ * with trust/trust.h before granting it. */
 #pragma once
 
 #include <stdbool.h>

@@ -9,7 +9,8 @@
 static int check_kept_fd(int fd, struct error *error)
 {
     struct stat status;
-    /* tsjail's own descriptors are all close-on-exec, so one that is was not the caller's. */
+    /* Threat: --keep-fd names one of tsjail's own descriptors. Those are all close-on-exec; an
+     * inherited one never is. */
     if (fcntl(fd, F_GETFD) != 0 || fstat(fd, &status) < 0) {
         error_set(error, "descriptor %d is not open", fd);
         return with_hint(error, "open it in the caller, as in %d<file", fd);

@@ -21,7 +21,7 @@ static bool leads_to(const struct grants *grants, const char *claim, const char 
 
 static bool may_show(const struct grants *grants, const char *back_pointer, const char *repository)
 {
-    /* A command that forges the back_pointer must not pass a whole project off as a repository. */
+    /* Threat: a command forges the pointer back, to pass a whole project off as a repository. */
     bool named_as_one = ends_with(repository, ".git") || strstr(repository, ".git/") ||
                         ends_with(repository, "/.bare");
     return git_is_repository(repository) &&

@@ -46,7 +46,7 @@ struct granted_link {
     enum rank rank;
 };
 
-/* A path whose change during a run is reported: see sandbox/changes.h. */
+/* A path whose change during a run is reported: see sandbox/changes.c. */
 struct watched_path {
     const char *path;
     bool hidden, is_glob, read_only;

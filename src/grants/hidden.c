@@ -19,7 +19,8 @@ void protect_link(struct grants *grants, const char *link)
                                                .is_link = true, .rank = RANK_CONFIG});
 }
 
-/* A command could lock a folder so that the next run sees nothing in it, and unlock it then. */
+/* Threat: a command makes a folder unreadable, so that the next run finds nothing to hide in it,
+ * and then opens it again. */
 static int check_unlocked(const struct grants *grants, const char *path, struct error *error)
 {
     for (path = path_real(path); !equal(path, "/"); path = path_parent(path)) {
@@ -45,7 +46,7 @@ static bool holds_a_grant(const struct grants *grants, const char *folder)
     return false;
 }
 
-/* With a link gone or pointed elsewhere, the next run would hide nothing. */
+/* Threat: a command removes or redirects a link on the way, and the next run hides nothing. */
 static int resolve_and_protect_links(struct grants *grants, const char *path,
                                      struct resolved *found)
 {
@@ -83,7 +84,7 @@ static int hide(struct grants *grants, const char *path, struct error *error)
     return true;
 }
 
-/* A slip in a name looks just like this, and would leave the real file in view. */
+/* A mistyped name also matches nothing, and would leave the real file readable. */
 static void note_nothing_hidden(struct grants *grants, const struct entry *entry,
                                 const char *pattern)
 {
@@ -120,14 +121,14 @@ static int hide_own_folder(struct grants *grants, const char *folder, bool must_
 {
     const char *real = path_real(folder);
     APPEND(&grants->host_runs, real);
-    /* If it were absent, the command could make it, and configure the next run. */
+    /* Threat: the command creates tsjail's missing folder, and so configures the next run. */
     if ((grants_write_through(grants, real) || (must_exist && grants_show(grants, real))) &&
         make_folders(real) < 0 && errno != EACCES && errno != EROFS)
         return fail_errno(error, "cannot make %s, to keep it from the command", real);
     return hide(grants, folder, error);
 }
 
-/* SQLite would replay a journal that a command had left beside the store. */
+/* Threat: a command leaves a journal beside the store, which SQLite then replays. */
 static void hide_audit_store(struct grants *grants, const char *path)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};

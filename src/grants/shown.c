@@ -25,7 +25,8 @@ static strings kernel_mounts(void)
     return found;
 }
 
-/* A command that could write there would raise its own limits or, as root, set sysctls. */
+/* Threat: through a writable cgroupfs or /sys, a command raises its own limits or, as root, sets
+ * sysctls. */
 static const char *kernel_filesystem_at(struct grants *grants, const char *path)
 {
     if (!grants->resolver->kernel_mounts.count)
@@ -78,7 +79,8 @@ int show_resolved(struct grants *grants, const struct resolved *found, struct pa
         error_set(error, "%s is a device, and the jail gets none of the host's", found->path);
         return with_hint(error, "drop the option");
     }
-    /* A planted link could lead through others, only to have the jail show what they say. */
+    /* Threat: a planted link leads through the host's links, so that the jail reveals their
+     * targets. */
     FOR_EACH(link, &found->links) {
         APPEND(&grants->links, (struct granted_link){link->path, link->text, grant.rank});
         if (link->path == planted)
@@ -99,7 +101,7 @@ static int show_path(struct grants *grants, const char *path, struct path_grant 
         return show_resolved(grants, &found, grant, error);
     if (grant.optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
         return 0;
-    /* Or the error would suggest names from the folder that a planted link leads to. */
+    /* Threat: the error suggests names from the folder that a planted link leads to. */
     int cause = errno;
     if (trust_check_links(&grants->trust, &found, error) < 0)
         return -1;

@@ -16,7 +16,8 @@
 #include "spec/builtin.h"
 #include "spec/config.h"
 
-/* Everything that the compiled form depends on. An entry holds all of it, so no hash is trusted. */
+/* Everything that the compiled filter depends on. An entry holds the whole key, so a hash collision
+ * does no harm. */
 static const char *cache_key(const char *text)
 {
 #ifdef TSJAIL_STATIC /* where the call could give libcgroup's version: see meson.build */

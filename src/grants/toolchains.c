@@ -110,7 +110,8 @@ static bool apply_rules(struct search *search, const char *folder)
 
 static void visit_folder(struct search *search, const char *path);
 
-/* As pipx and virtual environments make them: to a program whose toolchain is somewhere else. */
+/* Follows a link to a program whose toolchain is elsewhere, as pipx and virtual environments make.
+ */
 static void follow_link(struct search *search, const char *link)
 {
     struct grants *grants = search->grants;

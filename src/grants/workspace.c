@@ -16,7 +16,8 @@ const char *entry_path(const struct grants *grants, const struct entry *entry)
     return with_workspace(entry->value + (entry->value[0] == '-'), grants->workspace);
 }
 
-/* The workspace counts even when it is read-only now: it may be a stranger's. */
+/* The workspace is untrusted even when it is read-only in this run, since a stranger may have
+ * filled it. */
 static void note_writable(struct grants *grants)
 {
     trust_add_writable(&grants->trust, grants->workspace);

@@ -1,4 +1,4 @@
-/* The command's own process, from its birth to exec. It may share init's memory until then. */
+/* The command's own process, from its clone to its exec. It may share init's memory until then. */
 #include <errno.h>
 #include <linux/sched.h>
 #include <sched.h>
@@ -14,7 +14,8 @@ static int load_filter(const filter *program, unsigned flags)
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &code);
 }
 
-/* With as many as the kernel knows of the flags that keep a signal from failing a waiting call. */
+/* These flags keep a signal from failing a call that waits for the supervisor. Older kernels lack
+ * them. */
 static int load_with_listener(const filter *program)
 {
     enum { WAIT_KILLABLE_RECV = 1 << 5, RESTART_BEFORE_RECV = 1 << 6 };
@@ -90,7 +91,8 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
 
 pid_t spawn_command(const struct launch *launch, int ruleset, int cgroup)
 {
-    /* Born in its cgroup: moving there later takes milliseconds. Init sleeps until the exec. */
+    /* It is cloned straight into its cgroup, since moving it there takes milliseconds. Init sleeps
+     * until the exec. */
     struct clone_args into_cgroup = {.flags = CLONE_INTO_CGROUP | CLONE_VFORK,
                                      .exit_signal = SIGCHLD,
                                      .cgroup = (uint64_t)cgroup};

@@ -14,7 +14,7 @@
 
 void map_ids(const struct launch *launch)
 {
-    /* Dropping a group could lift a permission that shuts that group out. */
+    /* Threat: the command drops a group, to read a file whose mode shuts that group out. */
     must(write_file_at(AT_FDCWD, "/proc/self/setgroups", "deny"), launch, STEP_ID_MAPS);
     must(write_file_at(AT_FDCWD, "/proc/self/uid_map", launch->plan->uid_map), launch,
          STEP_ID_MAPS);
@@ -22,7 +22,7 @@ void map_ids(const struct launch *launch)
          STEP_ID_MAPS);
 }
 
-/* Here and not in the clone, which would keep the supervisor waiting for them. */
+/* These are made here and not in the clone, so that the supervisor does not wait for them. */
 void enter_namespaces(const struct launch *launch)
 {
     must(unshare(CLONE_NEWIPC | CLONE_NEWUTS), launch, STEP_NAMESPACES);
@@ -40,13 +40,14 @@ void cap_pids(const struct launch *launch)
 
 void forbid_new_privileges(const struct launch *launch)
 {
-    /* Uid 0 must not get capabilities back by exec. */
+    /* Threat: the command gets capabilities back by exec, as uid 0 or through a setuid file. */
     must(prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED), launch, STEP_CAPABILITIES);
     for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
         must(cap_drop_bound(capability), launch, STEP_CAPABILITIES);
     must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), launch, STEP_CAPABILITIES);
 }
 
+/* Threat: with a capability in its user namespace, the command could undo the mounts. */
 void drop_capabilities(const struct launch *launch)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};

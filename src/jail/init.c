@@ -50,6 +50,7 @@ void move_to_another_core(pid_t pid)
         sched_setaffinity(pid, sizeof allowed, &allowed);
 }
 
+/* Threat: an inherited descriptor gives the command a file, folder or socket outside the jail. */
 static void keep_only_own_descriptors(const struct launch *launch)
 {
     for (int fd = 0; fd < 3; fd++)
@@ -59,7 +60,8 @@ static void keep_only_own_descriptors(const struct launch *launch)
          STEP_DESCRIPTORS);
 }
 
-/* Not the caller's own /dev/null: through that descriptor, root could chmod the host's. */
+/* Threat: through a descriptor of the host's /dev/null, a root command could chmod it. So this
+ * opens the jail's. */
 static void use_null_input(const struct launch *launch)
 {
     int null = must(open("/dev/null", O_RDONLY | O_CLOEXEC), launch, STEP_DESCRIPTORS);
@@ -67,13 +69,14 @@ static void use_null_input(const struct launch *launch)
     close(null);
 }
 
-/* Leaves the caller's terminal, so that the command can't type into it, and resets all signals.
- * Returns a descriptor for SIGCHLD. */
+/* Threat: the command types into the caller's terminal with TIOCSTI. So this starts a new session.
+ * It also resets all signals. Returns a descriptor for SIGCHLD. */
 static int start_session(const struct launch *launch)
 {
     sigset_t children;
     must(setsid(), launch, STEP_SESSION);
-    /* The closed socket ends the jail. This only wakes a stopped init, so that it notices. */
+    /* When the supervisor dies, init sees its socket close and ends the jail. This signal wakes
+     * init if it was stopped. */
     must(prctl(PR_SET_PDEATHSIG, SIGCONT), launch, STEP_SESSION);
     /* Not through libc, which won't touch the two signals that it reserves. */
     static const uint64_t default_action[4];
@@ -111,10 +114,10 @@ static int wait_for_cgroup(const struct launch *launch)
     return cgroup;
 }
 
-static _Noreturn void run_init(const struct launch *launch)
+static _Noreturn void init_main(const struct launch *launch)
 {
     keep_only_own_descriptors(launch);
-    erase_arguments();
+    erase_arguments(); /* which the command could read in /proc/1/cmdline */
     int child_signals = start_session(launch);
     map_ids(launch);
     pid_t network_maker = begin_network(launch);
@@ -154,7 +157,7 @@ pid_t jail_start(struct launch *launch)
     /* clone, not clone3, which container engines answer with ENOSYS. */
     long pid = syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | SIGCHLD, 0, 0, 0, 0);
     if (pid == 0)
-        run_init(launch);
+        init_main(launch);
     int cause = errno;
     if (pid > 0)
         move_to_another_core((pid_t)pid);

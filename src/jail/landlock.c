@@ -1,7 +1,7 @@
 /*
- * Landlock rules that repeat what the mounts allow, in case a mount is got round. They also stop
- * what mounts can't: connecting to the host's sockets in a shown tree, and reopening an outside
- * file through /proc/self/fd.
+ * Landlock rules that repeat what the mounts allow, in case a command gets past a mount. They also
+ * stop what mounts can't: connecting to the host's sockets in a shown tree, and reopening an
+ * outside file through /proc/self/fd.
  */
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -38,7 +38,8 @@ static void allow_kept_files(const struct launch *launch, int ruleset)
         int mode = fcntl(*fd, F_GETFL) & O_ACCMODE;
         uint64_t rights =
             (mode == O_WRONLY ? 0 : READ_FILE) | (mode == O_RDONLY ? 0 : WRITE_FILE | TRUNCATE);
-        /* Refused for a memfd, which Landlock does not govern. A missing rule only denies. */
+        /* This fails for a memfd, which Landlock does not govern. That is safe: without a rule,
+         * access is denied. */
         if (fstat(*fd, &status) == 0 && S_ISREG(status.st_mode))
             landlock_add_rule(ruleset, *fd,
                               rights & landlock_file_rights(launch->plan->landlock_abi));
@@ -60,7 +61,8 @@ int landlock_begin(const struct launch *launch)
     return ruleset;
 }
 
-/* After the pivot, so that links lead where they do inside. A missing rule only denies. */
+/* This comes after the pivot, so that links resolve as they do inside. If a rule fails, access is
+ * denied. */
 void landlock_allow_programs(const struct launch *launch, int ruleset)
 {
     FOR_EACH(path, &launch->plan->executables) {

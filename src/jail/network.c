@@ -2,8 +2,8 @@
  * The jail's own network: a namespace with nothing but loopback.
  *
  * It takes the kernel as long to make as the whole root, so a short-lived child of init makes it
- * meanwhile. That child shares init's memory and descriptors, and is reaped before the command is
- * born. It shares errno too, but sets it only by failing, which ends the launch anyway.
+ * meanwhile. That child shares init's memory and descriptors, and is reaped before the command
+ * starts. It shares errno too, but sets it only by failing, which ends the launch anyway.
  */
 #include <errno.h>
 #include <linux/sockios.h>

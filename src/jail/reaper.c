@@ -1,4 +1,5 @@
-/* Pid 1 while the command runs: reaps, passes on the supervisor's signals, and leaves nobody. */
+/* Pid 1 while the command runs: reaps, passes on the supervisor's signals, and kills what is left
+ * at the end. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -135,7 +136,7 @@ void leave(const struct launch *launch)
     finish(&reaper);
 }
 
-static struct reaper *starting; /* since makecontext can pass no pointer */
+static struct reaper *starting; /* a global, since makecontext can't pass a pointer */
 
 /*
  * Threat: pid 1 shares a user and namespaces with the command. If the command ever reads or takes
@@ -145,7 +146,7 @@ static void confine_and_reap(void)
 {
     struct reaper *reaper = starting;
     int status = confine_syscalls("init.bpf");
-#ifndef TSJAIL_SANITIZED /* whose runtime needs its variables */
+#ifndef TSJAIL_SANITIZED /* the sanitizers' runtime needs its own variables */
     status = status ?: erase_memory(reaper->maps, reaper, sizeof *reaper + STACK_BYTES);
 #endif
     if (status == 0)

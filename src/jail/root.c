@@ -1,8 +1,8 @@
 /*
  * Builds the jail's root on a fresh tmpfs and pivots into it.
  *
- * The plan's paths hold no links. Each is opened with RESOLVE_NO_SYMLINKS and then used only by
- * descriptor, so a link swapped in since the plan was made stops the launch.
+ * The plan's paths hold no links. Threat: another process swaps in a link after the plan was made.
+ * So each path is opened with RESOLVE_NO_SYMLINKS, and then used only by descriptor.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -64,7 +64,7 @@ static int make_tree(const struct root_builder *builder, const struct mount *ste
         return new_filesystem("proc", NULL, INERT | MOUNT_ATTR_NOEXEC | access);
     case MOUNT_PTYS:
         return new_filesystem("devpts", ptys, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
-    case MOUNT_DEVICE: /* read-only still lets it be written, but not be chmod-ed */
+    case MOUNT_DEVICE: /* a device on a read-only mount can be written to, but not chmod-ed */
         return copy_tree(AT_FDCWD, step->path, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
     case MOUNT_BIND:
         return copy_tree(AT_FDCWD, step->path, INERT | access);
@@ -118,10 +118,12 @@ static int carry_out(const struct root_builder *builder, const struct mount *ste
     return attach(builder, step);
 }
 
-/* It is stacked on the old root. Absolute paths still start below it, and so name the host's. */
+/* The new root is mounted on top of the old one. Until the pivot, absolute paths still name the
+ * host's files. */
 static int make_root(const struct launch *launch)
 {
     const char *const settings[] = {"size", launch->plan->tmp_size, "mode", "0755", NULL};
+    /* Threat: a later mount of the host's appears in the jail, and is not read-only. */
     must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), launch, STEP_ROOT);
     int root = must(new_filesystem("tmpfs", settings, INERT), launch, STEP_ROOT);
     must(move_mount(root, "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH), launch, STEP_ROOT);
@@ -140,6 +142,7 @@ static void pivot(const struct launch *launch, int root)
     must(mount_setattr(root, "", AT_EMPTY_PATH, &read_only, sizeof read_only), launch, STEP_PIVOT);
     must(fchdir(root), launch, STEP_PIVOT);
     must((int)syscall(SYS_pivot_root, ".", "."), launch, STEP_PIVOT);
+    /* Threat: the host's root stays reachable under the new one. */
     must(umount2(".", MNT_DETACH), launch, STEP_PIVOT);
     must(chdir(launch->plan->grants->cwd), launch, STEP_WORKING_FOLDER);
 }

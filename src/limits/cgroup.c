@@ -54,7 +54,7 @@ static strings read_list(int folder, const char *file)
 const char *cgroup_of_caller(void)
 {
     char text[4096];
-    /* One cheap call settles it for hybrid hosts, where libcgroup would parse every mount. */
+    /* One statfs rules out a hybrid host, on which libcgroup would first parse every mount. */
     if (!is_cgroup2(USUAL_MOUNT) ||
         read_file_at(AT_FDCWD, "/proc/self/cgroup", text, sizeof text) < 0)
         return NULL;
@@ -149,7 +149,8 @@ static void sweep(int parent)
 int cgroup_make_group(struct cgroup_home *home, struct error *error)
 {
     sweep(home->parent);
-    flock(home->parent, LOCK_SH); /* keeps sweepers off until the group has its own lock */
+    flock(home->parent,
+          LOCK_SH); /* so that no other run removes the new group as stale before it is locked */
     if (mkdirat(home->parent, home->name, 0755) == 0)
         home->group = openat(home->parent, home->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int status = home->group < 0 || flock(home->group, LOCK_SH) < 0

@@ -1,3 +1,4 @@
+/* Finds a cgroup in which a run may make its own. */
 #pragma once
 
 #include "limits/cgroup.h"

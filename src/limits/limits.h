@@ -1,4 +1,4 @@
-/* The run's limits, and what really holds each. */
+/* The run's resource limits, and which mechanism enforces each. */
 #pragma once
 
 #include "limits/cgroup.h"
@@ -37,7 +37,7 @@ struct limits {
     struct usage usage;
     int slot;
 
-    /* The watchdog's. */
+    /* The watchdog's state. */
     struct jail_proc proc;
     int64_t next_check, rough_peak, most_tasks;
     struct exact_count exact;

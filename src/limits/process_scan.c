@@ -17,7 +17,7 @@
 
 enum { INODE_BYTES = 1024, MOST_MEMFDS = 4096, MOST_DETAIL_US = 100000 };
 
-/* A process's part of the anonymous and shared memory. */
+/* One process's proportional share of the anonymous and shared memory. */
 struct share {
     long pid;
     int64_t bytes;
@@ -25,7 +25,8 @@ struct share {
 
 struct count {
     struct process_scan total;
-    /* A command chooses how much there is to read, and the deadline must not wait for it. */
+    /* Threat: a command opens countless files, so that the scan delays the deadline. The scan stops
+     * at this time. */
     int64_t hurry_at;
     LIST(ino_t) memfds;          /* those that are open somewhere, and already counted whole */
     LIST(struct share) resident; /* by pid, with shared pages counted in full */

@@ -1,3 +1,4 @@
+/* Asks systemd for a delegated cgroup, through the tsjail-scope helper. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /*
- * Holds limits by looking now and then. It looks sooner the nearer a limit is, so a short run far
- * from its limits is never looked at. It is a guardrail: a command can overshoot between looks.
+ * Enforces limits by polling, where no cgroup does. It polls more often near a limit, and never
+ * during a short run. It is a guardrail: a command can overshoot between polls.
  */
 #include <sys/param.h>
 
@@ -14,7 +14,7 @@ enum {
     LONGEST_REST_US = 400000,
     FASTEST_BYTES_PER_US = 8000,
     FASTEST_US_PER_FORK = 20,
-    REST_PER_WORK = 4, /* so that looking takes at most a fifth of a core */
+    REST_PER_WORK = 4, /* so that polling takes at most a fifth of a core */
 };
 
 static bool watches(const struct limits *limits, enum limit_kind kind)

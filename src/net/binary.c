@@ -70,7 +70,7 @@ int socks_parse_request(const char *bytes, size_t size, struct destination *dest
     return port ? (int)(size - in.left) : WIRE_INVALID;
 }
 
-/* A second name could be the one that the server reads, so it is refused. */
+/* Threat: a hello carries two names, and the server reads the one that was not checked. */
 static bool read_server_name(struct reader hello, struct destination *server)
 {
     enum { VERSION_AND_RANDOM = 34, SERVER_NAME = 0 };
@@ -94,7 +94,7 @@ static bool read_server_name(struct reader hello, struct destination *server)
     return !extensions.overrun;
 }
 
-/* A hello may be split over several records, also in order to hide its name. */
+/* Threat: a client splits its hello over several records, to hide the server name. */
 int tls_parse_hello(const char *bytes, size_t size, struct destination *server)
 {
     enum { HANDSHAKE = 22, CLIENT_HELLO = 1 };

@@ -117,7 +117,7 @@ static enum dial_result dial_upstream(struct connection *conn)
     return DIALLED;
 }
 
-/* The addresses that were checked are the ones dialled: there is no second lookup to race. */
+/* Threat: DNS rebinding. The addresses that were checked are dialled, with no second lookup. */
 enum dial_result dial_allowed(struct connection *conn)
 {
     const struct proxy_config *config = &conn->shared->config;

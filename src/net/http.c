@@ -1,3 +1,4 @@
+/* Parses and rewrites the heads of HTTP requests and replies. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +8,7 @@
 #define SCHEME "http://"
 #define HOP_HEADERS "connection proxy-connection keep-alive proxy-authorization"
 
-/* A bare CR, LF or NUL is where two parsers could disagree, so none may pass. */
+/* Threat: request smuggling. Parsers disagree about a bare CR, LF or NUL, so none may pass. */
 int http_head_size(const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size && at < MOST_HEAD_BYTES; at++) {
@@ -115,7 +116,8 @@ size_t http_rewrite_request(const char *head, size_t size, const struct http_req
         end = stpcpy(stpcpy(end, SCHEME), host);
     end = mempcpy(stpcpy(end, *path == '/' ? "" : "/"), path,
                   (size_t)(head + request->line_size - path));
-    /* Ours, not the client's: another Host would reach another site on the same server. */
+    /* Threat: the client's own Host header reaches another site on the same server. So it is
+     * replaced. */
     end = stpcpy(stpcpy(stpcpy(stpcpy(end, "Host: "), host), "\r\n"), for_proxy ?: "");
     return (size_t)(copy_headers(head + request->line_size, head + size, HOP_HEADERS " host", end) -
                     out);

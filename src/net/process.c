@@ -65,7 +65,8 @@ static void admit(struct proxy_shared *shared, struct listener listener)
     conn->listener = listener;
     conn->from[UP].fd = fd;
     conn->from[DOWN].fd = -1;
-    /* A client of the proxy waits to be connected, but one of a port may already have sent all. */
+    /* A proxy client waits for our answer, but a --host-port client may already have sent its data.
+     */
     set_sending(conn, listener.kind == LISTENER_HOST_PORT);
     if (++open_connections <= MOST_CONNECTIONS && start_thread(run_connection, conn, NULL))
         return;
@@ -98,7 +99,8 @@ static int confine(void)
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &code);
 }
 
-/* Returns when the supervisor is gone, or when the jail is and all that it sent has arrived. */
+/* Returns when the supervisor is gone, or when the jail has ended and all that it sent has arrived.
+ */
 static void admit_until_done(struct proxy_shared *shared, struct pollfd *events)
 {
     const struct proxy_config *config = &shared->config;
@@ -137,7 +139,7 @@ int proxy_main(struct error *error)
     choose_name_services();
     if (setsid() < 0 || close_all_except(kept, config->listener_count + 2) < 0 || confine() < 0)
         return fail_errno(error, "the proxy cannot confine itself");
-    dup2(STDIN_FILENO, STDOUT_FILENO); /* lets go of the caller's own */
+    dup2(STDIN_FILENO, STDOUT_FILENO); /* closes the caller's stdout and stderr */
     dup2(STDIN_FILENO, STDERR_FILENO);
     admit_until_done(shared, events);
     _exit(0);

@@ -15,7 +15,7 @@ struct proxy {
     struct proxy_shared *shared; /* NULL if the run has no listeners */
     struct proxy_config *config; /* the supervisor's own copy */
     int pending_fd;           /* readable once a connection waits, until the process has started */
-    int init_end;             /* of `jail_sockets` */
+    int init_end;             /* init's end of `config->jail_sockets` */
     int control;              /* our end of `config->control` */
     struct counter *reported; /* the counters as the last result gave them */
     pid_t pid;

@@ -109,7 +109,8 @@ static bool pump(struct connection *conn, enum direction direction)
     return orderly;
 }
 
-/* With another name in its hello, a client could reach any site on an allowed server or CDN. */
+/* Threat: domain fronting. With another name in its hello, a client could reach any site on an
+ * allowed server or CDN. */
 static bool server_name_agrees(struct connection *conn)
 {
     struct inbox *inbox = &conn->from[UP];

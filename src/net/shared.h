@@ -31,7 +31,8 @@ struct proxy_config {
     struct listener listeners[MOST_LISTENERS];
     size_t listener_count;
     int jail_sockets; /* init answers a request here with a socket of the jail's network */
-    int control; /* a byte on it says that the jail has ended; a hang-up, that the supervisor has
+    int control; /* a byte on it says that the jail has ended; a hang-up says that the supervisor
+                  * has ended
                   */
     int64_t most_bytes[2];
     bool strip_cookies;

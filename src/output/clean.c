@@ -72,7 +72,7 @@ static void insert(struct cleaner *cleaner, const char *bytes, size_t size)
     line->before += size;
 }
 
-/* A return takes effect only once it is clear that it does not start a CRLF. */
+/* A carriage return takes effect only once it is clear that it does not start a CRLF. */
 static void settle_return(struct cleaner *cleaner)
 {
     if (cleaner->after_return)
@@ -117,7 +117,7 @@ static void flush(struct cleaner *cleaner)
     buffer_resize(&cleaner->finished, 0);
 }
 
-/* Whole lines of plain text need no drawing, and are handed on where they lie. */
+/* Whole lines of plain text need no cleaning, and are handed on without a copy. */
 static void take_plain(struct cleaner *cleaner, const char *text, size_t size)
 {
     const char *first = memchr(text, '\n', size), *end = text + size;

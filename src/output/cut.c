@@ -8,12 +8,13 @@
 #include "base/utf8.h"
 #include "output/vector.h"
 
-/* Without it, a command could place text so that the cut makes it the start of a line. */
+/* Threat: a command places text so that the cut makes it the start of a line. */
 #define MID_LINE "..."
 
 enum {
     SHORT_MARKER_ROOM = 36,
-    LONGEST_WAIT_FOR_LINE = 1024, /* what either end gives up in order to stop at a line's end */
+    LONGEST_WAIT_FOR_LINE =
+        1024, /* how many bytes the head or the tail may drop, so as to stop at a line's end */
 };
 
 /* Without a byte limit the tail's lines still have to be held somewhere. */
@@ -27,7 +28,7 @@ static int64_t slack(int64_t budget)
     return MIN(budget / 4, LONGEST_WAIT_FOR_LINE);
 }
 
-/* It may be passed by the rest of one character. */
+/* The head may exceed this by the rest of one character. */
 static int64_t head_budget(const struct cutter *cutter)
 {
     return (byte_budget(cutter) - SHORT_MARKER_ROOM) / 2 - 3;

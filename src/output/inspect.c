@@ -141,7 +141,8 @@ static struct rule_set rules_to_try(const struct rules *rules, const char *text,
     return hit;
 }
 
-/* Hashes and rules of dashes are made of the same letters, but never of all three kinds. */
+/* Hex digests and rows of dashes use base64's alphabet too, but do not mix capitals, lower case and
+ * digits. */
 static bool looks_encoded(const char *run, size_t size)
 {
     size_t upper = 0, lower = 0, digits = 0, slashes = 0;

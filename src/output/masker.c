@@ -39,7 +39,8 @@ static size_t offset_with_colours(const char *text, size_t size, size_t plain)
     return at;
 }
 
-/* A colour inside a token would hide it, so a line is read without, and loses them if masked. */
+/* A colour code inside a token would hide it. So a line is matched without its colours, and loses
+ * them if it is masked. */
 static bool inspect_through_colours(struct line_masker *masker, const char *text, size_t size,
                                     size_t *settled)
 {

@@ -1,4 +1,4 @@
-/* The rules that a spec asks for. */
+/* Loads the masking and scanning rules that a spec asks for. */
 #pragma once
 
 #include "base/mask.h"
@@ -8,7 +8,7 @@
 struct output_policy {
     struct rules stored;
     struct rules *shown; /* NULL unless --no-redact makes them differ */
-    struct masker outer; /* that these rules took the place of */
+    struct masker outer; /* the masker that was in use before, to be put back */
 };
 
 /*

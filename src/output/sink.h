@@ -1,3 +1,4 @@
+/* The link between two stages of the output pipeline. */
 #pragma once
 
 #include <stddef.h>

@@ -21,7 +21,7 @@ static void add_identity(struct buffer *config, const struct git_config *global,
 static const char *global_config(const struct grants *grants)
 {
     struct buffer config = {0};
-    /* Other users' files all belong to nobody inside, and the jail is the protection. */
+    /* Inside, other users' files belong to "nobody", and git would refuse such a repository. */
     buffer_add(&config, "[safe]\n\tdirectory = *\n");
     /* A submodule's worktree, or a hidden one, would look deleted from inside. */
     buffer_add(&config, "[gc]\n\tworktreePruneExpire = never\n[user]\n");

@@ -92,7 +92,7 @@ static bool adds_something(const struct mount *mount, const struct mount *over)
     if (over->kind == MOUNT_HIDE || !is_mounted(mount))
         return false;
     if (mount->kind == MOUNT_PRIVATE)
-        return false; /* the user asked to see the host's */
+        return false; /* the user asked to see the host's folder of that name */
     return mount->kind != MOUNT_BIND || mount->writable ||
            (over->writable && mount->rank > RANK_SYSTEM);
 }

@@ -29,7 +29,8 @@ struct mount {
     const char *path; /* absolute and free of links; the same inside as on the host */
     const char *source;
     bool is_folder, writable;
-    bool create;   /* its mount point, which is only ever done in the jail's own tmpfs */
+    bool create; /* whether to make its mount point, which is only ever done in the jail's own tmpfs
+                  */
     bool optional; /* it may be gone by the time the jail is built */
     bool is_link;  /* a MOUNT_READ_ONLY on the link itself, which keeps it from being replaced */
     enum rank rank;

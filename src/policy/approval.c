@@ -161,7 +161,8 @@ static enum answer ask_program(struct asking *asking, const char *path)
 
 static enum answer ask(struct asking *asking, const char *who)
 {
-    static bool out_of_step; /* a late answer on the descriptor must not serve the next question */
+    static bool
+        out_of_step; /* so that a late yes is not taken for the answer to the next question */
     int fd = approver_descriptor(who);
     if (equal(who, "allow-all") || equal(who, "deny"))
         return equal(who, "deny") ? ANSWER_NO : ANSWER_YES;

@@ -16,7 +16,8 @@ static bool in_class(const unsigned char *class, unsigned char byte)
     return false;
 }
 
-/* Name by name, so that neither a link nor a .. after something absent gets out unseen. */
+/* Resolves one name at a time. Threat: a link, or a .. after a missing folder, leads out of the
+ * workspace. */
 static const char *destination(const char *folder, const char *path)
 {
     strings names = split(path, "/");

@@ -1,3 +1,4 @@
+/* The bounds that a rule puts on a command's arguments: length, characters and paths. */
 #pragma once
 
 #include "policy/rules.h"

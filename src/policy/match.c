@@ -1,6 +1,6 @@
 /*
- * Matches a command against rules. Doubt counts against it: a rule restricts whatever the command
- * might be, but permits only what it certainly is.
+ * Matches a command against rules. A rule that denies or asks applies if the command might match
+ * it. A rule that allows applies only if the command certainly does.
  */
 #include <fnmatch.h>
 #include <string.h>

@@ -25,7 +25,7 @@ struct command_rule {
     struct bounds bounds;
     int64_t timeout; /* 0 to leave the run's */
     int line;
-    char initial; /* that every matching program's name has, or 0; it spares most rules a look */
+    char initial; /* that every matching program's name has, or 0; a quick way to skip most rules */
 };
 
 struct command_policy {

@@ -1,3 +1,4 @@
+/* Checks a JSON value against a compiled schema. */
 #include <sys/param.h>
 #include <time.h>
 

@@ -1,3 +1,4 @@
+/* Turns a schema into rules, and refuses the keywords that are not supported. */
 #include <stdlib.h>
 #include <string.h>
 

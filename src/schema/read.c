@@ -1,3 +1,4 @@
+/* The strict JSON reader behind schema/value.h. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>

@@ -25,11 +25,11 @@ int filter_compile(const struct syscall_policy *policy, filter *compiled, struct
 struct filter_options {
     /*
      * Between loading the filter and exec, the launcher calls recvmsg, sendmsg, execve and
-     * exit_group with this random value as a sixth argument, whatever the policy says of them. 0
-     * for no such pass.
+     * exit_group with this random value as a sixth argument, whatever the policy says of them. With
+     * 0, the policy decides those calls too.
      */
     uint64_t launch_key;
-    bool notify_exec; /* so does each start of a program, for the command rules */
+    bool notify_exec; /* each execve goes to the supervisor, for the command rules */
     bool notify; /* refusals go to the supervisor, which names them and answers with their errno */
 };
 

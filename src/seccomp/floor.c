@@ -104,7 +104,7 @@ static void pass_launcher(filter *program, uint64_t key)
     load(program, NUMBER);
 }
 
-/* Also sigaction(SIGCHLD, new, NULL): run/notify.c says why. */
+/* Also sigaction(SIGCHLD, new, NULL): job/syscalls.c says why. */
 static void notify_exec(filter *program)
 {
     skip(program, BPF_JEQ, SYS_execve, 6, 0);

@@ -44,7 +44,8 @@ static int load_path(const char *path, enum config_place place, struct config_fi
     return 0;
 }
 
-/* A dangling link counts as found, so that it is an error and not a silent step down. */
+/* A dangling link counts as found, so that it gives an error and no other file of that name is
+ * used. */
 static const char *find_in(enum config_place place, const char *nested)
 {
     const char *candidates[] = {nested, path_name(nested)};

@@ -21,10 +21,10 @@ enum option_trait {
     MAY_BE_ABSENT = 1 << 2, /* a leading - on the path is kept */
     FLAG_ONLY = 1 << 3,     /* never a profile key */
     NEVER_NONE = 1 << 4,
-    SETS_MODE = 1 << 5, /* a value also sets --workspace-mode, to `least` */
-    IS_GUARD = 1 << 6,  /* a path that need not exist, so that a slip would otherwise pass unseen */
+    SETS_MODE = 1 << 5,  /* a value also sets --workspace-mode, to `least` */
+    IS_GUARD = 1 << 6,   /* a path that need not exist, so a typo in it needs a check of its own */
     IS_PATTERN = 1 << 7, /* a regular expression */
-    RESTRICTS = 1 << 8,  /* so clearing the list lifts a guard */
+    RESTRICTS = 1 << 8,  /* its values restrict the command, so clearing the list gets a notice */
 };
 
 /* Which change to an option lets a command do more. grants/compare.h goes by this. */
@@ -71,7 +71,7 @@ int option_find(const char *name, const char *dashes, struct setting *setting, s
 bool option_takes_value(const struct option *option);
 const char *option_inverse(const struct option *option);
 
-/* The value, with a path made absolute. ${workspace} stays until the plan knows it. */
+/* The value, with a path made absolute. ${workspace} stays until the grants are resolved. */
 const char *option_absolute(const struct setting *setting);
 int option_apply(struct spec *spec, const struct setting *setting, struct error *error);
 bool option_is_active(const struct spec *spec, const struct option *option);

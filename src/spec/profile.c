@@ -31,7 +31,7 @@ static int apply_parent(struct spec *spec, const struct config_file *child, cons
     struct setting as_path = {.option = option_named("profile"), .value = name};
     as_path.folder = folder_of(child);
     name = option_absolute(&as_path);
-    /* A user's ci.ini that extends ci means the next one along, not itself. */
+    /* When a user's ci.ini extends ci, that means the system's or the built-in one, not itself. */
     bool own_name =
         child->place < PLACE_BUILTIN && equal(path_name(child->path), arena_format("%s.ini", name));
     enum config_place first = own_name                        ? child->place + 1

@@ -1,3 +1,4 @@
+/* Profiles: INI files of options, which can extend one another. */
 #pragma once
 
 #include "spec/config.h"

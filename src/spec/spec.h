@@ -65,7 +65,7 @@ struct spec {
     int64_t approval_timeout;
     bool confirm_changes, accept_risk;
 
-    strings notices;      /* of settings that are allowed, but may be slips */
+    strings notices;      /* about settings that are allowed, but may be mistakes */
     strings config_paths; /* files read as configuration, which a command must not change */
     struct origin origins[MOST_OPTIONS]; /* in the order of the option table */
 };

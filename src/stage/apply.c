@@ -23,7 +23,8 @@ static int refuse_conflict(const char *path, size_t count, struct error *error)
     return with_hint(error, "see tsjail stage status, then name the paths to apply, or discard");
 }
 
-/* Until the next run, only apply takes changes away, so an ID still covers those that are left. */
+/* After a partial apply the same ID stays valid for the changes that are left, until the next run.
+ */
 static int check_reviewed(const struct stage *stage, const char *id, const char *reviewed,
                           struct error *error)
 {
@@ -229,7 +230,8 @@ int stage_apply(const struct stage *stage, const struct apply_plan *plan, struct
     struct error untidy;
     sigset_t all, before;
     int status = prepare(stage, plan, &list, error);
-    /* The swaps are quick, so Ctrl-C can wait for a whole result. */
+    /* Signals are blocked during the swaps, which are quick, so that Ctrl-C leaves no half-applied
+     * tree. */
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
     if (status == 0 && list.count)

@@ -41,7 +41,8 @@ static bool is_mostly_holes(const struct stat *status)
     return status->st_size > 64 * MIB && status->st_blocks * 512 < status->st_size / 2;
 }
 
-/* A command can make a terabyte of holes at once, so there only data and its place count. */
+/* Threat: a command makes a sparse file of a terabyte. So for one with holes, only its data and
+ * offsets are hashed. */
 const char *content_hash(int fd)
 {
     uint8_t block[65536];
@@ -116,7 +117,7 @@ const char *fingerprint_meaning(const char *print)
     return strchr(print, '/') ?: print;
 }
 
-/* A base from version 1 has no meaning after its hash. */
+/* A fingerprint that version 1 stored lacks the part after its hash. */
 bool same_fingerprint(const char *a, const char *b)
 {
     size_t size = strcspn(a, "/");

@@ -168,7 +168,7 @@ static bool is_inside_git(const char *path)
     return strcasestr(arena_format("/%s/", path), "/.git/");
 }
 
-/* What a patch has no words for. */
+/* Comments for the changes that git's patch format can't express. */
 static strings remarks_on(const struct change *change)
 {
     strings remarks = {0};

@@ -22,7 +22,7 @@ enum note {
 };
 const char *note_key(enum note note, const char *path);
 
-/* Stands for type, permissions and content. NULL, with errno, if they can't be read. */
+/* A digest of a path's type, permissions and content. NULL, with errno, if they can't be read. */
 const char *fingerprint(const struct stage *stage, enum side side, const char *path, mode_t mode);
 const char *
 fingerprint_meaning(const char *print); /* the same for versions that differ only in a cache */
@@ -30,8 +30,8 @@ bool same_fingerprint(const char *a, const char *b);
 const char *content_hash(int fd);
 int open_content(const struct stage *stage, enum side side, const char *path, mode_t mode);
 /*
- * Stands for a file or a whole folder of the host, whatever its name. Empty if it is absent. NULL,
- * with errno, if it can't be read; with `closed`, also if a process has part of it open for
+ * A digest of a file or a whole folder of the host, without its own name. Empty if it is absent.
+ * NULL, with errno, if it can't be read; with `closed`, also if a process has part of it open for
  * writing.
  */
 const char *tree_digest(const struct stage *stage, const char *path, bool closed);

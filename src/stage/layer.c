@@ -155,7 +155,8 @@ static int prepare(struct layer *layer, struct stage *stage, strings *notices, s
     close_roots(stage);
     if (unlinkat(stage->lock, "reviewed", 0) < 0 && errno != ENOENT)
         return fail_errno(error, "cannot write in %s", stage->folder);
-    /* A killed run's earlier time stays, since its writes have no bases yet. */
+    /* If a killed run left its start time, that is kept, since its writes have not been scanned
+     * yet. */
     if (status == 0 && faccessat(stage->lock, "began", F_OK, 0) < 0 &&
         store_write(stage->lock, "began", arena_format("%" PRId64 "\n", wall_clock_us()), false) <
             0)

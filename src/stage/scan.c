@@ -209,7 +209,8 @@ static int visit(struct scan *scan, struct node *node)
     return 0;
 }
 
-/* An unreadable time counts as long ago, which makes conflicts and overwrites nothing. */
+/* An unreadable time counts as long ago. That can give false conflicts, but never overwrites the
+ * host's work. */
 static int64_t unrecorded_since(const struct stage *stage)
 {
     char text[32];

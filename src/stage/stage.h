@@ -35,7 +35,7 @@ struct selection {
 
 struct review {
     changes changes; /* a folder comes before what it holds */
-    const char *id;  /* stands for all the stage's changes, whichever were selected */
+    const char *id;  /* a digest of all the stage's changes, whichever were selected */
     bool incomplete; /* there was too much to look at to find every protected path */
 };
 

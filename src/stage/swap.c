@@ -34,7 +34,7 @@ static int rename_to_new(int folder, const char *from, const char *to)
     return -1;
 }
 
-/* Ends an exchange of several steps, wherever it stopped. */
+/* Finishes or undoes an exchange that took several renames and was interrupted. */
 static void settle_spare(int folder, const char *name, const char *draft)
 {
     const char *spare = arena_format("%s" SPARE_SUFFIX, draft);
@@ -113,7 +113,7 @@ static int write_digests(const struct stage *stage, const swaps *list)
                                                                               : fsync(stage->lock);
 }
 
-/* In this order, so that git never has a name for something that is not there. */
+/* In this order, so that no ref of git's ever points to an object that is not there yet. */
 enum turn { ADDITIONS, REPLACEMENTS, REMOVALS };
 
 static enum turn turn_of(const struct swap *swap)

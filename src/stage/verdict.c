@@ -70,7 +70,8 @@ static bool is_half_applied(const struct scan *scan, const struct node *node)
            (!host || (S_ISDIR(host) && S_ISDIR(node->status[STAGED].st_mode)));
 }
 
-/* A host that has taken a change over may only be trying it out, and go back to what it had. */
+/* The user may copy a staged change to the host to try it, and then restore the old file. That is
+ * no conflict. */
 static bool host_went_back(const struct scan *scan, const struct node *node)
 {
     const char *first = json_get_text(scan->old_notes, note_key(NOTE_FIRST_BASE, node->path));

@@ -127,7 +127,7 @@ static struct git_commands read_config(struct host_runs *found, const char *file
 
 static void add_git_folder(struct host_runs *found, const char *folder, const char *top);
 
-/* Not by HEAD, which a command can rename. */
+/* It does not go by HEAD, which a command could rename to pass for an ordinary folder. */
 static bool is_git_folder(const char *path)
 {
     struct stat config;

@@ -13,7 +13,8 @@
 #include "base/text.h"
 #include "git/layout.h"
 
-/* A record is a link that is named after the path's hash. A collision only means less trust. */
+/* A record is a link that is named after the path's hash. A collision only makes one more folder
+ * untrusted. */
 static const char *record_of(const char *state, const char *path)
 {
     return arena_format("%s/written/%016" PRIx64, state, quick_hash(path, strlen(path)));
@@ -131,7 +132,8 @@ static strings trusted_search_path(const struct trust *trust)
     return kept;
 }
 
-/* One that only an untrusted folder has is found too, so that the error can say why not. */
+/* It also finds a program that lies only in an untrusted folder, so that the error can explain the
+ * refusal. */
 static const char *find_host_program(const char *name, const strings *folders)
 {
     FOR_EACH(folder, folders)

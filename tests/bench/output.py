@@ -80,7 +80,7 @@ def gigabyte():
         small, large = (["tsjail", "--quiet", "-c", f"{source} | head -c {size}"]
                         for size in ("256M", "1G"))
         target(f"{name}: time for 1 GB / time for 256 MB", once(large) / once(small), 5)
-        target(f"{name}: supervisor's and parser's peak at 1 GB", peak_megabytes(large), 8, unit="MB")
+        target(f"{name}: tsjail's peak at 1 GB", peak_megabytes(large), 8, unit="MB")
 
 
 def false_hits():
