@@ -50,6 +50,6 @@ strings path_expand(const char *pattern);
  */
 strings path_expand_all(const char *pattern, strings *unlisted);
 
-/* Words errno for a path, and suggests the nearest name if it is missing. */
+/* Describes errno for a path, and suggests the nearest name if it is missing. */
 void error_set_path(struct error *error, const char *path);
 #define fail_path(error, path) (error_set_path(error, path), -1)

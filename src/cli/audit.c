@@ -38,7 +38,7 @@ void open_store(struct store *store, enum store_access access)
 int close_store(struct store *store, int status, const struct error *error)
 {
     store_close(store);
-    return status < 0 ? report(error) : status;
+    return status < 0 ? print_error(error) : status;
 }
 
 static const char *number_or_dash(json *value)
@@ -102,7 +102,7 @@ static int list(const struct verb *verb, words arguments)
     most = most ? most : as_json ? "none" : "50";
     if (!equal(most, "none") && !parse_count(most, &wanted.most)) {
         error_set(&error, "--limit: \"%s\" is not a whole number", most);
-        return report(&error);
+        return print_error(&error);
     }
     open_store(&store, STORE_EXISTING);
     if (as_json) {

@@ -50,7 +50,7 @@ int audit_import(const struct verb *verb, words arguments)
     FILE *file = from_stdin ? stdin : fopen(name, "re");
     if (!file) {
         error_set_path(&error, name);
-        return report(&error);
+        return print_error(&error);
     }
     open_store(&store, STORE_CREATE);
     int status = store_import(&store, file, from_stdin ? "stdin" : name, &counts, &error);
@@ -119,12 +119,12 @@ int audit_prune(const struct verb *verb, words arguments)
     if (!age && !most && !cap) {
         error_set(&error, "nothing says what to prune");
         error_hint(&error, "give --older-than, --max-size or --cap");
-        return report(&error);
+        return print_error(&error);
     }
     if (new_cap < LEAST_SIZE_CAP) {
         error_set(&error, "--cap: %s leaves no room for records", cap);
         error_hint(&error, "give at least %s, or none for no cap", format_size(LEAST_SIZE_CAP));
-        return report(&error);
+        return print_error(&error);
     }
     if (new_cap < pruning.most_bytes)
         pruning.most_bytes = new_cap;

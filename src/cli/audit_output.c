@@ -53,7 +53,7 @@ int audit_output(const struct verb *verb, words arguments)
                   output_select(&output, &wanted, print_line, &display, &error) < 0;
     buffer_free(&output.text);
     if (failed)
-        return report(&error);
+        return print_error(&error);
     if (output.caveat)
         say("%s", output.caveat);
     return 0;

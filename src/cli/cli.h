@@ -63,7 +63,7 @@ void print_option_line(const char *name, const char *argument, const char *help)
 
 /* One line on stderr, after "tsjail: ", with outside text escaped. */
 void say(const char *format, ...) PRINTF_LIKE(1);
-int report(const struct error *error); /* returns EXIT_OWN_FAILURE */
+int print_error(const struct error *error); /* returns EXIT_OWN_FAILURE */
 _Noreturn void die(const struct error *error);
 void print_json(json *value);
 void print_escaped(const char *bytes, size_t size); /* all but tabs and newlines */

@@ -168,7 +168,7 @@ int doctor_verb(const struct verb *verb, words arguments)
         return print_apparmor_profile();
     parse_run_options(verb, arguments, no_flags, &spec, false);
     if (spec.dry_run)
-        return report(&(struct error){"doctor has to start a jail", "drop --dry-run"});
+        return print_error(&(struct error){"doctor has to start a jail", "drop --dry-run"});
     AUTO_JSON *report_card = json_object_new_object();
     json *layers = json_set(report_card, "layers", json_object_new_array());
     bool sound = launch_probe(layers, spec);

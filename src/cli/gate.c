@@ -29,7 +29,7 @@ int gate_verb(const struct verb *verb, words arguments)
         {0}};
     parse_arguments(verb, arguments, flags, 0, 0);
     if (!request->profile)
-        return report(
+        return print_error(
             &(struct error){"there is no profile to audit", "write tsjail gate --profile FILE"});
     request->fail_on = (enum severity)choice_option(
         "--fail-on", fail_on ?: "high", (strings){(const char **)severity_names, SEVERITIES});
@@ -38,7 +38,7 @@ int gate_verb(const struct verb *verb, words arguments)
     struct error error;
     AUTO_BUFFER text = {0};
     if (gate_run(&gate, &error) < 0)
-        return report(&error);
+        return print_error(&error);
     gate_report(&gate, format, &text);
     fputs(buffer_text(&text), stdout);
     return gate_blocking(&gate) ? EXIT_FOUND_FAULT : 0;

@@ -39,10 +39,10 @@ static int save(struct run *run, const char *path, const char *text)
 {
     struct error error;
     int status = print_outcome(run);
-    if (!run->sandbox.confined || run->sandbox.failure.kind != MESSAGE_READY)
+    if (!run->sandbox.confined || run->sandbox.failure.kind != MESSAGE_NONE)
         say("the command did not start, so %s was not written", path);
     else if (replace_file(path, text, strlen(text), &error) < 0)
-        status = report(&error);
+        status = print_error(&error);
     else if (status)
         say("the command failed, so %s may lack what a good run needs", path);
     run_free(run);
@@ -82,7 +82,7 @@ int learn_syscalls(const struct verb *verb, words arguments)
     const char *path = parse_learning(verb, arguments, &spec);
     strings names = learned_before(path);
     if (load_analysis(spec.seccomp, &base, &error) < 0)
-        return report(&error);
+        return print_error(&error);
     struct seen_calls seen = {&base.whole};
     run_init(&run, &spec);
     run.job.observe_call = note_call;

@@ -48,7 +48,7 @@ static int refuse_verb(const struct verb *parent, const char *word, const string
     error_suggest(&error, word, names,
                   parent ? arena_format("choose from %s", join(names, ", "))
                          : arena_format("to run it in the jail: tsjail -- %s", word));
-    return report(&error);
+    return print_error(&error);
 }
 
 static int dispatch(const struct verb *choices, const struct verb *parent, words arguments)
@@ -80,7 +80,7 @@ static int choose(words arguments)
 {
     struct error error;
     if (equal(*arguments, PROXY_ARGUMENT) && proxy_main(&error) < 0)
-        return report(&error);
+        return print_error(&error);
     if (equal(*arguments, PROBE_ARGUMENT))
         return probe_main(arguments + 1);
     if (equal(*arguments, "--reference"))
@@ -96,7 +96,7 @@ static int choose(words arguments)
 
 int main(int argc, char **argv)
 {
-    strings copies = {0}; /* init erases the originals */
+    strings copies = {0}; /* the jail's init wipes argv, to keep it out of /proc/1/cmdline */
     fill_standard_descriptors();
     for (int i = 0; i < argc; i++)
         APPEND(&copies, arena_copy(argv[i]));

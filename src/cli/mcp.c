@@ -11,8 +11,9 @@ int mcp_verb(const struct verb *verb, words arguments)
     parse_run_options(verb, arguments, no_flags, &spec, false);
     if (spec.raw || spec.dry_run || spec.keep_fds.count || spec.result_fd != NONE ||
         approver_descriptor(spec.approver) >= 0)
-        return report(&(struct error){"the server takes no --raw, --tty, --dry-run, --keep-fd, "
-                                      "--result-fd or --approver fd:N",
-                                      "drop it"});
-    return mcp_serve(&spec, arguments, &error) < 0 ? report(&error) : 0;
+        return print_error(
+            &(struct error){"the server takes no --raw, --tty, --dry-run, --keep-fd, "
+                            "--result-fd or --approver fd:N",
+                            "drop it"});
+    return mcp_serve(&spec, arguments, &error) < 0 ? print_error(&error) : 0;
 }

@@ -13,10 +13,10 @@ static int print_verdict(const char *name, strings command)
     if (flags_parse(&spec,
                     (const char *[]){"--policy=", "--policy", name, "--no-confirm-changes", NULL},
                     &error) < 0)
-        return report(&error);
+        return print_error(&error);
     spec.argv = command;
     run_init(&run, &spec);
-    int status = run_plan(&run) < 0 ? report(&run.job.facts.failure) : 0;
+    int status = run_plan(&run) < 0 ? print_error(&run.job.facts.failure) : 0;
     const struct verdict *verdict = &run.job.facts.permission.verdict;
     AUTO_JSON *object = json_object_new_object();
     json_set_text(object, "decision", decision_names[verdict->decision]);
@@ -38,7 +38,7 @@ static int check(const struct verb *verb, words arguments)
     struct command_policy policy;
     struct error error;
     if (command_policy_load(operands.items[0], &policy, &error) < 0) {
-        report(&error);
+        print_error(&error);
         return EXIT_FOUND_FAULT;
     }
     if (operands.count > 1)

@@ -22,7 +22,7 @@ void say(const char *format, ...)
     free(text);
 }
 
-int report(const struct error *error)
+int print_error(const struct error *error)
 {
     say("%s%s%s", error->message, error->hint[0] ? "; " : "", error->hint);
     return EXIT_OWN_FAILURE;
@@ -30,7 +30,7 @@ int report(const struct error *error)
 
 void die(const struct error *error)
 {
-    exit(report(error));
+    exit(print_error(error));
 }
 
 void print_json(json *value)

@@ -53,7 +53,7 @@ static int show(const struct verb *verb, words arguments)
     struct spec spec;
     struct error error;
     if (load(parse_arguments(verb, arguments, json_only, 1, 1).items[0], &spec, &error) < 0)
-        return report(&error);
+        return print_error(&error);
     AUTO_JSON *array = json_object_new_array();
     table rows = {0};
     for (const struct option *option = options; option->name; option++) {
@@ -83,7 +83,7 @@ static int check(const struct verb *verb, words arguments)
     struct error error;
     struct run run;
     if (load(name, &spec, &error) < 0) {
-        report(&error);
+        print_error(&error);
         return EXIT_FOUND_FAULT;
     }
     spec.secrets = (entries){0}; /* their values belong to a run */
@@ -91,7 +91,7 @@ static int check(const struct verb *verb, words arguments)
     run_init(&run, &spec);
     int status = run_plan(&run);
     if (status < 0)
-        report(&run.job.facts.failure);
+        print_error(&run.job.facts.failure);
     else
         printf("%s is fine\n", escaped(name));
     FOR_EACH(notice, &run.job.facts.notices)

@@ -24,7 +24,7 @@ static int check(const struct verb *verb, words arguments)
     struct error error;
     if (load_analysis(parse_arguments(verb, arguments, json_only, 1, 1).items[0], &analysis,
                       &error) < 0) {
-        report(&error);
+        print_error(&error);
         return EXIT_FOUND_FAULT;
     }
     policy_findings found = check_policy(&analysis);
@@ -139,7 +139,7 @@ static int export(const struct verb *verb, words arguments)
     if (!equal(format, "bpf") || isatty(STDOUT_FILENO)) {
         error_set(&error, "--format \"%s\" can't be written here", format);
         error_hint(&error, "use text, or bpf into a file");
-        return report(&error);
+        return print_error(&error);
     }
     fwrite(analysis.whole.items, sizeof *analysis.whole.items, analysis.whole.count, stdout);
     return 0;

@@ -61,15 +61,15 @@ static int start(const struct verb *verb, words arguments)
     int ends[2], status = 0;
     int64_t idle_ms = duration_option("--expire", idle ?: "");
     if (!name)
-        return report(&(struct error){"the shell needs a name", "put it before the options"});
+        return print_error(&(struct error){"the shell needs a name", "put it before the options"});
     if (spec.tty || spec.dry_run || spec.schema || spec.result_fd != NONE ||
         (spec.json && origin_is_flag(spec_origin(&spec, "json"))))
-        return report(&(struct error){
+        return print_error(&(struct error){
             "a lasting shell takes no --tty, --dry-run, --schema, --json or --result-fd",
             "drop it; shell exec takes --json"});
     if (pipe2(ends, O_CLOEXEC) < 0) {
         error_set_errno(&error, "cannot start the shell");
-        return report(&error);
+        return print_error(&error);
     }
     started = ends[1];
     pid_t keeper = fork();
@@ -91,7 +91,8 @@ static int relay(const char *name, const strings *request, size_t *printed)
     struct shell_reply reply;
     struct error error;
     if (shell_request(name, request, &reply, &error) < 0)
-        return strings_contain(request, "json=true") ? report_as_result(&error) : report(&error);
+        return strings_contain(request, "json=true") ? report_as_result(&error)
+                                                     : print_error(&error);
     for (int i = 0; i < 2; i++) {
         *printed += reply.text[i].size;
         write_all(i + 1, reply.text[i].data, reply.text[i].size);
@@ -126,7 +127,7 @@ static int exec(const struct verb *verb, words arguments)
     strings operands = parse_arguments(verb, arguments, flags, 1, 1),
             request = request_for("exec", text);
     if (!text)
-        return report(
+        return print_error(
             &(struct error){"there is no command to run", "write tsjail shell exec NAME -c TEXT"});
     for (size_t i = 0; i < COUNT(values); i++)
         if (values[i])

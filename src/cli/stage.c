@@ -141,7 +141,7 @@ static int status(const struct verb *verb, words arguments)
     table rows = {0};
     if (stage_confine(&stage, false, &error) < 0 ||
         stage_review(&stage, (struct selection){0}, &review, &error) < 0)
-        return report(&error);
+        return print_error(&error);
     if (as_json) {
         AUTO_JSON *array = changes_as_json(&review.changes);
         for (size_t i = 0; i < json_count(array); i++)
@@ -177,7 +177,7 @@ static int diff(const struct verb *verb, words arguments)
     int outcome = 0;
     if (stage_confine(&stage, false, &error) < 0 ||
         stage_review(&stage, selection_of(&stage, &operands), &review, &error) < 0)
-        return report(&error);
+        return print_error(&error);
     FOR_EACH(change, &review.changes) {
         AUTO_BUFFER patch = {0};
         int status = stage_diff(&stage, change, prefix, &patch, &error);
@@ -185,7 +185,7 @@ static int diff(const struct verb *verb, words arguments)
             print_escaped(buffer_text(&patch), patch.size);
         else
             fwrite(buffer_text(&patch), 1, patch.size, stdout);
-        outcome = status < 0 ? report(&error) : outcome;
+        outcome = status < 0 ? print_error(&error) : outcome;
     }
     warn_if_below(&stage);
     /* The ID covers the whole stage, so a diff of only some paths gives none. */
@@ -198,7 +198,7 @@ static int discard(const struct verb *verb, words arguments)
 {
     struct error error;
     const char *name = parse_arguments(verb, arguments, plain_flags, 1, 1).items[0];
-    return stage_discard(workspace_of(name), name, &error) < 0 ? report(&error) : 0;
+    return stage_discard(workspace_of(name), name, &error) < 0 ? print_error(&error) : 0;
 }
 
 const struct verb stage_actions[] = {

@@ -154,7 +154,7 @@ int apply_action(const struct verb *verb, words arguments)
     struct error error;
     int outcome = apply_stage(&stage, selection_of(&stage, &operands), &plan, &error);
     if (outcome) {
-        report(&error);
+        print_error(&error);
         return outcome < 0 ? EXIT_OWN_FAILURE : outcome;
     }
     print_applied(&plan);

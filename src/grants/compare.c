@@ -33,13 +33,14 @@ static void compare_option(excesses *found, const struct option *option, const s
                            const struct grants *outer)
 {
     strings is = values_of(inner, option), was = values_of(outer, option);
+    const char *now = is.count ? is.items[0] : "", *before = was.count ? was.items[0] : "";
     if (option->kind == OPTION_CHOICE) {
         const char *order = option->tightest_first ?: option->argument;
-        if (strstr(order, is.items[0]) > strstr(order, was.items[0]))
-            EXCESS(found, option, "%s went from %s to %s", option->name, was.items[0], is.items[0]);
+        if (strstr(order, now) > strstr(order, before))
+            EXCESS(found, option, "%s went from %s to %s", option->name, before, now);
     } else if (option->kind >= OPTION_DURATION && option->kind <= OPTION_THOUSANDTHS) {
         if (option_number(inner->spec, option) > option_number(outer->spec, option))
-            EXCESS(found, option, "%s grew from %s to %s", option->name, was.items[0], is.items[0]);
+            EXCESS(found, option, "%s grew from %s to %s", option->name, before, now);
     } else {
         if (option->wider != WIDER_WITH_LESS)
             add_missing(found, option, is, was, "added");

@@ -76,7 +76,7 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
     FOR_EACH(limit, &launch->rlimits)
         must(setrlimit(limit->resource, &(struct rlimit){limit->value, limit->value}), launch,
              STEP_LIMITS);
-    /* So that init, when the exec wakes it, confines itself beside the command and not before it.
+    /* The exec wakes init. On another core, its own set-up does not delay the command.
      */
     keep_off_this_core(1, &(cpu_set_t){0});
     drop_capabilities(launch);

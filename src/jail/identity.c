@@ -30,7 +30,7 @@ void enter_namespaces(const struct launch *launch)
 }
 
 /* Skipping the low pids leaves exactly pid_max - FIRST_REUSED_PID of them. */
-void cap_pids(const struct launch *launch)
+void set_pid_max(const struct launch *launch)
 {
     if (!launch->pid_max)
         return;

@@ -124,7 +124,7 @@ static _Noreturn void init_main(const struct launch *launch)
     int maps = must(open("/proc/self/maps", O_RDONLY | O_CLOEXEC), launch, STEP_DESCRIPTORS);
     enter_namespaces(launch);
     int ruleset = landlock_begin(launch);
-    cap_pids(launch);
+    set_pid_max(launch);
     forbid_new_privileges(launch); /* here, since mounting stalls until the network is made */
     enter_root(launch, ruleset);
     enter_network(launch, network_maker);

@@ -8,6 +8,7 @@
 #include "base/channel.h"
 
 enum message_kind {
+    MESSAGE_NONE,
     /* To the supervisor. */
     MESSAGE_FAILED,   /* step, detail, value = errno; the command never ran */
     MESSAGE_READY,    /* with a descriptor of the jail's root */

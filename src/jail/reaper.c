@@ -91,7 +91,7 @@ static struct message usage_of_children(void)
     };
 }
 
-static void report(const struct reaper *reaper, int left_behind)
+static void send_ending(const struct reaper *reaper, int left_behind)
 {
     struct message ended = usage_of_children();
     ended.kind = MESSAGE_ENDED;
@@ -118,7 +118,7 @@ static _Noreturn void reap_until_done(struct reaper *reaper)
         if (events[1].revents && read(reaper->child_signals, &ignored, sizeof ignored) > 0)
             reap(reaper, WNOHANG);
     }
-    report(reaper, reaper->all_ended ? 0 : kill_and_reap(reaper));
+    send_ending(reaper, reaper->all_ended ? 0 : kill_and_reap(reaper));
     finish(reaper);
 }
 

@@ -18,9 +18,10 @@ static inline int must(int result, const struct launch *launch, enum step step)
     return result;
 }
 
+/* These two are only for speed, so they may fail. `allowed` gets the cores that we may use. */
 void move_to_another_core(pid_t pid);
 bool keep_off_this_core(pid_t pid, cpu_set_t *allowed);
-/* `allowed` gets our own cores */ /* only for speed, so it may fail */
+
 void map_ids(const struct launch *launch);
 void enter_namespaces(const struct launch *launch);
 /* Returns the pid to give to enter_network, or 0 under --host-network. */
@@ -30,7 +31,7 @@ void open_listeners(const struct launch *launch);
 bool lend_socket(int proxy); /* false once the proxy is gone */
 void make_terminal(const struct launch *launch);
 void take_terminal(const struct launch *launch);
-void cap_pids(const struct launch *launch);
+void set_pid_max(const struct launch *launch);
 void enter_root(const struct launch *launch, int ruleset);
 void forbid_new_privileges(const struct launch *launch);
 void drop_capabilities(const struct launch *launch);

@@ -1,7 +1,8 @@
 /*
  * One command in a sandbox: its permission to start, its streams, its deadline, its audit row and
  * the facts of what happened. A plain run has one job; a lasting shell has one more for each
- * command. Call these functions in the order that they stand here. A job must not move.
+ * command. The functions stand in roughly the order of use. A job points into itself, so do not
+ * copy it.
  */
 #pragma once
 
@@ -51,7 +52,7 @@ void job_init(struct job *job, const struct spec *spec, struct job_context conte
 
 /* These are for a sandbox's first job, whose command is the jail's first process. */
 
-/* Takes its command from the sandbox's plan, and puts it to the command rules. */
+/* Takes its command from the sandbox's plan, and checks it against the command rules. */
 void job_plan(struct job *job);
 /* Fails if the verdict was deny, or if it was ask and the approver does not say yes. */
 int job_permit(struct job *job);

@@ -45,7 +45,8 @@ struct limits {
 };
 
 void limits_init(struct limits *limits, const struct spec *spec, const char *run_id);
-/* Before the clone: finds what can hold each limit, and refuses if the user's can't be held. */
+/* Before the clone: picks what enforces each limit. Fails if one that the user set can't be
+ * enforced. */
 int limits_choose(struct limits *limits, const struct spec *spec, strings *notices,
                   struct error *error);
 struct error limits_why_no_cgroup(const struct limits *limits, enum limit_kind kind);

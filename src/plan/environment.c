@@ -19,7 +19,7 @@ struct environment {
 static void set_variable(struct environment *env, const char *assignment)
 {
     size_t size = strcspn(assignment, "="), place = map_get(&env->by_name, assignment, size);
-    if (place) {
+    if (place && env->list.items) {
         env->list.items[place - 1] = assignment;
         return;
     }

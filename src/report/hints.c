@@ -207,7 +207,7 @@ static const char *hint_not_shown(const struct facts *facts)
 {
     FOR_EACH(word, &facts->output->clues.words[SYMPTOM_MISSING]) {
         const char *path = path_normal(facts->grants->cwd, *word);
-        if (equal(*word, facts->lookups.link_word))
+        if (*word == facts->lookups.link_word)
             return facts->lookups.link_hint;
         if (!strchr(*word, '/') || !plan_lacks(facts->plan, path))
             continue;

@@ -60,7 +60,7 @@ int run_prepare(struct run *run)
     return run_plan(run) < 0 ? -1 : sandbox_prepare(&run->sandbox, &run->job.facts.failure);
 }
 
-/* The row comes first, so that a run that waits can be seen waiting. */
+/* The audit row is written first, so that a run that waits can be seen waiting. */
 static int wait_for_slot(struct run *run)
 {
     struct facts *facts = &run->job.facts;

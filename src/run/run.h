@@ -1,7 +1,7 @@
 /*
  * The supervisor: one sandbox and its first job, from a spec to a report. run.c lists the steps in
  * order. A failure at any step is left in the job's facts, and so is reported and recorded as any
- * other outcome is. A run must not move.
+ * other outcome is. A run points into itself, so do not copy it.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Words for the failures that the jail reports as a step and an errno. */
+/* Messages for the failures that the jail reports as a step and an errno. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>

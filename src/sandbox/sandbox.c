@@ -24,7 +24,7 @@ void sandbox_init(struct sandbox *sandbox, const struct spec *spec, const char *
         .ending.wait_status = SIGKILL,
         .kill_at = NONE,
         .give_up_at = NONE,
-        .failure.kind = MESSAGE_READY,
+
     };
     limits_init(&sandbox->limits, spec, id);
 }

@@ -1,7 +1,7 @@
 /*
  * One live jail, as the supervisor holds it: its init, limits, overlay layer, proxy and seccomp
  * listener. It knows nothing of a command's streams, deadline or audit row, which are a job's.
- * Call these functions in the order that they stand here.
+ * The functions stand in roughly the order of use.
  */
 #pragma once
 
@@ -25,12 +25,12 @@ struct sandbox {
     pid_t init; /* 0 while there is none */
     int channel, listener, terminal;
     bool confined;      /* the first process has reached exec */
-    bool names_denials; /* it had a seccomp listener */
+    bool names_denials; /* there is a seccomp listener, so denied syscalls can be named */
     bool ended;         /* init has said that every process is gone */
     bool sent_bytes_lost;
     struct ending ending;        /* of the first process */
     int64_t kill_at, give_up_at; /* monotonic microseconds, or NONE */
-    struct message failure;      /* from init; MESSAGE_READY if nothing failed */
+    struct message failure;      /* from init; MESSAGE_NONE if nothing failed */
     struct error error;          /* of the supervisor's own */
 };
 
@@ -38,7 +38,7 @@ void sandbox_init(struct sandbox *sandbox, const struct spec *spec, const char *
                   strings *notices);
 /* Takes the plan, and checks the network options. It changes nothing on the host. */
 int sandbox_plan(struct sandbox *sandbox, const struct plan *plan, struct error *error);
-/* Finds what can hold each limit, and notes the present state of the protected paths. */
+/* Picks what enforces each limit, and notes the present state of the protected paths. */
 int sandbox_prepare(struct sandbox *sandbox, struct error *error);
 /* Opens the stage or scratch layer, which may mean waiting for another run. */
 int sandbox_open_layer(struct sandbox *sandbox, struct error *error);
@@ -69,6 +69,6 @@ struct sandbox_events sandbox_take_events(struct sandbox *sandbox);
 void sandbox_collect(struct sandbox *sandbox);
 /* Closes the layer, and lets the proxy deliver what was sent: at most until the deadline. */
 void sandbox_drain(struct sandbox *sandbox, int64_t deadline_us, int interrupt);
-/* Words why the sandbox itself failed, if it did. Otherwise it leaves `error` alone. */
+/* Describes why the sandbox itself failed, if it did. Otherwise it leaves `error` alone. */
 void sandbox_diagnose(const struct sandbox *sandbox, struct error *error);
 void sandbox_close(struct sandbox *sandbox); /* may be called again */

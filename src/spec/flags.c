@@ -141,11 +141,13 @@ int flags_parse_with(struct spec *spec, const struct flag *own, const char *cons
                      struct error *error)
 {
     const char *here = current_folder(), *profile = "default";
+    strings command = {0};
     struct parser parser = {
-        words, own, spec, &spec->argv, .folder = here ?: "/", .first_error = error};
+        words, own, spec, &command, .folder = here ?: "/", .first_error = error};
     profile_defaults(spec);
     parse_variables(&parser);
     parse_words(&parser);
+    spec->argv = command;
     if (spec->script && spec->argv.count)
         *next_error(&parser) =
             (struct error){"both -c and a command were given", "use one of them"};

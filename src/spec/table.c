@@ -126,7 +126,7 @@ const struct option options[] = {
     {OPTION("file-size", "SIZE", SIZE, file_size, WITH_MORE, "Size of any one file that the command writes")},
     {OPTION("max-concurrent", "N", COUNT, max_concurrent, WITH_MORE, "Runs at once with this option; others wait, at most for their timeout"),
      .least = 1, .most = 100000},
-    {OPTION("limits", "auto|cgroup|best-effort", CHOICE, limits_mode, WITH_MORE, "Refuse if a limit that you set can't be held; unless cgroups hold all; or never"),
+    {OPTION("limits", "auto|cgroup|best-effort", CHOICE, limits_mode, WITH_MORE, "When to refuse a run: auto, if a limit of yours is not enforced; cgroup, unless cgroups enforce all; best-effort, never"),
      .tightest_first = "cgroup|auto|best-effort"},
     {OPTION("cgroup", "DIR", TEXT, cgroup, WITH_MORE, "A delegated cgroup v2 folder to make the run's group in"),
      .traits = IS_PATH, .variable = "TSJAIL_CGROUP"},

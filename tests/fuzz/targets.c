@@ -101,10 +101,11 @@ static void proxy(const char *bytes, size_t size)
 /* Every slot is taken, so that no message starts a process. The text is also a list of fields. */
 static void mcp(const char *text, size_t size)
 {
-    static struct monitor monitor = {&defaults, .label = "fuzz", .stage = "s"};
+    static const char *const no_options[1];
+    static struct monitor monitor = {&defaults, no_options, .label = "fuzz", .stage = "s"};
     strings fields = split(text, "\n");
     mcp_take_message(&server, text, size);
-    monitor.options = (const char *[]){NULL};
+
     tool_command(&monitor, &fields, &(strings){0}, &error);
 }
 
