@@ -106,7 +106,7 @@ def markdown(verbs: list[Item], actions: list[Item], options: list[Item]) -> Ite
         return "| {}`{}` | {} |".format(indent, term.replace("|", "\\|"), text.replace("*", "\\*"))
 
     yield "# Verbs and options\n\n<!-- Written by reference.py. -->\n"
-    yield "`[OPTIONS]` are those of a run, which follow the verbs.\n\n| Verb | Does |\n|---|---|"
+    yield "`[OPTIONS]` are those of a run, listed below.\n\n| Verb | Does |\n|---|---|"
     for action in actions:
         yield row(usage(action), action["help"])
         yield from (row(flag(own), own["help"], "&emsp;") for own in own_flags(action))

@@ -93,9 +93,9 @@ archive_last() {
 	is "$(tsjail audit output last --lines 80: --grep '0$' --line-numbers | xargs)" "80:80 90:90 100:100"
 	rm "$STORE"*
 	is "$(tsjail audit output "${ARCHIVE##*/}" --lines 7)" 7
-	jail audit output last --lines 5:3
+	jail audit output "${ARCHIVE##*/}" --lines 5:3
 	refused "not a range"
-	jail audit output last --grep '('
+	jail audit output "${ARCHIVE##*/}" --grep '('
 	refused parenthesis
 	jail audit output "../output/${ARCHIVE##*/}"
 	refused "there is no run"

@@ -59,14 +59,16 @@ holds() {
 	lacks "$output" RAN
 }
 
-@test "a lasting shell outlives the parser of one command" {
+@test "a lasting shell ends with a command's parser, so that no other shows half a secret" {
 	tsjail shell start s --session "$MARK" --expire 60s 3>&-
 	background tsjail shell exec s -c "echo one; sleep $MARK" >out 2>err
 	eventually grep -q one out
 	kill -KILL "$(pgrep -n -x tsjail-parser -P "$(pgrep -o -f "^tsjail shell start s --session $MARK")")"
 	finish
-	is "$status $(tsjail shell exec s -c 'echo two')" "125 two"
-	tsjail shell stop s
+	is "$status" 125
+	has "$(<err)" "the rest is withheld"
+	eventually not tsjail shell read s
+	not sleeper_alive
 }
 
 @test "pid 1 has a filter of its own" {
@@ -127,5 +129,50 @@ holds() {
 		assert server.request("ping", junk=[{}] * 9_000, text="{[," * 200_000) == {}
 		has(server.run("echo fine"), "fine")
 		server.close()
+	END
+}
+
+@test "a stage's own files cannot aim apply or its tidying up at another folder" {
+	mkdir -p "$T/other/keep-0" .tsjail-apply-
+	staged 'echo new >file'
+	local folder
+	folder=$(echo ~/.local/state/tsjail/stages/*/s)
+	echo '{"paths": ["66696c65"], "nonce": "/../../other/keep"}' >"$folder/applying"
+	run tsjail stage status s
+	[ -d "$T/other/keep-0" ]
+	jq --arg other "$(printf %s "$T/other" | od -An -vtx1 | tr -d ' \n')" '.workspace = $other' "$folder/stage.json" >"$T/forged"
+	mv "$T/forged" "$folder/stage.json"
+	jail stage apply s
+	refused "describes another stage"
+	[ ! -e "$T/other/file" ]
+}
+
+@test "apply works after the workspace's record was removed" {
+	staged 'echo new >file'
+	rm -r ~/.local/state/tsjail/written
+	tsjail stage apply s
+	is "$(cat file) $(readlink ~/.local/state/tsjail/written/*)" "new $PWD"
+}
+
+@test "stored output is searched only under a filter" {
+	tsjail -- echo line
+	traced -e trace=seccomp,openat,write tsjail audit output last --grep in
+	is "$(tail -n2 "$T/trace" | cut -d'(' -f1 | xargs)" "seccomp write"
+}
+
+@test "a command cannot set limits on pid 1" {
+	result -c 'prlimit --pid 1 --nofile=0:0; (sleep 0.05 &); sleep 0.3; exit 3'
+	is "$(field '[.status, .exit_code, .denials[0].what]')" '["exited",3,"prlimit64"]'
+}
+
+@test "an MCP client cannot search an unmasked archive, and is told its limits exactly" {
+	TOKEN=plain-c4nary-value mcp <<-'END'
+		server = Server("--archive", "raw", "--secret", "TOKEN", "--max-output", "1K", "--timeout", "90500ms")
+		server.run("echo $TOKEN; seq 5000")
+		run = server.result["structuredContent"]["id"]
+		has(server.call("read_output", id=run), "[REDACTED:TOKEN]")
+		has(server.call("read_output", id=run, grep="plain-c"), "cannot be used")
+		has(server.run("true", timeout=1e300), "limit of 90.5:")
+		has(server.run("true", max_output=2**62), "limit of 1024:")
 	END
 }

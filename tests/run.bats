@@ -231,3 +231,17 @@ p = s.Popen("tsjail -- sha256sum".split(), stdin=b); a.sendall(open("big", "rb")
 	tsjail --dry-run --policy developer -- git push | grep -E '^verdict +ask +git-push'
 	has "$(tsjail-sh --help)" TSJAIL_PROFILE
 }
+
+@test "a result reaches a non-blocking pipe whole, and one that can't be written is an error" {
+	python3 - <<-'END'
+		import json, os, subprocess, time
+		ours, theirs = os.pipe()
+		os.set_blocking(theirs, False)
+		run = subprocess.Popen("tsjail --json --max-output none -- seq 100000".split(), stdout=theirs)
+		os.close(theirs)
+		time.sleep(0.4)
+		assert json.load(open(ours))["stdout"]["lines"] == 100000 and run.wait() == 0
+	END
+	jail --result-fd 7 -- true 7>/dev/full
+	refused "cannot write the result"
+}

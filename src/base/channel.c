@@ -34,7 +34,7 @@ int channel_receive(int channel, struct message *message, int *fd, uint64_t key)
     struct msghdr packet = {.msg_iov = &body,
                             .msg_iovlen = 1,
                             .msg_control = &control,
-                            .msg_controllen = sizeof control};
+                            .msg_controllen = CMSG_LEN(sizeof *fd)}; /* no room for a second */
     ssize_t size;
     *fd = -1;
     /* ECONNRESET only says that the peer left a message unread; its own may still be queued. */

@@ -42,8 +42,10 @@ int close_all_except(const int *kept, size_t count)
 
 int open_no_links(int folder, const char *path, int flags, mode_t mode)
 {
-    struct open_how how = {
-        .flags = (unsigned)flags | O_CLOEXEC, .mode = mode, .resolve = RESOLVE_NO_SYMLINKS};
+    struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC,
+                           .mode = mode,
+                           .resolve =
+                               RESOLVE_NO_SYMLINKS | (folder == AT_FDCWD ? 0 : RESOLVE_BENEATH)};
     return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 }
 

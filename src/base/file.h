@@ -15,7 +15,8 @@ void close_fd(int *fd); /* keeps errno, and leaves -1 */
 /* Closes every descriptor from 3 up but these; negative ones are ignored. Allocates nothing. */
 int close_all_except(const int *kept, size_t count);
 
-/* Opens a path that holds no symbolic link at all. Allocates nothing. */
+/* Opens a path that holds no symbolic link at all, and does not lead out of `folder` unless that is
+ * AT_FDCWD. Allocates nothing. */
 int open_no_links(int folder, const char *path, int flags, mode_t mode);
 
 char *read_link(int folder, const char *path); /* NULL, with errno */

@@ -4,6 +4,7 @@
 
 #include "audit/output.h"
 #include "cli/audit.h"
+#include "confine/confine.h"
 
 struct viewer {
     bool numbered, on_terminal;
@@ -32,6 +33,14 @@ static int load(struct kept_output *output, const char *id, const char *stream, 
     return status;
 }
 
+/* Threat: an MCP client's pattern, run over a command's bytes, exploits a fault in PCRE2. */
+static int confine(struct error *error)
+{
+    return confine_syscalls("parser.bpf") < 0
+               ? fail_errno(error, "cannot confine the process that searches the output")
+               : 0;
+}
+
 int audit_output(const struct verb *verb, words arguments)
 {
     const char *lines = NULL, *pattern = NULL;
@@ -48,8 +57,8 @@ int audit_output(const struct verb *verb, words arguments)
     struct error error;
     struct selection wanted;
     struct kept_output output = {0};
-    bool failed = selection_parse(&wanted, lines, pattern, &error) < 0 ||
-                  load(&output, operands.items[0], of_stderr ? "stderr" : "stdout", &error) < 0 ||
+    bool failed = load(&output, operands.items[0], of_stderr ? "stderr" : "stdout", &error) < 0 ||
+                  confine(&error) < 0 || selection_parse(&wanted, lines, pattern, &error) < 0 ||
                   output_select(&output, &wanted, print_line, &display, &error) < 0;
     buffer_free(&output.text);
     if (failed)

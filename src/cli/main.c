@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -94,6 +96,13 @@ static int choose(words arguments)
     return run_verb(arguments);
 }
 
+/* stdio would give up on a full pipe that the caller has made non-blocking. */
+static ssize_t write_stdout(void *unused, const char *bytes, size_t size)
+{
+    (void)unused;
+    return write_all(STDOUT_FILENO, bytes, size) < 0 ? 0 : (ssize_t)size;
+}
+
 int main(int argc, char **argv)
 {
     strings copies = {0}; /* the jail's init wipes argv, to keep it out of /proc/1/cmdline */
@@ -103,6 +112,7 @@ int main(int argc, char **argv)
     if (!copies.items)
         return EXIT_OWN_FAILURE;
     remember_arguments(argv);
+    stdout = must_allocate(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_stdout}));
     int status = (equal(path_name(copies.items[0]), "tsjail-sh") ? tsjail_sh_main
                                                                  : choose)(copies.items + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "spec/flags.h"
@@ -46,6 +47,24 @@ static void print_run_help(void)
         "failure; 126 refused or not executable; 127 not found.");
 }
 
+static int print_result(const struct facts *facts)
+{
+    const struct spec *spec = facts->spec;
+    if (!spec->json && spec->result_fd == NONE)
+        return 0;
+    AUTO_JSON *object = result_json(facts, spec->json ? FORM_SHOWN : FORM_STORED);
+    if (spec->json)
+        print_json(object);
+    if (spec->result_fd == NONE)
+        return 0;
+    const char *line = arena_format("%s\n", json_line(object));
+    /* A descriptor that was not open has already been reported, as the run's error. */
+    if (write_all((int)spec->result_fd, line, strlen(line)) == 0 || facts->failure.message[0])
+        return 0;
+    say("cannot write the result to --result-fd: %s", strerror(errno));
+    return -1;
+}
+
 int print_outcome(struct run *run)
 {
     const struct facts *facts = &run->job.facts;
@@ -53,13 +72,8 @@ int print_outcome(struct run *run)
     struct report report = report_make(facts);
     strings lines = report_lines(&report, spec->quiet);
     run_deliver(run);
-    if (spec->json || spec->result_fd != NONE) {
-        AUTO_JSON *object = result_json(facts, spec->json ? FORM_SHOWN : FORM_STORED);
-        if (spec->json)
-            print_json(object);
-        if (spec->result_fd != NONE)
-            dprintf((int)spec->result_fd, "%s\n", json_line(object));
-    }
+    if (print_result(facts) < 0)
+        report.exit_status = report.exit_status ?: EXIT_OWN_FAILURE;
     if (lines.count && output_left_line_open(&run->job.output))
         fputc('\n', stderr);
     FOR_EACH(line, &lines)

@@ -119,8 +119,8 @@ static void print_as_text(const struct analysis *analysis)
         add_conditional_rows(&rows, &analysis->policy, *name);
     }
     print_table(&rows);
-    puts("\nThe floor also refuses clone and unshare for a new namespace, AF_VSOCK, TIOCSTI and "
-         "TIOCLINUX.");
+    puts("\nThe floor also refuses clone and unshare for a new namespace, AF_VSOCK, TIOCSTI, "
+         "TIOCLINUX and prlimit on pid 1.");
 }
 
 static int export(const struct verb *verb, words arguments)

@@ -18,11 +18,23 @@
 #include "confine/memory.h"
 #include "spec/builtin.h"
 
+static bool is_confined;
+
+#ifdef TSJAIL_SANITIZED
+/* The leak check at exit makes syscalls that no filter here allows. */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+    return is_confined;
+}
+#endif
+
 int confine_syscalls(const char *policy)
 {
     const struct builtin_file *compiled = builtin_named(policy);
     struct sock_fprog code = {(unsigned short)(compiled->size / sizeof *code.filter),
                               (struct sock_filter *)compiled->bytes};
+    is_confined = true;
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0
                ? -1
                : (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &code);
@@ -34,6 +46,26 @@ int confine_capabilities(void)
     int status = cap_set_proc(none);
     cap_free(none);
     return status;
+}
+
+/* Root keeps what lets it handle other users' files, and can't make a device or load a module. */
+static int keep_file_capabilities(void)
+{
+    cap_t held = must_allocate(cap_get_proc());
+    for (cap_value_t value = 0; value < cap_max_bits(); value++)
+        for (cap_flag_t set = CAP_EFFECTIVE; set <= CAP_INHERITABLE; set++)
+            if (value > CAP_FSETID && value != CAP_LEASE)
+                cap_set_flag(held, set, 1, &value, CAP_CLEAR);
+    int status = cap_set_proc(held);
+    cap_free(held);
+    return status;
+}
+
+int confine_to_files(const char *policy, const strings *writable)
+{
+    return keep_file_capabilities() < 0 || (writable->count && landlock_only_write(writable) < 0)
+               ? -1
+               : confine_syscalls(policy);
 }
 
 static int isolate_helper(pid_t parent, int socket, const int *kept, size_t count)
@@ -88,8 +120,7 @@ int run_confined(const struct confined_task *task, strings *answer)
     APPEND(&own.kept_fds, file);
     pid_t pid = file < 0 ? -1 : fork_helper(&socket, own.kept_fds.items, own.kept_fds.count);
     if (pid == 0) {
-        if ((task->writable.count && landlock_only_write(&task->writable) < 0) ||
-            confine_syscalls(task->policy) < 0)
+        if (confine_to_files(task->policy, &task->writable) < 0)
             _exit(1);
         strings words = task->run(task->context);
         _exit(write_words(file, &words) < 0 || write(socket, "", 1) < 0);

@@ -14,6 +14,8 @@
  */
 int confine_syscalls(const char *policy);
 int confine_capabilities(void);
+/* For a reader of files: the policy, and no write outside `writable` if that names any folder. */
+int confine_to_files(const char *policy, const strings *writable);
 
 /*
  * Forks a helper that ends with this process, and holds no shared memory and no descriptors but

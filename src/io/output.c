@@ -168,6 +168,7 @@ static int lose_parser(struct output *output, struct error *error)
                   "the process that filters the command's output failed, so the rest is withheld");
         error_hint(error, "unless it was killed or ran out of memory, report this as a bug");
     }
+    output->failed = true;
     end_helper(&output->parser);
     close_fd(&output->socket);
     for (size_t i = 0; i < 2; i++) {

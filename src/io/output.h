@@ -25,6 +25,7 @@ struct output {
     bool
         active; /* the command wrote, or the caller is keeping it waiting; for the owner to reset */
     bool done;  /* the parser has sent its last message, or has failed */
+    bool failed;
 };
 
 /* The owner then fills in `setup.sources`, which must not block. */

@@ -2,8 +2,10 @@
  * trusted. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "grants/compare.h"
 #include "mcp/monitor.h"
 #include "shell/protocol.h"
@@ -49,7 +51,8 @@ static void add_operators_options(const struct monitor *monitor, strings *argv)
     add_approver(monitor, argv);
 }
 
-/* The options that a call asks to change, as NAME=VALUE. */
+/* The options that a call asks to change, as NAME=VALUE. Numbers are cut to what an option takes.
+ */
 static strings asked_changes(const struct monitor *monitor, const strings *fields)
 {
     const char *timeout = field(fields, "timeout"), *max_output = field(fields, "max_output");
@@ -60,9 +63,9 @@ static strings asked_changes(const struct monitor *monitor, const strings *field
         add_words(&pairs, "allow-host= host-port= publish= host-network=false max-upload=none "
                           "max-download=none strip-cookies=false");
     if (timeout)
-        ADD(&pairs, "timeout=%.0fms", strtod(timeout, NULL) * 1000);
+        ADD(&pairs, "timeout=%.0fms", MIN(strtod(timeout, NULL) * 1000, 1e12));
     if (max_output)
-        ADD(&pairs, "max-output=%.0f", strtod(max_output, NULL));
+        ADD(&pairs, "max-output=%.0f", MIN(strtod(max_output, NULL), 256.0 * MIB));
     return pairs;
 }
 
@@ -72,9 +75,9 @@ static int refuse_excess(const struct spec *ceiling, const struct excess *excess
     bool is_timeout = excess->option == option_named("timeout");
     if (!is_timeout && excess->option != option_named("max-output"))
         return fail(error, "that is more than this server allows: %s", excess->what);
-    return fail(error, "%s is over this server's limit of %lld: ask for that or less",
+    return fail(error, "%s is over this server's limit of %.15g: ask for that or less",
                 is_timeout ? "timeout" : "max_output",
-                (long long)(is_timeout ? ceiling->timeout / 1000 : ceiling->max_output));
+                is_timeout ? (double)ceiling->timeout / 1000 : (double)ceiling->max_output);
 }
 
 /* Threat: a model talks its way past the operator's options. A call may only narrow them. */
@@ -169,6 +172,11 @@ static int command_output(const struct monitor *monitor, const strings *fields, 
     if (!is_own_run(monitor, id))
         return fail(error, "that is not the id of one of your runs, among the last %d",
                     MOST_OWN_RUNS);
+    /* Threat: the client guesses at a secret, or cuts it, before the text is masked. */
+    if (monitor->spec->archive == ARCHIVE_RAW && !monitor->spec->no_redact &&
+        (*(field(fields, "lines") ?: "") || *(field(fields, "grep") ?: "")))
+        return fail(error,
+                    "this server archives unmasked output, so lines and grep cannot be used");
     add_words(argv, arena_format("audit output %s", id));
     ADD(argv, "--audit-db=%s", spec_audit_path(monitor->spec));
     ADD(argv, "--lines=%s", field(fields, "lines") ?: "");

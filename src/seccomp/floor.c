@@ -40,6 +40,7 @@ static const struct {
     {SYS_socketpair, 0, BPF_JEQ, AF_VSOCK},
     {SYS_ioctl, 1, BPF_JEQ, TIOCSTI},
     {SYS_ioctl, 1, BPF_JEQ, TIOCLINUX},
+    {SYS_prlimit64, 0, BPF_JEQ, 1}, /* a limit on init would turn the run into an error */
 };
 
 #define NUMBER offsetof(struct seccomp_data, nr)

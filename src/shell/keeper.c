@@ -171,6 +171,16 @@ static void poll_keeper(const struct keeper *keeper, struct pollfd events[KEEPER
     screen_poll(&keeper->screen, sources, events + SCREEN);
 }
 
+/* Threat: the rest of a secret goes to the screen's parser, which has not seen its start. */
+static void end_if_output_was_lost(struct keeper *keeper)
+{
+    if (!keeper->command.job.output.failed)
+        return;
+    close_fd(&keeper->bash.output[0]);
+    close_fd(&keeper->bash.output[1]);
+    keeper->run->job.facts.failure = keeper->command.job.facts.failure;
+}
+
 /* Returns whether the sandbox still runs. */
 static bool take_turn(struct keeper *keeper)
 {
@@ -190,6 +200,7 @@ static bool take_turn(struct keeper *keeper)
         watch_command(keeper, events[CLIENT].revents);
     if (events[STATUSES].revents)
         take_statuses(keeper);
+    end_if_output_was_lost(keeper);
     if (events[LISTENER].revents)
         take_request(keeper);
     if (job_must_stop(&run->job))
@@ -251,6 +262,8 @@ static void end_last_command(struct keeper *keeper)
     if (!keeper->command.active)
         return;
     facts->ending.stop_reason = facts->ending.stop_reason ?: sandbox->stop_reason;
+    if (!facts->failure.message[0])
+        facts->failure = keeper->run->job.facts.failure;
     APPEND(&facts->notices, "the shell has ended: start it again for more commands");
     command_end(&keeper->command, sandbox->wait_status);
 }

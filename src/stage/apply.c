@@ -180,8 +180,7 @@ static int prepare(const struct stage *stage, const struct apply_plan *plan, swa
 {
     changes now = {0};
     const char *failed = stage->folder;
-    if (trust_record_writable(stage->workspace) < 0 ||
-        (plan->reviewed && store_write(stage->lock, "reviewed", plan->reviewed, false) < 0) ||
+    if ((plan->reviewed && store_write(stage->lock, "reviewed", plan->reviewed, false) < 0) ||
         swaps_begin(stage, list) < 0 || write_drafts(stage, &plan->chosen, list, &failed) < 0 ||
         swaps_measure(stage, list, &failed) < 0)
         return word_failure(failed, error);

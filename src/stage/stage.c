@@ -13,9 +13,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "confine/confine.h"
-#include "confine/landlock.h"
 #include "stage/internal.h"
 #include "stage/swap.h"
+#include "trust/trust.h"
 
 enum { PATIENCE_MS = 1000 }; /* a killed run's jail takes a moment to let go */
 
@@ -85,7 +85,10 @@ int stage_confine(const struct stage *stage, bool writes_workspace, struct error
     APPEND(&writable, stage->folder);
     if (writes_workspace)
         APPEND(&writable, stage->workspace);
-    return landlock_only_write(&writable) < 0 || confine_syscalls("stage.bpf") < 0
+    if (writes_workspace && trust_record_writable(stage->workspace) < 0)
+        return fail_errno(error, "cannot record in %s that the workspace is written to",
+                          state_folder());
+    return confine_to_files("stage.bpf", &writable) < 0
                ? fail_errno(error, "cannot confine the process that reads the stage")
                : 0;
 }

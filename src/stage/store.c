@@ -130,8 +130,15 @@ int read_description(int folder, struct stage *stage, struct error *error)
         error_set(error, "%s is in a format that this tsjail does not know", stage->folder);
         return with_hint(error, "use the version that made it, or discard the stage");
     }
-    stage->name = from_hex(json_get_text(object, "name"));
-    stage->workspace = from_hex(json_get_text(object, "workspace"));
+    const char *name = from_hex(json_get_text(object, "name")),
+               *workspace = from_hex(json_get_text(object, "workspace"));
+    /* Threat: a reader of the stage that was taken over aims the next apply at another folder. */
+    if (!equal(stage_folder(workspace, name), stage->folder)) {
+        error_set(error, "%s/stage.json describes another stage", stage->folder);
+        return with_hint(error, "tsjail stage discard removes the stage");
+    }
+    stage->name = name;
+    stage->workspace = workspace;
     stage->confirm_changes = json_get_bool(object, "confirm_changes");
     stage->protected = paths_from_json(json_get(object, "protected"));
     stage->host_runs = paths_from_json(json_get(object, "host_runs"));
