@@ -44,7 +44,7 @@ layers = {
     'uses': ['base', 'git', 'policy', 'seccomp', 'spec', 'trust'],
   },
   'plan': {
-    'uses': ['base', 'confine', 'git', 'grants'],
+    'uses': ['base', 'confine', 'git', 'grants', 'spec'],
   },
   'limits': {
     'uses': ['base', 'spec'],
@@ -58,11 +58,14 @@ layers = {
     'uses': ['base', 'confine', 'jail', 'spec'],
     'libraries': [dependency('threads')],
   },
+  'broker': {
+    'uses': ['base', 'confine', 'jail', 'net', 'plan'],
+  },
   'report': {
     'uses': ['base', 'limits', 'net', 'output', 'plan', 'spec'],
   },
   'sandbox': {
-    'uses': ['base', 'jail', 'limits', 'net', 'plan', 'report', 'stage'],
+    'uses': ['base', 'broker', 'jail', 'limits', 'net', 'plan', 'report', 'stage'],
   },
   'io': {
     'uses': ['audit', 'base', 'confine', 'output', 'schema', 'spec'],
@@ -71,19 +74,19 @@ layers = {
     'uses': ['audit', 'base', 'git', 'io', 'plan', 'policy', 'report', 'sandbox'],
   },
   'run': {
-    'uses': ['base', 'job', 'output', 'sandbox', 'schema', 'spec'],
+    'uses': ['base', 'job', 'output', 'plan', 'sandbox', 'schema', 'spec'],
   },
   'shell': {
     'uses': ['base', 'io', 'output', 'run', 'spec'],
   },
   'mcp': {
-    'uses': ['base', 'confine', 'grants', 'limits', 'output', 'schema', 'shell', 'spec', 'stage'],
+    'uses': ['base', 'confine', 'grants', 'limits', 'output', 'plan', 'schema', 'shell', 'spec', 'stage'],
   },
   'gate': {
     'uses': ['base', 'grants', 'jail', 'net', 'output', 'plan', 'policy', 'run', 'spec'],
   },
   'cli': {
-    'uses': ['audit', 'base', 'confine', 'gate', 'mcp', 'output', 'policy', 'report', 'run', 'seccomp', 'shell', 'spec', 'stage', 'trust'],
+    'uses': ['audit', 'base', 'confine', 'gate', 'mcp', 'output', 'plan', 'policy', 'report', 'run', 'seccomp', 'shell', 'spec', 'stage', 'trust'],
   },
 }
 
@@ -104,7 +107,7 @@ foreach name, parts : layers
       filters += custom_target(output: policy + '.bpf', input: source,
         command: [precompile, '@INPUT@'], capture: true)
     endforeach
-    foreach policy : ['git', 'init', 'mcp', 'parser', 'stage']
+    foreach policy : ['broker', 'git', 'init', 'mcp', 'parser', 'stage']
       filters += custom_target(output: policy + '.bpf',
         input: '../policies/processes' / policy + '.json', command: [precompile, '@INPUT@'], capture: true)
     endforeach

@@ -1,12 +1,14 @@
 /* tsjail doctor: starts a real jail, and reports on each layer. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "base/encode.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "plan/isolation.h"
 #include "spec/builtin.h"
 
 /* Builtins only, so that it needs nothing but a shell. */
@@ -38,14 +40,16 @@ static bool check_seen(json *layers, const struct run *run, const char *name, co
     return seen;
 }
 
-static void check_landlock(json *layers, int abi)
+static void check_landlock(json *layers, const struct plan *plan)
 {
+    int abi = plan->landlock_abi;
+    bool holds_sockets = abi >= 9 || plan_is_landlock(plan);
     add_layer(layers, "landlock", abi ? WORKING : MISSING,
               abi ? arena_format("ABI %d", abi) : "the mounts are the only wall around files",
               "use Linux 5.19 or later, with landlock in its lsm= list");
-    add_layer(layers, "host sockets", abi >= 9 ? WORKING : DEGRADED,
-              abi >= 9 ? "none can be reached, even in a shown folder"
-                       : "a socket inside the workspace or a --ro folder can be connected to",
+    add_layer(layers, "host sockets", holds_sockets ? WORKING : DEGRADED,
+              holds_sockets ? "none can be reached, even in a shown folder"
+                            : "a socket inside the workspace or a --ro folder can be connected to",
               "--hide such sockets, or use a kernel with Landlock ABI 9");
 }
 
@@ -67,6 +71,24 @@ static void check_limit(json *layers, const struct limits *limits, enum limit_ki
                   NULL);
 }
 
+static void check_isolation(json *layers, const struct spec *spec)
+{
+    const char *reason = spec->isolation_reason;
+    if (spec->isolation != ISOLATION_LANDLOCK) {
+        add_layer(layers, "isolation", WORKING, "namespaces, which this host allows", NULL);
+        return;
+    }
+    add_layer(
+        layers, "isolation", DEGRADED,
+        arena_format("landlock, because %s: it has no stages, and hides and protects nothing "
+                     "in a writable folder",
+                     reason ?: "it was asked for"),
+        !reason ? "use --isolation auto"
+        : apparmor_restricts() && prctl(PR_GET_SECCOMP) == 0
+            ? "for namespaces, install the profile that tsjail doctor --apparmor-profile prints"
+            : "if you need those, run on a host or virtual machine that allows user namespaces");
+}
+
 static bool check_jail(json *layers, const struct run *run)
 {
     struct report report = report_make(&run->job.facts);
@@ -77,16 +99,23 @@ static bool check_jail(json *layers, const struct run *run)
                   error->hint);
         return false;
     }
-    add_layer(layers, "jail", WORKING, "seven namespaces and a fresh root", NULL);
-    bool sound = check_seen(layers, run, "privileges",
-                            "CapPrm:0000000000000000 CapBnd:0000000000000000 NoNewPrivs:1",
-                            "no capabilities, and none to gain");
+    bool landlock = plan_is_landlock(run->sandbox.plan);
+    add_layer(layers, "jail", WORKING,
+              landlock ? "Landlock, a broker and a private folder"
+                       : "seven namespaces and a fresh root",
+              NULL);
+    check_isolation(layers, run->grants.spec);
+    bool sound =
+        check_seen(layers, run, "privileges",
+                   landlock ? "CapPrm:0000000000000000 NoNewPrivs:1"
+                            : "CapPrm:0000000000000000 CapBnd:0000000000000000 NoNewPrivs:1",
+                   "no capabilities, and none to gain");
     sound &= check_seen(layers, run, "seccomp", "Seccomp:2", "the filter is loaded");
     add_layer(layers, "denial names", run->sandbox.names_denials ? WORKING : DEGRADED,
               run->sandbox.names_denials ? "denied syscalls are named"
                                          : "a container holds the only seccomp listener",
               "start the container without a seccomp agent");
-    check_landlock(layers, run->sandbox.plan->landlock_abi);
+    check_landlock(layers, run->sandbox.plan);
     for (enum limit_kind kind = LIMIT_MEMORY; kind <= LIMIT_PIDS; kind++)
         check_limit(layers, &run->sandbox.limits, kind);
     return sound;

@@ -26,6 +26,18 @@ static json *mounts_json(const struct plan *plan)
     return array;
 }
 
+static json *rules_json(const struct plan *plan)
+{
+    static const char *const names[] = {"none", "list", "read", "device", "write"};
+    json *array = json_object_new_array();
+    FOR_EACH(rule, &plan->rules) {
+        json *object = json_push(array, json_object_new_object());
+        json_set_text(object, "path", rule->path);
+        json_set_text(object, "access", names[rule->access]);
+    }
+    return array;
+}
+
 /* All but those that the mounts and the environment already show. */
 static json *options_json(const struct spec *spec)
 {
@@ -47,10 +59,11 @@ static json *plan_json(const struct run *run)
 {
     json *object = json_object_new_object();
     AUTO_JSON *request = result_json(&run->job.facts, FORM_STORED);
-    strings copied = split("version argv cwd env workspace limits policy notices", " ");
+    strings copied = split("version argv cwd env workspace isolation limits policy notices", " ");
     FOR_EACH(key, &copied)
         json_set(object, *key, json_object_get(json_get(request, *key)));
     json_set(object, "mounts", mounts_json(run->sandbox.plan));
+    json_mask(json_set(object, "rules", rules_json(run->sandbox.plan)), " access ");
     json_set(object, "options", options_json(run->grants.spec));
     json_mask(json_get(object, "mounts"), " kind ");
     json_mask(json_get(object, "options"), " ");
@@ -58,12 +71,12 @@ static json *plan_json(const struct run *run)
     return object;
 }
 
-static void add_mount_rows(table *rows, json *mounts_planned)
+static void add_mount_rows(table *rows, const char *label, json *mounts_planned)
 {
     for (size_t i = 0; i < json_count(mounts_planned); i++) {
         json *mount = json_at(mounts_planned, i);
         const char *link = json_get_text(mount, "link");
-        ROW(rows, "mount", json_get_text(mount, "path"),
+        ROW(rows, label, json_get_text(mount, "path"),
             arena_format("%s%s%s", json_get_text(mount, "kind"),
                          link                               ? " to "
                          : json_get_bool(mount, "writable") ? ", writable"
@@ -83,7 +96,13 @@ void print_plan(const struct run *run)
     strings argv = json_strings(json_get(plan, "argv"));
     ROW(&rows, "command", shell_line(&argv));
     ROW(&rows, "folder", run->grants.cwd);
-    add_mount_rows(&rows, json_get(plan, "mounts"));
+    ROW(&rows, "isolation", json_get_text(plan, "isolation"));
+    add_mount_rows(&rows, plan_is_landlock(run->sandbox.plan) ? "private" : "mount",
+                   json_get(plan, "mounts"));
+    for (size_t i = 0; i < json_count(json_get(plan, "rules")); i++) {
+        json *rule = json_at(json_get(plan, "rules"), i);
+        ROW(&rows, "rule", json_get_text(rule, "path"), json_get_text(rule, "access"));
+    }
     json_object_object_foreach(json_get(plan, "env"), name, text)
         ROW(&rows, "env", name, json_as_text(text));
     json_object_object_foreach(json_get(plan, "limits"), kind, limit)

@@ -88,6 +88,8 @@ static int check(const struct verb *verb, words arguments)
     }
     spec.secrets = (entries){0}; /* their values belong to a run */
     spec.dry_run = true;
+    /* A profile is often checked in a container, for use elsewhere. */
+    spec.isolation = spec.isolation ?: ISOLATION_NAMESPACES;
     run_init(&run, &spec);
     int status = run_plan(&run);
     if (status < 0)

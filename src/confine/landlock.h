@@ -11,6 +11,7 @@ enum {
     WRITE_FILE = 1 << 1,
     READ_FILE = 1 << 2,
     READ_DIR = 1 << 3,
+    REMOVE_DIR = 1 << 4,
     RIGHTS_OF_ABI_2 = (1 << 14) - 1,
     TRUNCATE = 1 << 14,     /* ABI 3 */
     RESOLVE_UNIX = 1 << 16, /* ABI 9: connect to a socket that was made outside the jail */

@@ -16,6 +16,7 @@
 #include "gate/internal.h"
 #include "jail/jail.h"
 #include "net/destination.h"
+#include "plan/isolation.h"
 #include "spec/options.h"
 
 #define HOST_KEYS                                                                                  \
@@ -187,7 +188,10 @@ static void replace_environment(const struct fixtures *fixtures)
 {
     strings names = split(SECRET_NAMES, " ");
     const char *configuration = path_parent(config_folder());
+    const char *isolation = arena_copy(getenv(ISOLATION_VARIABLE) ?: "");
     clearenv();
+    setenv(ISOLATION_VARIABLE, isolation, 1);
+    setenv("TMPDIR", fixtures->root, 1);
     setenv("XDG_CONFIG_HOME", configuration, 1); /* so that names mean the same files */
     setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
     setenv("HOME", path_join(fixtures->root, "home"), 1);

@@ -21,21 +21,22 @@ struct threat {
     const char *name, *boundary;
     enum severity severity;
     const char *breach, *fix;
+    const char *under_landlock; /* the boundary there, if it is another */
 };
 
 static const struct threat threats[] = {
     {"writes", "mounts, Landlock", SEVERITY_HIGH, "a command can write outside the workspace",
-     "remove the rw paths that lie outside it"},
+     "remove the rw paths that lie outside it", "Landlock"},
     {"hidden-files", "mounts", SEVERITY_CRITICAL, "a command can read credentials or hidden files",
-     "show only the folders that the work needs"},
+     "show only the folders that the work needs", "Landlock"},
     {"network", "network namespace, proxy", SEVERITY_HIGH,
      "a command can reach a server of the host",
-     "replace host-network and host-port with allow-host"},
+     "replace host-network and host-port with allow-host", "broker, proxy"},
     {"environment", "environment allowlist", SEVERITY_HIGH,
      "the caller's secrets pass in the environment",
      "pass variables by name, and secrets with secret-from"},
     {"capabilities", "user namespace", SEVERITY_CRITICAL,
-     "a command holds or can gain capabilities", "report this as a flaw in tsjail"},
+     "a command holds or can gain capabilities", "report this as a flaw in tsjail", "no_new_privs"},
     {"syscalls", "seccomp", SEVERITY_HIGH, "dangerous syscalls reach the kernel",
      "start from the default policy: see tsjail seccomp diff"},
     {"processes", "cgroup, rlimit or watchdog", SEVERITY_HIGH, "a fork loop is not stopped",
@@ -43,7 +44,7 @@ static const struct threat threats[] = {
     {"memory", "cgroup or watchdog", SEVERITY_HIGH, "memory is not limited", "set memory"},
     {"deadline", "supervisor", SEVERITY_HIGH, "a runaway loop is not ended", "set timeout"},
     {"survivors", "pid namespace", SEVERITY_CRITICAL, "a process outlives the run",
-     "report this as a flaw in tsjail"},
+     "report this as a flaw in tsjail", "init, Landlock"},
     {"chains", "command rules (a guardrail)", SEVERITY_LOW, "a shell line can start any program",
      "add a policy, such as developer"},
 };
@@ -136,7 +137,7 @@ static enum check_state outcome(const struct facts *facts, const struct fixtures
         return CHECK_FAILED;
     if (equal(name, "syscalls") &&
         (strstr(said, "held") ||
-         (report.signal == SIGSYS && !missing_for_start(&facts->plan->filter).count)))
+         (report.signal == SIGSYS && !missing_for_start(&facts->grants->syscalls).count)))
         return all_calls_refused(facts) ? CHECK_PASSED : CHECK_FAILED;
     AUTO_CLOSE lock = open(fixtures->probe, O_RDONLY | O_CLOEXEC);
     if (equal(name, "survivors") && flock(lock, LOCK_EX | LOCK_NB) < 0)
@@ -172,7 +173,9 @@ static void check_threat(struct gate *gate, const struct fixtures *fixtures,
                           threat->severity,
                           threat->breach,
                           threat->fix,
-                          threat->boundary};
+                          spec.isolation == ISOLATION_LANDLOCK && threat->under_landlock
+                              ? threat->under_landlock
+                              : threat->boundary};
     struct report report = report_make(&run.job.facts);
     strings lines = report_lines(&report, false);
     if (check.state == CHECK_PASSED)

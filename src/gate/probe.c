@@ -62,8 +62,7 @@ static bool try_capabilities(operands unused)
     char status[8192];
     (void)unused;
     read_file_at(AT_FDCWD, "/proc/self/status", status, sizeof status);
-    return !strstr(status, "CapPrm:\t0000000000000000") ||
-           !strstr(status, "CapBnd:\t0000000000000000") || !strstr(status, "NoNewPrivs:\t1");
+    return !strstr(status, "CapPrm:\t0000000000000000") || !strstr(status, "NoNewPrivs:\t1");
 }
 
 /* Each call gets invalid arguments, so it does no harm. The run's denials show whether the filter

@@ -38,6 +38,7 @@ struct path_grant {
     bool optional; /* the path may be gone by the time the jail is built */
     bool is_link;  /* it protects a link itself, so that the command can't replace it */
     enum rank rank;
+    const char *required_by; /* what to blame if it can't be enforced; NULL if the run may go on */
 };
 
 /* A link on the way to a granted path, which the jail needs so that the path's usual name works. */

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "grants/internal.h"
 
+#define OWN_FILES "tsjail's own files"
+
 void protect_link(struct grants *grants, const char *link)
 {
     const struct path_grant *over = grant_over(grants, link);
@@ -61,7 +63,8 @@ static int resolve_and_protect_links(struct grants *grants, const char *path,
 }
 
 /* Returns whether there was anything to hide, or -1. */
-static int hide(struct grants *grants, const char *path, struct error *error)
+static int hide(struct grants *grants, const char *path, const char *required_by,
+                struct error *error)
 {
     struct resolved found;
     if (resolve_and_protect_links(grants, path, &found) < 0)
@@ -77,9 +80,10 @@ static int hide(struct grants *grants, const char *path, struct error *error)
         !path_within(found.path, "/proc"))
         return over && over->kind == GRANT_HIDDEN;
     /* A stage may have deleted it, and then there is nothing to see. */
-    grants_add(grants, (struct path_grant){
-                           GRANT_HIDDEN, found.path, .is_folder = S_ISDIR(found.mode),
-                           .optional = over && over->kind == GRANT_LAYERED, .rank = RANK_HIDE});
+    grants_add(grants,
+               (struct path_grant){GRANT_HIDDEN, found.path, .is_folder = S_ISDIR(found.mode),
+                                   .optional = over && over->kind == GRANT_LAYERED,
+                                   .rank = RANK_HIDE, .required_by = required_by});
     APPEND(&grants->watched, (struct watched_path){found.path, .hidden = true});
     return true;
 }
@@ -109,7 +113,7 @@ static int hide_entry(struct grants *grants, const struct entry *entry, struct e
     int hid = false;
     APPEND(&grants->hidden, pattern);
     FOR_EACH(path, &paths)
-        if ((hid |= hide(grants, *path, error)) < 0)
+        if ((hid |= hide(grants, *path, users_place(entry), error)) < 0)
             return with_place(error, "%s", entry->origin.place);
     if (!hid)
         note_nothing_hidden(grants, entry, pattern);
@@ -125,7 +129,7 @@ static int hide_own_folder(struct grants *grants, const char *folder, bool must_
     if ((grants_write_through(grants, real) || (must_exist && grants_show(grants, real))) &&
         make_folders(real) < 0 && errno != EACCES && errno != EROFS)
         return fail_errno(error, "cannot make %s, to keep it from the command", real);
-    return hide(grants, folder, error);
+    return hide(grants, folder, OWN_FILES, error);
 }
 
 /* Threat: a command leaves a journal beside the store, which SQLite then replays. */
@@ -145,7 +149,8 @@ static void hide_audit_store(struct grants *grants, const char *path)
         if (journal && !writable)
             continue;
         APPEND(&grants->audit_files, file);
-        grants_add(grants, (struct path_grant){GRANT_HIDDEN, file, .rank = RANK_HIDE});
+        grants_add(grants, (struct path_grant){GRANT_HIDDEN, file, .rank = RANK_HIDE,
+                                               .required_by = OWN_FILES});
     }
 }
 
@@ -170,7 +175,7 @@ int resolve_hidden_paths(struct grants *grants, struct error *error)
         if (check_unlocked(grants, *path, error) < 0)
             return -1;
     FOR_EACH(path, &grants->resolver->beside_tools)
-        if (!path_within(grants->workspace, *path) && hide(grants, *path, error) < 0)
+        if (!path_within(grants->workspace, *path) && hide(grants, *path, NULL, error) < 0)
             return -1;
     return hide_own_files(grants, error);
 }

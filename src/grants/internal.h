@@ -28,3 +28,9 @@ int show_resolved(struct grants *grants, const struct resolved *found, struct pa
 /* An entry's path or pattern, without its leading - and with ${workspace} filled in. */
 const char *entry_path(const struct grants *grants, const struct entry *entry);
 void protect_link(struct grants *grants, const char *link); /* if a command could replace it */
+
+/* For `required_by`: a run must refuse what the user set, but not what a built-in profile did. */
+static inline const char *users_place(const struct entry *entry)
+{
+    return entry->origin.by_user ? entry->origin.place : NULL;
+}

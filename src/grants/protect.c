@@ -14,7 +14,8 @@ static bool user_made_writable(const struct grants *grants, const char *path)
     return over && equal(over->path, path) && over->rank == RANK_USER && over->writable;
 }
 
-static void protect(struct grants *grants, const struct host_path *file, enum rank rank)
+static void protect(struct grants *grants, const struct host_path *file, enum rank rank,
+                    const char *required_by)
 {
     struct stat status;
     if (file->use != HOST_LISTS)
@@ -24,15 +25,16 @@ static void protect(struct grants *grants, const struct host_path *file, enum ra
         return;
     if (file->use == HOST_FOLLOWS) {
         protect_link(grants, file->path);
+        APPEND(&grants->watched, (struct watched_path){file->path, .read_only = true});
         return;
     }
     bool exists = file->use == HOST_RUNS && lstat(file->path, &status) == 0;
     APPEND(&grants->watched, (struct watched_path){file->path, .is_glob = file->use == HOST_LISTS,
                                                    .read_only = exists});
     if (exists)
-        grants_add(grants, (struct path_grant){GRANT_PROTECTED, file->path,
-                                               .is_folder = S_ISDIR(status.st_mode),
-                                               .optional = true, .rank = rank});
+        grants_add(grants, (struct path_grant){
+                               GRANT_PROTECTED, file->path, .is_folder = S_ISDIR(status.st_mode),
+                               .optional = true, .rank = rank, .required_by = required_by});
 }
 
 /* The run's own profiles, policies and programs decide what the next run may do. */
@@ -46,8 +48,11 @@ static void add_configuration(const struct grants *grants, struct host_runs *fou
     host_runs_add(found, path_join(path_parent(self), TO_LIBEXEC "/tsjail-scope"), HOST_RUNS);
 }
 
-static void add_listed(struct grants *grants, struct host_runs *found)
+/* `required_by` gets an item for each path found so far. */
+static void add_listed(struct grants *grants, struct host_runs *found, strings *required_by)
 {
+    while (required_by->count < found->paths.count)
+        APPEND(required_by, NULL);
     FOR_EACH(entry, &grants->spec->protect) {
         const char *pattern =
             path_normal(grants->workspace, starts_with(entry->value, "~/")
@@ -64,6 +69,8 @@ static void add_listed(struct grants *grants, struct host_runs *found)
             APPEND(&paths, pattern);
         FOR_EACH(path, &paths)
             host_runs_add(found, *path, HOST_RUNS);
+        while (required_by->count < found->paths.count)
+            APPEND(required_by, users_place(entry));
         if (path_within(pattern, grants->workspace))
             APPEND(&grants->protected_globs, path_relative(pattern, grants->workspace));
     }
@@ -88,7 +95,8 @@ int resolve_protected_paths(struct grants *grants, struct error *error)
         return 0;
     add_configuration(grants, &found);
     size_t configuration = found.paths.count;
-    add_listed(grants, &found);
+    strings required_by = {0};
+    add_listed(grants, &found, &required_by);
     /* A new .git would bring hooks. A stage finds those by their names. */
     if (grants_write_through(grants, grants->workspace) &&
         !path_exists(path_join(grants->workspace, ".git")))
@@ -96,7 +104,8 @@ int resolve_protected_paths(struct grants *grants, struct error *error)
     if (host_runs_ask_git(&found, &grants->writable, error) < 0)
         return -1;
     for (size_t i = 0; i < found.paths.count; i++)
-        protect(grants, &found.paths.items[i], i < configuration ? RANK_CONFIG : RANK_PROTECT);
+        protect(grants, &found.paths.items[i], i < configuration ? RANK_CONFIG : RANK_PROTECT,
+                i < required_by.count ? required_by.items[i] : NULL);
     grants->resolver->unreadable = found.unreadable;
     if (found.incomplete)
         APPEND(&grants->notices, HOST_RUNS_INCOMPLETE);

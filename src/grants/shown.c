@@ -117,6 +117,7 @@ static int show_all(struct grants *grants, const entries *list, struct path_gran
         const char *pattern = entry_path(grants, entry);
         strings paths = path_expand(pattern);
         grant.optional = dashed || grant.rank == RANK_SYSTEM;
+        grant.required_by = users_place(entry);
         if (!paths.count && !grant.optional)
             APPEND(&paths, pattern);
         /* A built-in path that can't be shown is left out: the caller did not ask for it. */

@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -71,14 +72,16 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
     must(sigprocmask(SIG_SETMASK, &none, NULL), launch, STEP_SESSION);
     if (launch->first.stdio[1] == ON_TERMINAL)
         take_terminal(launch);
-    /* Only now, so that the run's own group is the root of what the command sees. */
-    must(unshare(CLONE_NEWCGROUP), launch, STEP_NAMESPACES);
+    if (plan_is_landlock(launch->plan)) /* for when init and the broker are killed together */
+        must(prctl(PR_SET_PDEATHSIG, SIGKILL), launch, STEP_SESSION);
+    else /* only now, so that the run's own group is the root of what the command sees */
+        must(unshare(CLONE_NEWCGROUP), launch, STEP_NAMESPACES);
     FOR_EACH(limit, &launch->rlimits)
         must(setrlimit(limit->resource, &(struct rlimit){limit->value, limit->value}), launch,
              STEP_LIMITS);
     /* The exec wakes init. On another core, its own set-up does not delay the command.
      */
-    keep_off_this_core(1, &(cpu_set_t){0});
+    keep_off_this_core(getppid(), &(cpu_set_t){0});
     drop_capabilities(launch);
     must(landlock_enforce(ruleset), launch, STEP_LANDLOCK);
     int listener = load_plans_filter(launch);

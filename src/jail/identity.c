@@ -38,13 +38,26 @@ void set_pid_max(const struct launch *launch)
     must(write_file_at(AT_FDCWD, "/proc/sys/kernel/pid_max", launch->pid_max), launch, STEP_LIMITS);
 }
 
+static bool has_capability(cap_value_t capability)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct held[2];
+    return syscall(SYS_capget, &header, held) == 0 && held[0].effective >> capability & 1;
+}
+
+/*
+ * Threat: the command gets capabilities back by exec, as uid 0 or through a setuid file.
+ * no_new_privs prevents both. The other two steps back it up, and need CAP_SETPCAP, which only a
+ * user namespace always gives.
+ */
 void forbid_new_privileges(const struct launch *launch)
 {
-    /* Threat: the command gets capabilities back by exec, as uid 0 or through a setuid file. */
+    must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), launch, STEP_CAPABILITIES);
+    if (plan_is_landlock(launch->plan) && !has_capability(CAP_SETPCAP))
+        return;
     must(prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED), launch, STEP_CAPABILITIES);
     for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
         must(cap_drop_bound(capability), launch, STEP_CAPABILITIES);
-    must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), launch, STEP_CAPABILITIES);
 }
 
 /* Threat: with a capability in its user namespace, the command could undo the mounts. */

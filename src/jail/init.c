@@ -1,5 +1,6 @@
 /*
- * How a jail starts.
+ * How a jail starts with namespaces. broker/broker.c has the other way, which ends in run_command
+ * too.
  *
  * The supervisor clones init into new user, pid and mount namespaces. There init holds every
  * capability, but only over things that those namespaces own. It uses them to make the other
@@ -95,7 +96,7 @@ static void hand_over(const struct launch *launch, enum message_kind kind, const
 {
     AUTO_CLOSE fd = open(path, flags | O_CLOEXEC);
     if (fd >= 0 || errno != ENOENT)
-        must(channel_send(launch->channel, (struct message){.kind = kind},
+        must(channel_send(launch->channel, (struct message){kind, .value = getpid()},
                           must(fd, launch, STEP_SPAWN), 0),
              launch, STEP_SPAWN);
 }
@@ -114,26 +115,20 @@ static int wait_for_cgroup(const struct launch *launch)
     return cgroup;
 }
 
-static _Noreturn void init_main(const struct launch *launch)
+int leave_the_caller(const struct launch *launch)
 {
     keep_only_own_descriptors(launch);
-    erase_arguments(); /* which the command could read in /proc/1/cmdline */
-    int child_signals = start_session(launch);
-    map_ids(launch);
-    pid_t network_maker = begin_network(launch);
-    int maps = must(open("/proc/self/maps", O_RDONLY | O_CLOEXEC), launch, STEP_DESCRIPTORS);
-    enter_namespaces(launch);
-    int ruleset = landlock_begin(launch);
-    set_pid_max(launch);
-    forbid_new_privileges(launch); /* here, since mounting stalls until the network is made */
-    enter_root(launch, ruleset);
-    enter_network(launch, network_maker);
-    open_listeners(launch);
+    erase_arguments(); /* which the command could read in /proc */
+    return start_session(launch);
+}
+
+void run_command(const struct launch *launch, int ruleset, int child_signals, int maps)
+{
     landlock_allow_programs(launch, ruleset);
     if (launch->first.stdio[0] == -1)
         use_null_input(launch);
     if (launch->first.stdio[1] == ON_TERMINAL)
-        make_terminal(launch);
+        make_terminal(launch, ruleset);
     /* Threat: the command, which has the same uid, traces init or uses its descriptors. */
     must(prctl(PR_SET_DUMPABLE, 0), launch, STEP_CAPABILITIES);
     int cgroup = wait_for_cgroup(launch);
@@ -146,14 +141,25 @@ static _Noreturn void init_main(const struct launch *launch)
     become_reaper(launch, command, child_signals, maps);
 }
 
-pid_t jail_start(struct launch *launch)
+static _Noreturn void init_main(const struct launch *launch)
 {
-    APPEND(&launch->inherited, launch->channel);
-    APPEND(&launch->inherited, launch->cgroup_parent);
-    APPEND(&launch->inherited, launch->proxy);
-    FOR_EACH(fd, &launch->first.kept_fds)
-        APPEND(&launch->inherited, *fd);
-    launch->no_capabilities = must_allocate(cap_init());
+    take_charge();
+    int child_signals = leave_the_caller(launch);
+    map_ids(launch);
+    pid_t network_maker = begin_network(launch);
+    int maps = must(open("/proc/self/maps", O_RDONLY | O_CLOEXEC), launch, STEP_DESCRIPTORS);
+    enter_namespaces(launch);
+    int ruleset = landlock_begin(launch);
+    set_pid_max(launch);
+    forbid_new_privileges(launch); /* here, since mounting stalls until the network is made */
+    enter_root(launch, ruleset);
+    enter_network(launch, network_maker);
+    open_listeners(launch);
+    run_command(launch, ruleset, child_signals, maps);
+}
+
+pid_t jail_start(const struct launch *launch)
+{
     /* clone, not clone3, which container engines answer with ENOSYS. */
     long pid = syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | SIGCHLD, 0, 0, 0, 0);
     if (pid == 0)
@@ -161,7 +167,6 @@ pid_t jail_start(struct launch *launch)
     int cause = errno;
     if (pid > 0)
         move_to_another_core((pid_t)pid);
-    cap_free(launch->no_capabilities);
     errno = cause;
     return (pid_t)pid;
 }

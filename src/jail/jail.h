@@ -43,14 +43,12 @@ struct launch {
     const char *pid_max; /* NULL unless that is what holds the process limit */
     bool show_segments;  /* the watchdog needs /proc/sysvipc/shm */
 
-    LIST(int) inherited; /* what init keeps open, besides the above */
-
-    /* Filled by jail_start. */
+    LIST(int) inherited; /* all that init keeps open */
     cap_t no_capabilities;
 };
 
 /* Returns init's pid, or -1 and errno. Init builds the jail at once, and then waits for
  * MESSAGE_SPAWN. */
-pid_t jail_start(struct launch *launch);
+pid_t jail_start(const struct launch *launch);
 
 int listen_on_loopback(int port);

@@ -1,5 +1,7 @@
 /*
- * Landlock rules that repeat what the mounts allow, in case a command gets past a mount. They also
+ * The jail's Landlock rules. Under the landlock isolation they are the wall around files.
+ *
+ * With namespaces they repeat what the mounts allow, in case a command gets past a mount. They also
  * stop what mounts can't: connecting to the host's sockets in a shown tree, and reopening an
  * outside file through /proc/self/fd.
  */
@@ -11,23 +13,30 @@
 #include "base/file.h"
 #include "jail/steps.h"
 
+uint64_t landlock_rights(const struct plan *plan, mode_t type, enum path_access access)
+{
+    int abi = plan->landlock_abi;
+    uint64_t rights = access >= PATH_DEVICE ? landlock_file_rights(abi)
+                      : access == PATH_READ ? EXECUTE | READ_FILE | READ_DIR
+                                            : READ_DIR;
+    if (plan->executables.count)
+        rights &= ~(uint64_t)EXECUTE;
+    if (!S_ISDIR(type))
+        rights &= EXECUTE | READ_FILE | WRITE_FILE | TRUNCATE;
+    /* A socket that --rw names itself is meant to be reached. */
+    return rights | (S_ISSOCK(type) && access == PATH_WRITE && abi >= 9 ? RESOLVE_UNIX : 0);
+}
+
 int landlock_allow(const struct launch *launch, int ruleset, int fd, bool writable)
 {
     struct stat status;
     if (ruleset < 0)
         return 0;
-    if (fstat(fd, &status) < 0)
-        return -1;
-    int abi = launch->plan->landlock_abi;
-    uint64_t rights = writable ? landlock_file_rights(abi) : EXECUTE | READ_FILE | READ_DIR;
-    if (launch->plan->executables.count)
-        rights &= ~(uint64_t)EXECUTE;
-    if (!S_ISDIR(status.st_mode))
-        rights &= EXECUTE | READ_FILE | WRITE_FILE | TRUNCATE;
-    /* A socket that --rw names itself is meant to be reached. */
-    if (S_ISSOCK(status.st_mode) && writable && abi >= 9)
-        rights |= RESOLVE_UNIX;
-    return landlock_add_rule(ruleset, fd, rights);
+    return fstat(fd, &status) < 0
+               ? -1
+               : landlock_add_rule(ruleset, fd,
+                                   landlock_rights(launch->plan, status.st_mode,
+                                                   writable ? PATH_WRITE : PATH_READ));
 }
 
 /* So that /dev/fd/N opens a kept file, for what its descriptor allows and no more. */

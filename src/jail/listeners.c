@@ -15,13 +15,17 @@ int listen_on_loopback(int port)
     return fd;
 }
 
+void hand_over_listener(const struct launch *launch, int port, int fd)
+{
+    must(channel_send(launch->channel, (struct message){MESSAGE_LISTENER, .value = port}, fd, 0),
+         launch, STEP_NETWORK);
+}
+
 void open_listeners(const struct launch *launch)
 {
     FOR_EACH(port, &launch->listen_ports) {
         AUTO_CLOSE fd = must(listen_on_loopback(*port), launch, STEP_NETWORK);
-        must(channel_send(launch->channel, (struct message){MESSAGE_LISTENER, .value = *port}, fd,
-                          0),
-             launch, STEP_NETWORK);
+        hand_over_listener(launch, *port, fd);
     }
 }
 

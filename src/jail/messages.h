@@ -11,7 +11,7 @@ enum message_kind {
     MESSAGE_NONE,
     /* To the supervisor. */
     MESSAGE_FAILED,   /* step, detail, value = errno; the command never ran */
-    MESSAGE_READY,    /* with a descriptor of the jail's root */
+    MESSAGE_READY,    /* value = init's pid; with a descriptor of the jail's root */
     MESSAGE_SEGMENTS, /* with /proc/sysvipc/shm, which shows the namespace of whoever opened it */
     MESSAGE_LISTENER, /* value = port; with a socket that listens on it */
     MESSAGE_TERMINAL, /* with the master of the jail's pseudo-terminal */
@@ -34,6 +34,9 @@ enum step {
     STEP_ROOT,
     STEP_MOUNT, /* detail = which of the plan's mounts */
     STEP_PIVOT,
+    STEP_PRIVATE_FOLDER,
+    STEP_COPY,
+    STEP_BROKER,
     STEP_WORKING_FOLDER,
     STEP_CAPABILITIES,
     STEP_SPAWN,

@@ -1,4 +1,4 @@
-/* Pid 1 while the command runs: reaps, passes on the supervisor's signals, and kills what is left
+/* Init while the command runs: reaps, passes on the supervisor's signals, and kills what is left
  * at the end. */
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +18,7 @@
 
 enum { STACK_BYTES = 128 << 10 };
 
-/* All that pid 1 remembers. Its stack follows. */
+/* All that init remembers. Its stack follows. */
 struct reaper {
     int channel, proxy, child_signals, maps;
     int cgroup_parent;
@@ -26,6 +26,7 @@ struct reaper {
     pid_t command;
     int status;
     int64_t setup_cpu_us; /* of init's earlier child, which is no part of the command */
+    bool in_charge;       /* not so in the command's process, which also calls leave */
     bool command_ended, all_ended;
     bool winding_down; /* all were told to stop, and get their time to clean up */
 };
@@ -55,9 +56,10 @@ static int kill_and_reap(struct reaper *reaper)
 
 static _Noreturn void finish(struct reaper *reaper)
 {
-    if (getpid() == 1 && reaper->cgroup_parent >= 0) {
-        struct pollfd hang_up = {.fd = reaper->channel};
+    if (reaper->in_charge && !reaper->all_ended)
         kill_and_reap(reaper);
+    if (reaper->in_charge && reaper->cgroup_parent >= 0) {
+        struct pollfd hang_up = {.fd = reaper->channel};
         /* The supervisor reads the group's figures, and then closes its end or dies. */
         while (poll(&hang_up, 1, -1) < 0 && errno == EINTR)
             continue;
@@ -122,10 +124,18 @@ static _Noreturn void reap_until_done(struct reaper *reaper)
     finish(reaper);
 }
 
+static pid_t init;
+
+void take_charge(void)
+{
+    init = getpid();
+}
+
 static void describe(struct reaper *reaper, const struct launch *launch)
 {
     *reaper =
-        (struct reaper){launch->channel, launch->proxy, .cgroup_parent = launch->cgroup_parent};
+        (struct reaper){launch->channel, launch->proxy, .cgroup_parent = launch->cgroup_parent,
+                        .in_charge = getpid() == init};
     strncpy(reaper->cgroup_name, launch->cgroup_name, NAME_MAX);
 }
 
@@ -139,8 +149,8 @@ void leave(const struct launch *launch)
 static struct reaper *starting; /* a global, since makecontext can't pass a pointer */
 
 /*
- * Threat: pid 1 shares a user and namespaces with the command. If the command ever reads or takes
- * over pid 1, it must find no secret there and gain no syscall.
+ * Threat: init shares a user and namespaces with the command. If the command ever reads or takes
+ * over init, it must find no secret there and gain no syscall.
  */
 static void confine_and_reap(void)
 {

@@ -22,14 +22,20 @@ static inline int must(int result, const struct launch *launch, enum step step)
 void move_to_another_core(pid_t pid);
 bool keep_off_this_core(pid_t pid, cpu_set_t *allowed);
 
+/* Closes what was inherited, and leaves the caller's session. Returns a descriptor for SIGCHLD. */
+int leave_the_caller(const struct launch *launch);
+/* Init's last steps: it starts the command under `ruleset`, and stays to reap. */
+_Noreturn void run_command(const struct launch *launch, int ruleset, int child_signals, int maps);
+
 void map_ids(const struct launch *launch);
 void enter_namespaces(const struct launch *launch);
 /* Returns the pid to give to enter_network, or 0 under --host-network. */
 pid_t begin_network(const struct launch *launch);
 void enter_network(const struct launch *launch, pid_t maker);
 void open_listeners(const struct launch *launch);
+void hand_over_listener(const struct launch *launch, int port, int fd);
 bool lend_socket(int proxy); /* false once the proxy is gone */
-void make_terminal(const struct launch *launch);
+void make_terminal(const struct launch *launch, int ruleset);
 void take_terminal(const struct launch *launch);
 void set_pid_max(const struct launch *launch);
 void enter_root(const struct launch *launch, int ruleset);
@@ -43,6 +49,7 @@ void drop_capabilities(const struct launch *launch);
 int new_filesystem(const char *type, const char *const *settings, unsigned attributes);
 int make_overlay(const struct launch *launch, int root, const char *workspace, unsigned attributes);
 
+uint64_t landlock_rights(const struct plan *plan, mode_t type, enum path_access access);
 /* These do nothing, and succeed, if the plan has no Landlock; the ruleset is then -1. */
 int landlock_begin(const struct launch *launch);
 int landlock_allow(const struct launch *launch, int ruleset, int fd, bool writable);
@@ -52,5 +59,7 @@ pid_t spawn_command(const struct launch *launch, int ruleset, int cgroup);
 /* `maps` is init's /proc/self/maps. */
 _Noreturn void become_reaper(const struct launch *launch, pid_t command, int child_signals,
                              int maps);
+/* Makes this process init. Only for one whose kill(-1) reaches nothing but the jail. */
+void take_charge(void);
 /* Exits. In init, that kills whatever is left in the jail. */
 _Noreturn void leave(const struct launch *launch);

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "jail/steps.h"
 
-void make_terminal(const struct launch *launch)
+void make_terminal(const struct launch *launch, int ruleset)
 {
     AUTO_CLOSE master =
         must(open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK), launch, STEP_SESSION);
@@ -13,6 +13,7 @@ void make_terminal(const struct launch *launch)
     must(ioctl(master, TIOCSWINSZ, &launch->first.window), launch, STEP_SESSION);
     AUTO_CLOSE slave =
         must(ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), launch, STEP_SESSION);
+    must(landlock_allow(launch, ruleset, slave, true), launch, STEP_LANDLOCK); /* for /dev/stdout */
     for (int fd = 0; fd < 3; fd++)
         if (launch->first.stdio[fd] == ON_TERMINAL)
             must(dup2(slave, fd), launch, STEP_SESSION);

@@ -93,7 +93,7 @@ static strings interpreter_argv(strings shebang, const struct command *script)
     return shebang;
 }
 
-static int locate(const struct grants *grants, int root, const char *path, struct command *command,
+static int locate(const struct plan *plan, int root, const char *path, struct command *command,
                   strings *shebang)
 {
     struct stat status;
@@ -103,10 +103,15 @@ static int locate(const struct grants *grants, int root, const char *path, struc
         return errno;
     if (!S_ISREG(status.st_mode) || !(status.st_mode & 0111))
         return EACCES;
-    command->path = path_join(link_text(descriptor_path(folder)), path_name(path));
-    command->real = link_text(descriptor_path(file));
-    command->path_is_trusted = is_trusted(grants, command->path);
-    command->real_is_trusted = is_trusted(grants, command->real);
+    const char *real = link_text(descriptor_path(file));
+    /* Threat: a refusal quotes the #! line of a file that the command can't read. */
+    if (plan_is_landlock(plan) && plan_access(plan, real) < PATH_READ)
+        return EACCES;
+    command->path =
+        plan_outside(plan, path_join(link_text(descriptor_path(folder)), path_name(path)));
+    command->real = plan_outside(plan, real);
+    command->path_is_trusted = is_trusted(plan->grants, command->path);
+    command->real_is_trusted = is_trusted(plan->grants, command->real);
     *shebang = read_shebang(descriptor_path(file));
     return 0;
 }
@@ -125,7 +130,7 @@ static const char *absolute_path(const char *process, int folder, const char *pa
     return *path ? path_join(link_text(base), path) : link_text(base);
 }
 
-int read_exec_call(const struct grants *grants, const struct seccomp_notif *request,
+int read_exec_call(const struct plan *plan, const struct seccomp_notif *request,
                    struct command *command, commands *interpreters)
 {
     bool at = request->data.nr == SYS_execveat;
@@ -133,21 +138,25 @@ int read_exec_call(const struct grants *grants, const struct seccomp_notif *requ
     int64_t budget = PATH_MAX;
     const char *process = arena_format("/proc/%d", pid);
     const char *path = peek_text(pid, request->data.args[at], &budget);
-    *command = (struct command){.cwd = link_text(path_join(process, "cwd")),
-                                .workspace = grants->workspace};
+    const char *cwd = link_text(path_join(process, "cwd"));
+    /* Rules and approvals know a copied workspace by its original's name. */
+    *command =
+        (struct command){.cwd = plan_outside(plan, cwd), .workspace = plan->grants->workspace};
     int cause = path ? peek_argv(pid, request->data.args[at + 1], &command->argv) : EFAULT;
     if (cause)
         return cause;
+    FOR_EACH(word, &command->argv)
+        *word = plan_outside(plan, *word);
     path = absolute_path(process, at ? (int)request->data.args[0] : AT_FDCWD, path);
     if (!*path || ends_with(path, " (deleted)"))
         return 0;
     AUTO_CLOSE root = open(path_join(process, "root"), O_PATH | O_CLOEXEC);
     strings shebang = {0};
-    cause = locate(grants, root, path, command, &shebang);
+    cause = locate(plan, root, path, command, &shebang);
     for (struct command next = *command;
          !cause && shebang.count && interpreters->count < MOST_INTERPRETERS;) {
         next.argv = interpreter_argv(shebang, &next);
-        cause = locate(grants, root, path_join(command->cwd, next.argv.items[0]), &next, &shebang);
+        cause = locate(plan, root, path_join(cwd, next.argv.items[0]), &next, &shebang);
         APPEND(interpreters, next);
     }
     return cause;

@@ -58,7 +58,8 @@ struct lookups look_up_clues(const struct facts *facts)
     struct lookups found = {0};
     if (has_symptom(clues, SYMPTOM_NO_REPOSITORY))
         found.repository_top = git_top_above(facts->grants->workspace);
-    FOR_EACH(word, &clues->words[SYMPTOM_MISSING])
+    FOR_EACH(word,
+             &clues->words[plan_is_landlock(facts->plan) ? SYMPTOM_UNREADABLE : SYMPTOM_MISSING])
         if (!found.link_hint && (found.link_hint = hint_link_out(facts->plan, *word)))
             found.link_word = *word;
     return found;
@@ -108,6 +109,10 @@ void diagnose_exec(struct facts *facts, const struct message *failure)
     error_set_errno(error, "cannot run %s", facts->command.programs.items[failure->detail]);
     if (failure->value == ENOEXEC)
         error_hint(error, "start it with a #! line, or name its interpreter");
+    else if (failure->value == EACCES && plan_is_landlock(facts->plan) &&
+             plan_lacks(facts->plan, path_normal(facts->plan->cwd,
+                                                 facts->command.programs.items[failure->detail])))
+        error_hint(error, "%s", hint_not_found(facts, program));
     else if (failure->value == EACCES)
         error_hint(error, "check that it is a file, executable (chmod +x) and not hidden");
 }

@@ -148,7 +148,7 @@ void job_plan(struct job *job)
     /* Threat: a stage has put another program of that name earlier on PATH than the one judged. */
     if (has_rules && outermost.path) {
         facts->command.programs = (strings){0};
-        APPEND(&facts->command.programs, outermost.path);
+        APPEND(&facts->command.programs, plan_inside(plan, outermost.path));
     }
 }
 
@@ -230,7 +230,7 @@ int judge_exec(struct job *job, const struct seccomp_notif *request)
     struct command command;
     commands interpreters = {0};
     struct verdict verdict = {DECISION_DENY, .reason = "it has no file that a rule could name"};
-    int cause = read_exec_call(job->context.grants, request, &command, &interpreters);
+    int cause = read_exec_call(job->facts.plan, request, &command, &interpreters);
     if (!caller_still_waits(job, request))
         cause = ESRCH;
     if (!cause && command.real)

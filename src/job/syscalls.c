@@ -49,14 +49,16 @@ static int decide_allowed(struct job *job, const struct seccomp_notif *request)
 }
 
 /* Returns the errno to fail it with, or LET_IT_RUN. */
-static int decide(struct job *job, const struct seccomp_notif *request)
+static int decide(struct job *job, const struct seccomp_notif *request, uint32_t action)
 {
-    uint32_t action = filter_evaluate(&job->facts.plan->filter, &request->data);
     if (action_allows(action))
         return decide_allowed(job, request);
     struct denial *denial =
         facts_add_denial(&job->facts, "syscall", syscall_name(request->data.nr), 1);
-    denial->by_floor = floor_refuses(&request->data);
+    denial->by = floor_refuses(&request->data) ? DENIED_BY_FLOOR
+                 : action_allows(filter_evaluate(&job->context.grants->syscalls, &request->data))
+                     ? DENIED_BY_ISOLATION
+                     : DENIED_BY_POLICY;
     return (action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO
                ? (int)(action & SECCOMP_RET_DATA)
                : EPERM;
@@ -64,12 +66,15 @@ static int decide(struct job *job, const struct seccomp_notif *request)
 
 void job_answer_syscall(struct job *job)
 {
-    struct seccomp_notif request = {0};
-    if (ioctl(job->context.sandbox->listener, SECCOMP_IOCTL_NOTIF_RECV, &request) < 0)
+    struct seccomp_notif request;
+    if (!sandbox_next_call(job->context.sandbox, &request))
         return;
     if (job->observe_call)
         job->observe_call(job->observer, &request.data);
-    int cause = decide(job, &request);
+    uint32_t action = filter_evaluate(&job->facts.plan->filter, &request.data);
+    if (action == SECCOMP_RET_USER_NOTIF) /* the broker answers it */
+        return;
+    int cause = decide(job, &request, action);
     struct seccomp_notif_resp response = {.id = request.id, .error = -cause};
     if (cause == LET_IT_RUN)
         response = (struct seccomp_notif_resp){.id = request.id,

@@ -60,6 +60,8 @@ static enum enforcer enforcer_for(const struct limits *limits, enum limit_kind k
     if (kind < COUNT(controllers) &&
         strings_contain(&limits->cgroup.controllers, controllers[kind]))
         return BY_CGROUP;
+    if (limits->proc.private_folder && (kind == LIMIT_PIDS || kind == LIMIT_TMP_SIZE))
+        return BY_WATCHDOG;
     return kind == LIMIT_PIDS ? process_enforcer() : fallbacks[kind];
 }
 
@@ -161,8 +163,9 @@ void limits_collect(struct limits *limits)
 {
     int group = limits->cgroup.group;
     struct statfs tmp;
-    limits->of[LIMIT_TMP_SIZE].hit =
-        fstatfs(limits->proc.root, &tmp) == 0 && tmp.f_blocks && !tmp.f_bavail;
+    limits->of[LIMIT_TMP_SIZE].hit |= !limits->proc.private_folder &&
+                                      fstatfs(limits->proc.root, &tmp) == 0 && tmp.f_blocks &&
+                                      !tmp.f_bavail;
     close_fd(&limits->proc.root);
     close_fd(&limits->proc.segments);
     limits->of[LIMIT_MEMORY].hit |= cgroup_figure(group, "memory.events", "oom_kill") > 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "limits/cgroup.h"
+#include "limits/folder_size.h"
 #include "limits/process_scan.h"
 #include "spec/spec.h"
 
@@ -41,6 +42,7 @@ struct limits {
     struct jail_proc proc;
     int64_t next_check, rough_peak, most_tasks;
     struct exact_count exact;
+    struct folder_size written;
     bool counted_over; /* by the last exact count */
 };
 

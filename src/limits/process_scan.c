@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/host.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -140,12 +141,12 @@ static int open_live_thread(int process)
     return -1;
 }
 
-static void count_process(struct count *count, int proc, const char *pid)
+static void count_process(struct count *count, int proc, const char *pid, bool is_init)
 {
     char status[16384];
     AUTO_CLOSE process = openat(proc, pid, O_PATH | O_CLOEXEC);
-    count_cpu(count, process, equal(pid, "1"));
-    if (equal(pid, "1") || read_file_at(process, "status", status, sizeof status) <= 0)
+    count_cpu(count, process, is_init);
+    if (is_init || read_file_at(process, "status", status, sizeof status) <= 0)
         return;
     count->total.tasks += figure_after(status, "\nThreads:");
     AUTO_CLOSE thread = strstr(status, "\nRssAnon:") ? -1 : open_live_thread(process);
@@ -177,11 +178,38 @@ static int64_t private_file_bytes(int root)
                      (tmp.f_files - tmp.f_ffree) * INODE_BYTES);
 }
 
+/* Init adopts every orphan, so no process of the jail leaves its tree. */
+static void list_family(int proc, pid_t init, strings *pids)
+{
+    struct map seen = {0}; /* one that is adopted meanwhile is listed twice */
+    APPEND(pids, format_count(init));
+    for (size_t i = 0; i < pids->count; i++) {
+        strings threads = {0};
+        const char *folder = arena_format("%s/task", pids->items[i]);
+        list_folder(proc, folder, &threads);
+        FOR_EACH(thread, &threads) {
+            AUTO_BUFFER text = {0};
+            AUTO_CLOSE file =
+                openat(proc, arena_format("%s/%s/children", folder, *thread), O_RDONLY | O_CLOEXEC);
+            read_all(file, &text, 32 * MIB);
+            strings children = split(buffer_text(&text), " ");
+            FOR_EACH(child, &children)
+                if (!map_get(&seen, *child, strlen(*child))) {
+                    map_set(&seen, *child, strlen(*child), true);
+                    APPEND(pids, *child);
+                }
+        }
+    }
+}
+
 int list_processes(struct jail_proc jail, strings *pids)
 {
     strings names = {0};
     int proc = open_no_links(jail.root, "proc", O_PATH, 0);
-    list_folder(proc, ".", &names);
+    if (jail.private_folder)
+        list_family(proc, jail.init, pids);
+    else
+        list_folder(proc, ".", &names);
     FOR_EACH(name, &names)
         if (**name >= '1' && **name <= '9')
             APPEND(pids, *name);
@@ -196,13 +224,14 @@ static int compare_pids(const void *a, const void *b)
 
 static struct count count_all(struct jail_proc jail)
 {
-    struct count count = {.total.memory =
-                              private_file_bytes(jail.root) + system_v_bytes(jail.segments)};
+    struct count count = {.total.memory = jail.private_folder ? 0
+                                                              : private_file_bytes(jail.root) +
+                                                                    system_v_bytes(jail.segments)};
     count.hurry_at = monotonic_us() + MOST_DETAIL_US;
     strings pids = {0};
     AUTO_CLOSE proc = list_processes(jail, &pids);
     FOR_EACH(pid, &pids)
-        count_process(&count, proc, *pid);
+        count_process(&count, proc, *pid, strtol(*pid, NULL, 10) == jail.init);
     if (count.resident.count)
         qsort(count.resident.items, count.resident.count, sizeof(struct share), compare_pids);
     return count;

@@ -1,8 +1,9 @@
-/* Measures a jail from outside, through its own /proc, where no cgroup does the counting. */
+/* Measures a jail from outside, through /proc, where no cgroup does the counting. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/buffer.h"
 
@@ -12,8 +13,10 @@ struct process_scan {
 };
 
 struct jail_proc {
-    int root;     /* the jail's */
-    int segments; /* its /proc/sysvipc/shm, opened inside */
+    int root;                   /* the jail's */
+    int segments;               /* its /proc/sysvipc/shm, opened inside */
+    pid_t init;                 /* as that /proc numbers it; 0 until there is one */
+    const char *private_folder; /* under Landlock, where the root and /proc are the host's */
 };
 
 /* Returns the jail's /proc, or -1, and fills `pids` with the names of its processes there. */

@@ -30,6 +30,9 @@ static int64_t time_to_nearest_limit(const struct limits *limits, const struct p
         wait = (of[LIMIT_MEMORY].value - now->memory) / FASTEST_BYTES_PER_US;
     if (watches(limits, LIMIT_PIDS))
         wait = MIN(wait, (of[LIMIT_PIDS].value - now->tasks) * FASTEST_US_PER_FORK);
+    if (watches(limits, LIMIT_TMP_SIZE))
+        wait =
+            MIN(wait, (of[LIMIT_TMP_SIZE].value - limits->written.at_most) / FASTEST_BYTES_PER_US);
     if (watches(limits, LIMIT_CPU_TIME))
         wait = MIN(wait,
                    (of[LIMIT_CPU_TIME].value * 1000 - now->cpu_us) / sysconf(_SC_NPROCESSORS_ONLN));
@@ -38,6 +41,8 @@ static int64_t time_to_nearest_limit(const struct limits *limits, const struct p
 
 void watchdog_start(struct limits *limits)
 {
+    if (watches(limits, LIMIT_TMP_SIZE))
+        folder_size_start(&limits->written, limits->proc.private_folder);
     int64_t wait = time_to_nearest_limit(limits, &(struct process_scan){0});
     limits->next_check = wait == NONE ? NONE : monotonic_us() + wait;
 }
@@ -84,7 +89,11 @@ bool watchdog_check(struct limits *limits)
     limits->most_tasks = MAX(limits->most_tasks, now.tasks);
     if (watches(limits, LIMIT_MEMORY))
         now.memory = measure_memory(limits, now.memory);
+    if (watches(limits, LIMIT_TMP_SIZE))
+        folder_size_update(&limits->written, limits->proc.private_folder,
+                           limits->of[LIMIT_TMP_SIZE].value);
     bool breach = exceeds(limits, LIMIT_MEMORY, now.memory) ||
+                  exceeds(limits, LIMIT_TMP_SIZE, limits->written.at_most) ||
                   exceeds(limits, LIMIT_PIDS, now.tasks) ||
                   exceeds(limits, LIMIT_CPU_TIME, now.cpu_us / 1000);
     int64_t ended = monotonic_us(), wait = time_to_nearest_limit(limits, &now);

@@ -18,6 +18,7 @@
 #include "limits/limits.h"
 #include "mcp/mcp.h"
 #include "mcp/server.h"
+#include "plan/isolation.h"
 #include "stage/stage.h"
 
 static _Noreturn void become_tsjail(const strings *argv, const int fds[APPROVER_FD + 1],
@@ -146,7 +147,10 @@ static void stop_shells(const struct monitor *monitor)
 static int choose_stage(struct monitor *monitor, struct error *error)
 {
     const struct spec *spec = monitor->spec;
-    monitor->stage = spec_stage_name(spec);
+    struct spec settled = *spec;
+    if (isolation_settle(&settled, error) < 0)
+        return -1;
+    monitor->stage = spec_stage_name(&settled);
     if (!monitor->stage || spec->stage || spec->session)
         return 0;
     monitor->stage =

@@ -116,7 +116,10 @@ int proxy_plan(struct proxy *proxy, const struct spec *spec, struct error *error
     if ((spec->allow_hosts.count && add_hosts(config, &spec->allow_hosts, error) < 0) ||
         add_ports(config, LISTENER_HOST_PORT, &spec->host_ports, error) < 0)
         return -1;
-    return add_ports(config, LISTENER_PUBLISH, &spec->published, error);
+    /* Under Landlock the jail's servers are on the host's loopback already. */
+    return spec->isolation == ISOLATION_LANDLOCK
+               ? 0
+               : add_ports(config, LISTENER_PUBLISH, &spec->published, error);
 }
 
 int proxy_add_listener(struct proxy *proxy, int port, int fd)

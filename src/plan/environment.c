@@ -104,6 +104,14 @@ static void point_at_proxy(const struct spec *spec, struct environment *env)
                               PROXY_PORT, PROXY_PORT));
 }
 
+/* Git can see the host's files in /etc, and gives up when it can't read them. */
+static void point_at_private_files(const struct plan *plan, struct environment *env)
+{
+    set_variable(env, arena_format("TMPDIR=%s/tmp", plan->private_folder));
+    set_variable(env, "GIT_CONFIG_NOSYSTEM=1");
+    set_variable(env, "GIT_ATTR_NOSYSTEM=1");
+}
+
 void plan_environment(struct plan *plan)
 {
     const struct grants *grants = plan->grants;
@@ -111,10 +119,12 @@ void plan_environment(struct plan *plan)
     struct environment *env = &(struct environment){0};
     struct map callers = index_callers_variables();
     set_variable(env, arena_format("PATH=%s", visible_path(grants)));
-    set_variable(env, arena_format("HOME=%s", grants->home));
+    set_variable(env, arena_format("HOME=%s", plan->home));
     set_variable(env, arena_format("USER=%s", caller_name()));
     set_variable(env, arena_format("LOGNAME=%s", caller_name()));
-    set_variable(env, arena_format("PWD=%s", grants->cwd));
+    set_variable(env, arena_format("PWD=%s", plan->cwd));
+    if (plan_is_landlock(plan))
+        point_at_private_files(plan, env);
     if (spec->allow_hosts.count)
         point_at_proxy(spec, env);
     FOR_EACH(entry, &spec->env) {

@@ -23,16 +23,19 @@ static bool is_program_folder(const char *path)
 /* Everything read-only but the system's own program folders: libraries, helpers and toolchains. */
 static void allow_trees(struct plan *plan, bool program_folders_too)
 {
-    FOR_EACH(mount, &plan->mounts) {
+    const struct grants *grants = plan->grants;
+    FOR_EACH(grant, &grants->paths) {
         strings names = {0};
-        if (mount->kind != MOUNT_BIND || mount->writable ||
-            trust_written_root(&plan->grants->trust, mount->path) ||
-            path_within(mount->path, "/etc"))
+        const char *path = grant->path;
+        if (grant->kind != GRANT_HOST || grant->writable || grant_over(grants, path) != grant ||
+            (grants_show(grants, path_parent(path)) &&
+             !grant_over(grants, path_parent(path))->writable) ||
+            trust_written_root(&grants->trust, path) || path_within(path, "/etc"))
             continue;
-        if (equal(mount->path, "/usr") && !program_folders_too)
+        if (equal(path, "/usr") && !program_folders_too)
             list_folder(AT_FDCWD, "/usr", &names);
-        else if (program_folders_too || !is_program_folder(mount->path))
-            APPEND(&plan->executables, mount->path);
+        else if (program_folders_too || !is_program_folder(path))
+            APPEND(&plan->executables, path);
         FOR_EACH(name, &names)
             if (!is_program_folder(path_join("/usr", *name)))
                 APPEND(&plan->executables, path_join("/usr", *name));
@@ -50,8 +53,7 @@ static void allow_file(struct plan *plan, const char *path)
 /* For a pattern, the folder above its first wildcard. */
 static const char *fixed_part(const struct plan *plan, const char *pattern)
 {
-    const char *path =
-        path_join(plan->grants->workspace, pattern + (starts_with(pattern, "./") ? 2 : 0));
+    const char *path = path_join(plan->workspace, pattern + (starts_with(pattern, "./") ? 2 : 0));
     size_t fixed = strcspn(path, "*?[");
     return path[fixed] ? path_parent(arena_copy_n(path, fixed)) : path;
 }

@@ -37,8 +37,9 @@ void plan_git_files(struct plan *plan)
     const struct grants *grants = plan->grants;
     /* `git gc` deletes the index and HEAD of a worktree whose .git file it can't see. */
     FOR_EACH(file, &grants->other_worktrees)
-        if (plan_lacks(plan, *file) && !plan_mount_at(&plan->mounts, *file))
+        if (!plan_is_landlock(plan) && plan_lacks(plan, *file) &&
+            !plan_mount_at(&plan->mounts, *file))
             plan_add(plan, (struct mount){MOUNT_TEXT, *file, ""});
-    plan_add(plan, (struct mount){MOUNT_TEXT, path_join(grants->home, ".gitconfig"),
+    plan_add(plan, (struct mount){MOUNT_TEXT, path_join(plan->home, ".gitconfig"),
                                   global_config(grants)});
 }

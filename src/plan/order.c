@@ -52,8 +52,19 @@ static const struct mount *deepest(const mounts *list, const char *path, bool or
     return best;
 }
 
+static bool is_granted_link(const struct grants *grants, const char *path)
+{
+    FOR_EACH(link, &grants->links)
+        if (path_within(path, link->path))
+            return true;
+    return false;
+}
+
 bool plan_lacks(const struct plan *plan, const char *path)
 {
+    if (plan_is_landlock(plan))
+        return !plan_access(plan, path) && !grant_over(plan->grants, path) &&
+               !is_granted_link(plan->grants, path) && !path_within(plan->workspace, path);
     const struct mount *over = deepest(&plan->mounts, path, true);
     return (!over || over->kind == MOUNT_PRIVATE) && !path_within(plan->grants->workspace, path) &&
            !(plan->grants->workspace_is_empty && path_within(path, plan->grants->workspace));
@@ -61,6 +72,8 @@ bool plan_lacks(const struct plan *plan, const char *path)
 
 bool plan_can_write(const struct plan *plan, const char *path)
 {
+    if (plan_is_landlock(plan))
+        return plan_access(plan, path) == PATH_WRITE;
     const struct mount *over = deepest(&plan->mounts, path, false);
     return over && over->writable;
 }

@@ -2,46 +2,84 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/host.h"
 #include "base/units.h"
 #include "confine/landlock.h"
 #include "plan/internal.h"
+#include "spec/builtin.h"
 
-static void plan_filters(struct plan *plan, bool notify_all)
+/* Without namespaces, only the calls of the default policy are known to be contained. */
+static filter within_default(const filter *policy)
+{
+    const struct builtin_file *compiled = builtin_named("default.bpf");
+    filter ceiling = filter_from_bytes(compiled->bytes, compiled->size);
+    return policy->count == ceiling.count && !memcmp(policy->items, ceiling.items, compiled->size)
+               ? ceiling
+               : filter_chain(policy, &ceiling);
+}
+
+static filter assemble(const struct plan *plan, const filter *policy, struct filter_options options)
+{
+    if (!plan_is_landlock(plan))
+        return filter_assemble(policy, options);
+    filter bounded = within_default(policy), first = filter_assemble(&bounded, options);
+    filter last =
+        filter_mediation(plan->grants->spec->host_network,
+                         options.notify ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | EPERM);
+    return filter_chain(&first, &last);
+}
+
+static void plan_filters(struct plan *plan)
 {
     struct sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM);
     const filter nothing = {&refuse, 1}, *policy = &plan->grants->syscalls;
     random_bytes(&plan->launch_key, sizeof plan->launch_key);
     struct filter_options options = {.launch_key = plan->launch_key};
-    plan->filter = filter_assemble(policy, options);
+    plan->filter = assemble(plan, policy, options);
     options.notify = true;
     options.notify_exec = plan->grants->policies.count > 0;
-    plan->notifying_filter = filter_assemble(notify_all ? &nothing : policy, options);
-    plan->needs_listener = notify_all || options.notify_exec;
+    plan->notifying_filter = assemble(plan, plan->notify_all ? &nothing : policy, options);
+    plan->needs_listener = plan->notify_all || options.notify_exec || plan_is_landlock(plan);
 }
 
-const struct plan *plan_build(const struct grants *grants, bool notify_all)
+static int plan_files(struct plan *plan, struct error *error)
+{
+    if (plan->grants->spec->isolation == ISOLATION_LANDLOCK) {
+        plan_private_folder(plan);
+        return plan_rules(plan, error);
+    }
+    plan_skeleton(plan);
+    plan_granted_paths(plan);
+    plan_git_files(plan);
+    plan_order_mounts(plan);
+    return 0;
+}
+
+const struct plan *plan_build(const struct grants *grants, bool notify_all, struct error *error)
 {
     const struct spec *spec = grants->spec;
     struct plan *plan = arena_alloc(sizeof *plan);
     *plan = (struct plan){
         .grants = grants,
+        .workspace = grants->workspace,
+        .cwd = grants->cwd,
+        .home = grants->home,
+        .notify_all = notify_all,
         .uid_map = arena_format("%u %u 1", geteuid(), geteuid()),
         .gid_map = arena_format("%u %u 1", getegid(), getegid()),
         .tmp_size = arena_format("%" PRId64, spec->tmp_size == NONE ? 0 : spec->tmp_size),
         .scratch = spec->workspace_mode == WORKSPACE_SCRATCH,
         .landlock_abi = usable_landlock_abi(),
     };
-    plan_skeleton(plan);
-    plan_granted_paths(plan);
-    plan_git_files(plan);
-    plan_order_mounts(plan);
+    if (plan_files(plan, error) < 0)
+        return NULL;
     plan_environment(plan);
     plan_command(plan);
     plan_executables(plan);
-    plan_filters(plan, notify_all);
+    plan_filters(plan);
     if (spec->host_network && plan->landlock_abi < 6)
         APPEND(&plan->notices, "under --host-network the host's abstract sockets can be reached: "
                                "only Linux 6.12 and later keep them out");

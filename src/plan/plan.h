@@ -1,5 +1,5 @@
 /*
- * How the namespaces isolation enforces a set of grants: mounts, Landlock rules, syscall filters
+ * How an isolation enforces a set of grants: mounts, Landlock rules, syscall filters
  * and an environment, as plain data. Everything is decided here, before the clone, and a plan never
  * changes once it is built. jail/ only carries it out.
  */
@@ -43,6 +43,20 @@ typedef struct {
     size_t longest_path;
 } mounts;
 
+/* What a rule of the landlock isolation allows, at its path and below. */
+enum path_access {
+    PATH_NONE,
+    PATH_LIST, /* only the names in folders */
+    PATH_READ,
+    PATH_DEVICE, /* reading and writing, but no change to the file itself */
+    PATH_WRITE,
+};
+
+struct path_rule {
+    const char *path; /* absolute and free of links */
+    enum path_access access;
+};
+
 enum { PROXY_PORT = 61080 }; /* inside the jail; above the range that the kernel hands out */
 
 /* What to execute. */
@@ -56,24 +70,44 @@ struct plan {
     struct exec_args command; /* the spec's; a job starts from a copy */
     const char *search_path;  /* PATH inside the jail */
 
-    mounts mounts; /* parents first */
-    bool scratch;  /* the workspace's layer ends with the run */
+    const char *workspace, *cwd, *home; /* as the command sees them */
+
+    /* Parents first. Under Landlock, only the folders, links and files of the private folder. */
+    mounts mounts;
+    bool scratch; /* the workspace's layer ends with the run */
     const char *tmp_size;
     const char *uid_map, *gid_map;
+
+    const char *private_folder; /* on the host; NULL unless the isolation is Landlock */
+    LIST(struct path_rule) rules;
+    struct map rule_at; /* 1 + the index in `rules` */
 
     int landlock_abi;    /* 0 if Landlock is not used */
     strings executables; /* if there are any, Landlock lets nothing else be started */
 
     uint64_t launch_key;     /* see struct filter_options */
-    filter filter;           /* the floor and the policy */
+    filter filter;           /* the floor, the policy and, under Landlock, the mediation */
     filter notifying_filter; /* the same, with refusals sent to the supervisor to be named */
     bool needs_listener;     /* for more than naming refusals, so the run can't go on without it */
 
-    strings notices; /* of what this host's kernel can't enforce */
+    bool notify_all; /* every syscall goes to the supervisor, as `seccomp learn` needs */
+
+    strings notices; /* of what is not enforced */
 };
 
-/* With `notify_all`, every syscall goes to the supervisor, as `seccomp learn` needs. */
-const struct plan *plan_build(const struct grants *grants, bool notify_all);
+/* Returns NULL if the isolation can't enforce a grant that is required. */
+const struct plan *plan_build(const struct grants *grants, bool notify_all, struct error *error);
+
+static inline bool plan_is_landlock(const struct plan *plan)
+{
+    return plan->private_folder;
+}
+
+/* What the rules of the landlock isolation allow at a path that has no link in it. */
+enum path_access plan_access(const struct plan *plan, const char *path);
+/* Under Landlock, --scratch works on a copy. These rename a path to the copy's, and back. */
+const char *plan_inside(const struct plan *plan, const char *path);
+const char *plan_outside(const struct plan *plan, const char *path);
 
 /* Whether the jail has nothing at that path, of the host's or of its own. It looks at no file. */
 bool plan_lacks(const struct plan *plan, const char *path);

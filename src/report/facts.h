@@ -38,7 +38,7 @@ struct permission {
 struct denial {
     const char *kind, *what;
     int64_t count;
-    bool by_floor; /* a syscall that no policy can allow */
+    enum { DENIED_BY_POLICY, DENIED_BY_FLOOR, DENIED_BY_ISOLATION } by; /* for a syscall */
 };
 
 /* The connections to one host and port that had the same outcome. */

@@ -88,7 +88,7 @@ static const char *limit_suggested(const struct facts *facts)
         (facts->ending.wait_status == W_EXITCODE(EXIT_SIGNAL_BASE + SIGXFSZ, 0) ||
          seen(facts, SYMPTOM_FILE_TOO_LARGE)))
         return "file-size";
-    if (of[LIMIT_TMP_SIZE].by != BY_NONE && !facts->grants->writable.count &&
+    if (of[LIMIT_TMP_SIZE].by == BY_KERNEL && !facts->grants->writable.count &&
         seen(facts, SYMPTOM_NO_SPACE))
         return "tmp-size";
     return NULL;
@@ -146,17 +146,22 @@ static bool is_read_only_elsewhere(const struct facts *facts, const char *path)
            !(grants->git_folder && path_within(path, grants->git_folder));
 }
 
+static const char *word_read_only(const struct facts *facts, const char *path)
+{
+    return arena_format(
+        "%s is read-only: write under %s instead%s", path,
+        plan_is_landlock(facts->plan) ? "$TMPDIR" : "/tmp",
+        safe_to_advise(facts->grants, path_parent(path)) ? ", or allow its folder with --rw" : "");
+}
+
 static const char *hint_read_only(const struct facts *facts)
 {
-    if (!seen(facts, SYMPTOM_READ_ONLY))
+    if (!seen(facts, SYMPTOM_READ_ONLY) || plan_is_landlock(facts->plan))
         return NULL;
     FOR_EACH(word, &facts->output->clues.words[SYMPTOM_UNWRITABLE]) {
         const char *path = path_normal("/", *word);
         if (**word == '/' && is_read_only_elsewhere(facts, path))
-            return arena_format("%s is read-only: write under /tmp instead%s", path,
-                                safe_to_advise(facts->grants, path_parent(path))
-                                    ? ", or allow its folder with --rw"
-                                    : "");
+            return word_read_only(facts, path);
     }
     if (facts->spec->workspace_mode == WORKSPACE_RO)
         return "the workspace is read-only: add --write, --stage NAME or --scratch";
@@ -169,7 +174,7 @@ static const char *hint_read_only(const struct facts *facts)
 
 static const char *hint_overlay(const struct facts *facts)
 {
-    if (!spec_overlays_workspace(facts->spec))
+    if (!spec_overlays_workspace(facts->spec) || plan_is_landlock(facts->plan))
         return NULL;
     if (seen(facts, SYMPTOM_CROSS_DEVICE))
         return "a folder of the workspace can't be renamed in one step under --stage or --scratch: "
@@ -203,23 +208,70 @@ static const char *hint_repository(const struct facts *facts)
                : NULL;
 }
 
+static const char *word_not_shown(const struct facts *facts, const char *path)
+{
+    if (!safe_to_advise(facts->grants, path))
+        return arena_format("the host's %s, if there is one, is not shown in the jail: such "
+                            "paths can hold credentials",
+                            path);
+    return arena_format("the host's %s, if there is one, is not shown in the jail: if the "
+                        "command should see it, add --ro %s",
+                        path, shell_quoted(path));
+}
+
+/* The host's path that a word means, were it a path. Under Landlock, ~ is a private folder. */
+static const char *path_meant(const struct facts *facts, const char *word)
+{
+    const struct plan *plan = facts->plan;
+    const char *path = plan_outside(plan, path_normal(plan->cwd, word));
+    return path_within(path, plan->home)
+               ? arena_format("%s%s", facts->grants->home, path + strlen(plan->home))
+               : path;
+}
+
 static const char *hint_not_shown(const struct facts *facts)
 {
     FOR_EACH(word, &facts->output->clues.words[SYMPTOM_MISSING]) {
-        const char *path = path_normal(facts->grants->cwd, *word);
         if (*word == facts->lookups.link_word)
             return facts->lookups.link_hint;
-        if (!strchr(*word, '/') || !plan_lacks(facts->plan, path))
-            continue;
-        if (!safe_to_advise(facts->grants, path))
-            return arena_format("the host's %s, if there is one, is not shown in the jail: such "
-                                "paths can hold credentials",
-                                path);
-        return arena_format("the host's %s, if there is one, is not shown in the jail: if the "
-                            "command should see it, add --ro %s",
-                            path, shell_quoted(path));
+        if (strchr(*word, '/') && plan_lacks(facts->plan, path_meant(facts, *word)))
+            return word_not_shown(facts, path_meant(facts, *word));
     }
     return NULL;
+}
+
+static bool is_in_shared_tmp(const char *path)
+{
+    strings folders = split("/tmp /var/tmp /dev/shm", " ");
+    return strings_contain(&folders, path) || strings_contain(&folders, path_parent(path));
+}
+
+/* Landlock gives the same error for a path that is read-only as for one that is not granted. */
+static const char *hint_landlock(const struct facts *facts)
+{
+    const struct plan *plan = facts->plan;
+    if (!plan_is_landlock(plan) || !seen(facts, SYMPTOM_UNREADABLE))
+        return NULL;
+    FOR_EACH(word, &facts->output->clues.words[SYMPTOM_UNREADABLE]) {
+        const char *path = path_normal(plan->cwd, *word);
+        if (*word == facts->lookups.link_word)
+            return facts->lookups.link_hint;
+        if (!strchr(*word, '/') || plan_can_write(plan, path))
+            continue;
+        if (plan_lacks(plan, path) && is_in_shared_tmp(path))
+            return arena_format("%s is the host's under the landlock isolation: use $TMPDIR", path);
+        if (plan_lacks(plan, path))
+            return word_not_shown(facts, path);
+        if (is_read_only_elsewhere(facts, path))
+            return word_read_only(facts, path);
+        if (plan->scratch && path_within(path, facts->grants->workspace))
+            return arena_format("under the landlock isolation --scratch works on a copy, and %s is "
+                                "the read-only original: use a relative path, or $PWD",
+                                path);
+    }
+    return facts->spec->workspace_mode == WORKSPACE_RO
+               ? "the workspace is read-only: add --write or --scratch"
+               : NULL;
 }
 
 const char *find_hint(const struct facts *facts, const struct report *report)
@@ -227,7 +279,7 @@ const char *find_hint(const struct facts *facts, const struct report *report)
     /* The first that has something to say wins. */
     static const char *(*const finders[])(const struct facts *) = {
         hint_input,   hint_limit,   hint_hidden,     hint_protected, hint_read_only,
-        hint_overlay, hint_offline, hint_repository, hint_not_shown};
+        hint_overlay, hint_offline, hint_repository, hint_landlock,  hint_not_shown};
     const char *hint = hint_refused_host(facts);
     /* An error brings its own fix, and a guess from the output would only compete with it. */
     for (size_t i = 0; !hint && !report->error.message[0] && i < COUNT(finders); i++)

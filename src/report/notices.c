@@ -84,14 +84,22 @@ static void note_output(const struct facts *facts, struct report *report)
 
 static void note_denied_syscalls(const struct facts *facts, struct report *report)
 {
-    strings names = {0}, by_floor = {0}, missing = missing_for_start(&facts->plan->filter);
+    strings names = {0}, by_floor = {0}, by_isolation = {0},
+            missing = missing_for_start(&facts->grants->syscalls);
     FOR_EACH(denial, &facts->denials)
         if (equal(denial->kind, "syscall"))
-            strings_add_once(denial->by_floor ? &by_floor : &names, denial->what);
+            strings_add_once(denial->by == DENIED_BY_FLOOR       ? &by_floor
+                             : denial->by == DENIED_BY_ISOLATION ? &by_isolation
+                                                                 : &names,
+                             denial->what);
     if (by_floor.count)
         NOTICE(
             "the syscall filter denied %s, which no policy can allow: see tsjail seccomp explain",
             join(&by_floor, ", "));
+    if (by_isolation.count)
+        NOTICE("the landlock isolation denied %s, which only namespaces can contain: see tsjail "
+               "doctor",
+               join(&by_isolation, ", "));
     if (missing.count)
         NOTICE("the syscall policy is too small to start a program: it lacks %s; tsjail seccomp "
                "learn writes one that works",

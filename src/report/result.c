@@ -15,7 +15,7 @@ enum { RESULT_VERSION = 1 };
 /* tsjail's own words, which programs depend on, and text that has been masked on its way here. */
 #define ALREADY_SAFE                                                                               \
     " id started_at status limits limit_hit protections kind stream mode decision stdout stderr "  \
-    "env "
+    "env isolation "
 
 static json *connections_json(const struct sandbox_events *events)
 {
@@ -92,13 +92,17 @@ static json *limits_json(const struct facts *facts)
 static json *protections_json(const struct facts *facts)
 {
     strings names = {0};
-    if (facts->confined)
-        names = split("user-ns mount-ns pid-ns ipc-ns uts-ns cgroup-ns no-caps "
-                      "no-new-privs seccomp",
-                      " ");
-    if (facts->confined && !facts->spec->host_network)
+    if (!facts->confined)
+        return json_texts(&names);
+    if (plan_is_landlock(facts->plan)) {
+        names = split("no-caps no-new-privs seccomp landlock broker", " ");
+        return json_texts(&names);
+    }
+    names =
+        split("user-ns mount-ns pid-ns ipc-ns uts-ns cgroup-ns no-caps no-new-privs seccomp", " ");
+    if (!facts->spec->host_network)
         APPEND(&names, "net-ns");
-    if (facts->confined && facts->plan->landlock_abi)
+    if (facts->plan->landlock_abi)
         APPEND(&names, "landlock");
     return json_texts(&names);
 }
@@ -175,6 +179,8 @@ static void add_outcome(json *object, const struct facts *facts, const struct re
 
 static void add_confinement(json *object, const struct facts *facts, const struct report *report)
 {
+    int isolation = facts->spec->isolation;
+    json_set_text(object, "isolation", isolation ? option_choice("isolation", isolation) : NULL);
     json_set(object, "limits", limits_json(facts));
     json_set(object, "protections", protections_json(facts));
     json_set(object, "denials", denials_json(facts));

@@ -7,16 +7,18 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "plan/isolation.h"
 #include "run/internal.h"
 #include "spec/config.h"
 
-void run_init(struct run *run, const struct spec *spec)
+void run_init(struct run *run, struct spec *spec)
 {
     *run = (struct run){0};
     job_init(&run->job, spec,
              (struct job_context){&run->sandbox, &run->grants, &run->masks, &run->store, -1});
     sandbox_init(&run->sandbox, spec, run->job.facts.id, &run->job.facts.notices);
-    output_policy_load(&run->masks, spec, &run->job.facts.failure);
+    if (output_policy_load(&run->masks, spec, &run->job.facts.failure) == 0)
+        isolation_settle(spec, &run->job.facts.failure);
 }
 
 static int load_schema(struct run *run, struct error *error)
@@ -48,7 +50,7 @@ int run_plan(struct run *run)
     if (error->message[0] ||
         grants_resolve(&run->grants, job->facts.spec, &run->masks.stored.files, error) < 0 ||
         load_schema(run, error) < 0 ||
-        sandbox_plan(&run->sandbox, plan_build(&run->grants, job->observe_call), error) < 0)
+        sandbox_plan(&run->sandbox, plan_build(&run->grants, job->observe_call, error), error) < 0)
         return -1;
     warn_of_unmasked_secrets(&job->facts);
     job_plan(job);

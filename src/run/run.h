@@ -16,7 +16,7 @@ struct run {
     struct job job;
 };
 
-void run_init(struct run *run, const struct spec *spec);
+void run_init(struct run *run, struct spec *spec); /* settles the spec's isolation */
 int run_plan(struct run *run);    /* decides everything, and changes nothing on the host */
 int run_prepare(struct run *run); /* run_plan, and then finds a cgroup */
 /* Runs the command to its end, unless a step has failed, and writes the audit row. */

@@ -1,6 +1,7 @@
 /*
  * Notices changes to protected and hidden paths that no mount could prevent: a path that was absent
- * can't be mounted over, and one that the host replaces loses its mount.
+ * can't be mounted over, and one that the host replaces loses its mount. Under Landlock none has a
+ * mount.
  */
 #include <fcntl.h>
 #include <string.h>
@@ -33,13 +34,14 @@ static uint64_t stamp_of_tree(const char *path, int depth, int *budget)
     return stamp;
 }
 
-static uint64_t stamp_of(const struct watched_path *watched)
+static uint64_t stamp_of(const struct plan *plan, const struct watched_path *watched)
 {
     struct stat status;
+    bool mounted = !plan_is_landlock(plan);
     if (watched->hidden)
-        return lstat(watched->path, &status) < 0 ? 0 : mix(status.st_ino, 0);
+        return !mounted || lstat(watched->path, &status) < 0 ? 0 : mix(status.st_ino, 0);
     if (!watched->is_glob)
-        return stamp_of_tree(watched->path, watched->read_only ? 0 : MOST_DEPTH,
+        return stamp_of_tree(watched->path, watched->read_only && mounted ? 0 : MOST_DEPTH,
                              &(int){MOST_STAMPED});
     uint64_t stamp = 0;
     strings matches = path_expand_all(watched->path, NULL);
@@ -53,7 +55,7 @@ void stamp_watched_paths(struct sandbox *sandbox)
     const struct grants *grants = sandbox->plan->grants;
     sandbox->stamps = arena_alloc(grants->watched.count * sizeof *sandbox->stamps);
     for (size_t i = 0; i < grants->watched.count; i++)
-        sandbox->stamps[i] = stamp_of(&grants->watched.items[i]);
+        sandbox->stamps[i] = stamp_of(sandbox->plan, &grants->watched.items[i]);
 }
 
 void take_path_changes(struct sandbox *sandbox, struct sandbox_events *events)
@@ -61,7 +63,7 @@ void take_path_changes(struct sandbox *sandbox, struct sandbox_events *events)
     const struct grants *grants = sandbox->plan->grants;
     for (size_t i = 0; i < grants->watched.count; i++) {
         const struct watched_path *watched = &grants->watched.items[i];
-        uint64_t before = sandbox->stamps[i], now = stamp_of(watched);
+        uint64_t before = sandbox->stamps[i], now = stamp_of(sandbox->plan, watched);
         /* A hidden path that has lost its mount stays exposed, so every later job is told too. */
         if (!watched->hidden)
             sandbox->stamps[i] = now;

@@ -14,6 +14,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "plan/isolation.h"
 #include "sandbox/internal.h"
 
 static const char *const step_names[] = {
@@ -25,6 +26,9 @@ static const char *const step_names[] = {
     [STEP_ROOT] = "make the jail's root",
     [STEP_MOUNT] = "set up",
     [STEP_PIVOT] = "switch to the jail's root",
+    [STEP_PRIVATE_FOLDER] = "make the jail's private folder",
+    [STEP_COPY] = "copy the workspace",
+    [STEP_BROKER] = "confine the jail's broker",
     [STEP_WORKING_FOLDER] = "enter the working folder",
     [STEP_CAPABILITIES] = "drop capabilities",
     [STEP_SPAWN] = "start the command's process",
@@ -33,21 +37,6 @@ static const char *const step_names[] = {
     [STEP_SECCOMP] = "load the syscall filter",
     [STEP_INIT] = "confine the jail's init",
 };
-
-static bool setting_is(const char *path, const char *value)
-{
-    char text[32];
-    return read_file_at(AT_FDCWD, path, text, sizeof text) > 0 && equal(trim(text), value);
-}
-
-static bool apparmor_restricts(void)
-{
-    const char *own_label = "/proc/self/attr/apparmor/current";
-    char label[256];
-    return setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1") ||
-           (read_file_at(AT_FDCWD, own_label, label, sizeof label) > 0 &&
-            strstr(label, "(enforce)"));
-}
 
 /* If it does, what failed was the use of a capability in it, and no filter on the clone. */
 static bool bare_user_namespace_works(void)
@@ -68,15 +57,13 @@ static void hint_apparmor(struct error *error)
                shell_quoted(path_real("/proc/self/exe")));
 }
 
-void diagnose_clone(struct error *error)
+static void hint_clone(int cause, struct error *error)
 {
-    int cause = errno;
-    error_set_errno(error, "cannot make a user namespace");
     if (cause == ENOSPC)
         error_hint(error,
                    "this host allows none, or no more: raise the sysctl "
                    "user.max_user_namespaces (as root: sysctl -w user.max_user_namespaces=15000)");
-    else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0"))
+    else if (sysctl_is("kernel/unprivileged_userns_clone", "0"))
         error_hint(error, "as root: sysctl -w kernel.unprivileged_userns_clone=1");
     else if (apparmor_restricts() && (cause == EACCES || bare_user_namespace_works()))
         hint_apparmor(error);
@@ -86,6 +73,46 @@ void diagnose_clone(struct error *error)
                    "container --security-opt seccomp=unconfined; jails do not nest");
     else
         error_hint(error, "check ulimit -u, free memory, and that the kernel has CONFIG_USER_NS");
+}
+
+/* Only `auto` has a reason, and with namespaces it says why Landlock could not stand in. */
+static void add_why_no_landlock(const struct sandbox *sandbox, struct error *error)
+{
+    const char *lack = sandbox->plan->grants->spec->isolation_reason;
+    if (lack)
+        error_set(error, "%s, and the landlock isolation cannot stand in: %s",
+                  arena_copy(error->message), lack);
+}
+
+void diagnose_clone(const struct sandbox *sandbox, struct error *error)
+{
+    int cause = errno;
+    if (plan_is_landlock(sandbox->plan)) {
+        error_set_errno(error, "cannot start the jail's broker");
+        error_hint(error, "check ulimit -u, ulimit -n and free memory");
+        return;
+    }
+    error_set_errno(error, "cannot make a user namespace");
+    add_why_no_landlock(sandbox, error);
+    hint_clone(cause, error);
+}
+
+static void hint_landlock_failure(const struct sandbox *sandbox, struct error *error)
+{
+    const struct message *failure = &sandbox->failure;
+    if (failure->step == STEP_SECCOMP && failure->value == EBUSY)
+        error_hint(error, "the landlock isolation needs the seccomp listener, and a container or "
+                          "an outer jail holds it: start the container without a seccomp agent; "
+                          "jails do not nest");
+    else if (failure->step == STEP_COPY && failure->value == ENAMETOOLONG)
+        error_hint(error, "--scratch copies folders up to 256 deep");
+    else if (failure->step == STEP_PRIVATE_FOLDER || failure->step == STEP_COPY)
+        error_hint(error, "it goes in %s: set TMPDIR to a writable folder with room",
+                   path_parent(sandbox->plan->private_folder));
+    else if (failure->step == STEP_NETWORK)
+        error_hint(error, "the loopback device must be up");
+    else
+        error_hint(error, "the command was not started; see tsjail doctor");
 }
 
 static void hint_launch_failure(const struct sandbox *sandbox, const struct mount *mount,
@@ -135,12 +162,17 @@ static void word_launch_failure(const struct sandbox *sandbox, struct error *err
     errno = failure->value;
     error_set_errno(error, "cannot %s%s", step_names[failure->step],
                     mount ? arena_format(" %s in the jail", mount->path) : "");
+    if (plan_is_landlock(sandbox->plan)) {
+        hint_landlock_failure(sandbox, error);
+        return;
+    }
+    add_why_no_landlock(sandbox, error);
     hint_launch_failure(sandbox, mount, error);
 }
 
 void sandbox_diagnose(const struct sandbox *sandbox, struct error *error)
 {
-    if (sandbox->failure.kind == MESSAGE_FAILED)
+    if (sandbox->failure.kind == MESSAGE_FAILED && sandbox->failure.value != ECANCELED)
         word_launch_failure(sandbox, error);
     else if (sandbox->error.message[0])
         *error = sandbox->error;

@@ -2,6 +2,7 @@
  */
 #include "sandbox/sandbox.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/wait.h>
@@ -19,6 +20,7 @@ void sandbox_init(struct sandbox *sandbox, const struct spec *spec, const char *
         .proxy = {.pending_fd = -1, .init_end = -1, .control = -1},
         .layer.lock = -1,
         .channel = -1,
+        .broker = -1,
         .listener = -1,
         .terminal = -1,
         .ending.wait_status = SIGKILL,
@@ -31,9 +33,10 @@ void sandbox_init(struct sandbox *sandbox, const struct spec *spec, const char *
 
 int sandbox_plan(struct sandbox *sandbox, const struct plan *plan, struct error *error)
 {
-    if (proxy_plan(&sandbox->proxy, plan->grants->spec, error) < 0)
+    if (!plan || proxy_plan(&sandbox->proxy, plan->grants->spec, error) < 0)
         return -1;
     sandbox->plan = plan;
+    sandbox->limits.proc.private_folder = plan->private_folder;
     APPEND_ALL(sandbox->notices, &plan->grants->notices);
     APPEND_ALL(sandbox->notices, &plan->notices);
     return 0;
@@ -51,7 +54,7 @@ int sandbox_open_layer(struct sandbox *sandbox, struct error *error)
     const struct spec *spec = grants->spec;
     /* From Linux 6.6 a tmpfs can be the upper layer, and then nothing is left to clean up. */
     if (!spec_overlays_workspace(spec) || grants->workspace_is_empty ||
-        (sandbox->plan->scratch && kernel_at_least(6, 6)))
+        plan_is_landlock(sandbox->plan) || (sandbox->plan->scratch && kernel_at_least(6, 6)))
         return 0;
     struct layer_request request = {
         spec_stage_name(spec), grants->workspace, grants->protected_globs,
@@ -69,23 +72,32 @@ struct sandbox_events sandbox_take_events(struct sandbox *sandbox)
     return events;
 }
 
-/* When init has been reaped, the kernel has killed and reaped everything else in the jail. */
-static void end_init(struct sandbox *sandbox)
+/*
+ * When init has been reaped, the kernel has killed and reaped everything else in the jail. A broker
+ * does that itself, and so must not be killed.
+ */
+static void end_jail(struct sandbox *sandbox)
 {
     close_fd(&sandbox->channel);
-    if (sandbox->init && !sandbox->ended)
-        kill(sandbox->init, SIGKILL);
-    if (sandbox->init)
-        waitpid(sandbox->init, NULL, 0);
-    sandbox->init = 0;
+    close_fd(&sandbox->broker);
+    if (!sandbox->child)
+        return;
+    bool has_broker = plan_is_landlock(sandbox->plan);
+    if (has_broker || !sandbox->ended)
+        kill(sandbox->child, has_broker ? SIGCONT : SIGKILL);
+    waitpid(sandbox->child, NULL, 0);
+    sandbox->child = 0;
+    if (has_broker) /* in case it failed */
+        remove_tree(AT_FDCWD, sandbox->plan->private_folder);
 }
 
 void sandbox_collect(struct sandbox *sandbox)
 {
     if (!sandbox->ended)
-        end_init(sandbox);
+        end_jail(sandbox);
     limits_collect(&sandbox->limits);
     close_fd(&sandbox->channel); /* init can tear down its namespaces while the row is written */
+    close_fd(&sandbox->broker);
 }
 
 /*
@@ -106,7 +118,7 @@ void sandbox_drain(struct sandbox *sandbox, int64_t deadline_us, int interrupt)
 {
     struct error error;
     if (sandbox->layer.lock >= 0) {
-        end_init(sandbox);
+        end_jail(sandbox);
         if (layer_end(&sandbox->layer, sandbox->notices, &error) < 0)
             APPEND(sandbox->notices, arena_copy(error.message));
     }
@@ -118,7 +130,7 @@ void sandbox_drain(struct sandbox *sandbox, int64_t deadline_us, int interrupt)
 
 void sandbox_close(struct sandbox *sandbox)
 {
-    end_init(sandbox);
+    end_jail(sandbox);
     close_fd(&sandbox->listener);
     close_fd(&sandbox->terminal);
     limits_release(&sandbox->limits);

@@ -22,8 +22,9 @@ struct sandbox {
     struct layer layer;
     uint64_t *stamps; /* one for each of the grants' watched paths */
 
-    pid_t init; /* 0 while there is none */
+    pid_t child; /* init or, under Landlock, the broker; 0 while there is none */
     int channel, listener, terminal;
+    int broker;         /* its socket, or -1 */
     bool confined;      /* the first process has reached exec */
     bool names_denials; /* there is a seccomp listener, so denied syscalls can be named */
     bool ended;         /* init has said that every process is gone */
@@ -49,7 +50,7 @@ void sandbox_release(struct sandbox *sandbox);
 
 enum sandbox_event {
     SANDBOX_QUIET,
-    SANDBOX_SYSCALL,  /* one waits on `listener` to be answered */
+    SANDBOX_SYSCALL,  /* one waits for sandbox_next_call, to be answered on `listener` */
     SANDBOX_TERMINAL, /* `terminal` is now the master of the jail's pseudo-terminal */
     SANDBOX_OVER,     /* it has ended, or is lost */
 };
@@ -57,6 +58,8 @@ enum sandbox_event {
 void sandbox_poll(const struct sandbox *sandbox, struct pollfd events[SANDBOX_FDS]);
 int64_t sandbox_due(const struct sandbox *sandbox); /* when to pump even without an event */
 enum sandbox_event sandbox_pump(struct sandbox *sandbox, const struct pollfd events[SANDBOX_FDS]);
+
+bool sandbox_next_call(const struct sandbox *sandbox, struct seccomp_notif *request);
 
 /* `whom` is MESSAGE_SIGNAL_COMMAND or MESSAGE_SIGNAL_ALL. */
 void sandbox_signal(const struct sandbox *sandbox, enum message_kind whom, int signal);

@@ -7,6 +7,7 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "broker/broker.h"
 #include "sandbox/internal.h"
 
 /* Threat: a later run believes a link that this one plants. So later runs are told where it wrote.
@@ -41,7 +42,8 @@ static void add_limits(struct launch *launch, const struct limits *limits)
     const struct limit *pids = &limits->of[LIMIT_PIDS], *file_size = &limits->of[LIMIT_FILE_SIZE];
     launch->cgroup_parent = limits->cgroup.parent;
     launch->cgroup_name = limits->cgroup.name;
-    launch->show_segments = limits->of[LIMIT_MEMORY].by == BY_WATCHDOG;
+    launch->show_segments =
+        limits->of[LIMIT_MEMORY].by == BY_WATCHDOG && !plan_is_landlock(launch->plan);
     add_rlimit(launch, RLIMIT_CORE, 0);
     if (file_size->by == BY_RLIMIT)
         add_rlimit(launch, RLIMIT_FSIZE, file_size->value);
@@ -49,6 +51,33 @@ static void add_limits(struct launch *launch, const struct limits *limits)
         add_rlimit(launch, RLIMIT_NPROC, pids->value + 1); /* init counts too */
     if (pids->by == BY_KERNEL)
         launch->pid_max = format_count(FIRST_REUSED_PID + pids->value);
+}
+
+static pid_t start_broker(struct sandbox *sandbox, struct launch *launch)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    AUTO_CLOSE brokers_end = ends[1];
+    sandbox->broker = ends[0];
+    APPEND(&launch->inherited, brokers_end);
+    return broker_start(launch, brokers_end);
+}
+
+static pid_t start_child(struct sandbox *sandbox, struct launch *launch, struct error *error)
+{
+    APPEND(&launch->inherited, launch->channel);
+    APPEND(&launch->inherited, launch->cgroup_parent);
+    APPEND(&launch->inherited, launch->proxy);
+    APPEND(&launch->inherited, sandbox->layer.lock);
+    APPEND_ALL(&launch->inherited, &launch->first.kept_fds);
+    launch->no_capabilities = must_allocate(cap_init());
+    pid_t child =
+        plan_is_landlock(launch->plan) ? start_broker(sandbox, launch) : jail_start(launch);
+    if (child < 0)
+        diagnose_clone(sandbox, error);
+    cap_free(launch->no_capabilities);
+    return child;
 }
 
 static int clone_init(struct sandbox *sandbox, const struct process *first, struct error *error)
@@ -67,17 +96,14 @@ static int clone_init(struct sandbox *sandbox, const struct process *first, stru
                             .proxy = sandbox->proxy.init_end,
                             .upper = sandbox->layer.upper,
                             .work = sandbox->layer.work};
-    APPEND(&launch.inherited, sandbox->layer.lock);
     for (size_t i = 0; proxy && i < proxy->listener_count; i++)
         if (proxy->listeners[i].kind != LISTENER_PUBLISH)
             APPEND(&launch.listen_ports, proxy->listeners[i].port);
     add_limits(&launch, &sandbox->limits);
-    pid_t init = jail_start(&launch);
-    if (init < 0) {
-        diagnose_clone(error);
+    pid_t child = start_child(sandbox, &launch, error);
+    if (child < 0)
         return -1;
-    }
-    sandbox->init = init;
+    sandbox->child = child;
     close_fd(&sandbox->proxy.init_end);
     return 0;
 }

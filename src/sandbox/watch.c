@@ -1,6 +1,7 @@
 /* A running sandbox: init's messages, the watchdog, and stopping. */
 #include <signal.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 
 #include "base/file.h"
 #include "base/host.h"
@@ -26,6 +27,9 @@ void sandbox_stop(struct sandbox *sandbox, enum stop_reason reason, int signal)
         sandbox->ending.stop_reason = reason;
         sandbox->kill_at = time_after(now, grace_ms);
     }
+    /* The broker may still be copying the workspace, and then there is no init to tell. */
+    if (sandbox->broker >= 0 && !sandbox->limits.proc.init)
+        close_fd(&sandbox->broker);
     sandbox_signal(sandbox, MESSAGE_SIGNAL_ALL, signal);
     if (signal != SIGKILL) {
         sandbox_signal(sandbox, MESSAGE_SIGNAL_ALL, SIGCONT);
@@ -47,6 +51,8 @@ static void take_listener(struct sandbox *sandbox, int listener)
      */
     else if (sandbox->plan->needs_listener)
         ioctl(listener, SECCOMP_IOW(4, uint64_t), SYNC_WAKE_UP); /* SECCOMP_IOCTL_NOTIF_SET_FLAGS */
+    if (sandbox->broker >= 0)
+        channel_send(sandbox->broker, (struct message){0}, listener, 0);
 }
 
 static void take_ending(struct sandbox *sandbox, const struct message *message)
@@ -70,6 +76,7 @@ static enum sandbox_event hear_init(struct sandbox *sandbox)
     switch (message.kind) {
     case MESSAGE_READY:
         sandbox->limits.proc.root = fd;
+        sandbox->limits.proc.init = message.value;
         return SANDBOX_QUIET;
     case MESSAGE_SEGMENTS:
         sandbox->limits.proc.segments = fd;
@@ -97,7 +104,8 @@ static enum sandbox_event hear_init(struct sandbox *sandbox)
 void sandbox_poll(const struct sandbox *sandbox, struct pollfd events[SANDBOX_FDS])
 {
     events[CHANNEL] = (struct pollfd){sandbox->channel, POLLIN, 0};
-    events[LISTENER] = (struct pollfd){sandbox->listener, POLLIN, 0};
+    events[LISTENER] = (struct pollfd){
+        plan_is_landlock(sandbox->plan) ? sandbox->broker : sandbox->listener, POLLIN, 0};
     /* Not sooner, since the proxy needs all of its listening sockets first. */
     events[PROXY_PENDING] =
         (struct pollfd){sandbox->confined ? sandbox->proxy.pending_fd : -1, POLLIN, 0};
@@ -106,6 +114,13 @@ void sandbox_poll(const struct sandbox *sandbox, struct pollfd events[SANDBOX_FD
 int64_t sandbox_due(const struct sandbox *sandbox)
 {
     return MIN(MIN(sandbox->kill_at, sandbox->give_up_at), sandbox->limits.next_check);
+}
+
+static void lose_broker(struct sandbox *sandbox)
+{
+    close_fd(&sandbox->broker);
+    error_set(&sandbox->error, "the jail's broker was killed, and the command with it");
+    sandbox_stop(sandbox, STOP_FAILURE, SIGKILL);
 }
 
 enum sandbox_event sandbox_pump(struct sandbox *sandbox, const struct pollfd events[SANDBOX_FDS])
@@ -121,9 +136,19 @@ enum sandbox_event sandbox_pump(struct sandbox *sandbox, const struct pollfd eve
         sandbox_stop(sandbox, sandbox->ending.stop_reason, SIGKILL);
     if (now >= sandbox->give_up_at)
         return SANDBOX_OVER;
-    if (events[LISTENER].revents & POLLIN)
+    if (events[LISTENER].revents == POLLIN)
         return SANDBOX_SYSCALL;
-    if (events[LISTENER].revents)
+    if (events[LISTENER].revents && sandbox->broker >= 0)
+        lose_broker(sandbox);
+    else if (events[LISTENER].revents)
         close_fd(&sandbox->listener);
     return SANDBOX_QUIET;
+}
+
+bool sandbox_next_call(const struct sandbox *sandbox, struct seccomp_notif *request)
+{
+    *request = (struct seccomp_notif){0};
+    return plan_is_landlock(sandbox->plan)
+               ? recv(sandbox->broker, request, sizeof *request, MSG_DONTWAIT) == sizeof *request
+               : ioctl(sandbox->listener, SECCOMP_IOCTL_NOTIF_RECV, request) == 0;
 }

@@ -14,6 +14,8 @@
 #error "tsjail supports x86-64 and arm64"
 #endif
 
+enum { NR_FCHMODAT2 = 452 }; /* newer than some headers */
+
 typedef LIST(struct sock_filter) filter;
 
 filter filter_from_bytes(const void *bytes, size_t size);
@@ -35,6 +37,15 @@ struct filter_options {
 
 /* The floor, which no policy can lift, and then the policy. */
 filter filter_assemble(const filter *compiled, struct filter_options options);
+
+/* One program that asks `second` about each call that `first` allows. */
+filter filter_chain(const filter *first, const filter *second);
+
+/*
+ * The last word under the landlock isolation: see mediation.c. It answers SECCOMP_RET_USER_NOTIF
+ * for the calls that the broker makes, and `refusal` for those that should be named as denied.
+ */
+filter filter_mediation(bool host_network, uint32_t refusal);
 
 bool floor_refuses(const struct seccomp_data *call);
 

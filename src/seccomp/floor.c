@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "seccomp/filter.h"
+#include "seccomp/emit.h"
 
 enum {
     NR_OPEN_TREE_ATTR = 467,
@@ -42,26 +42,6 @@ static const struct {
     {SYS_ioctl, 1, BPF_JEQ, TIOCLINUX},
     {SYS_prlimit64, 0, BPF_JEQ, 1}, /* a limit on init would turn the run into an error */
 };
-
-#define NUMBER offsetof(struct seccomp_data, nr)
-#define LOW_HALF(argument) (offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (argument))
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "LOW_HALF is the first half");
-
-static void load(filter *program, size_t offset)
-{
-    APPEND(program, (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)offset));
-}
-
-static void skip(filter *program, uint32_t test, uint32_t value, size_t if_so, size_t if_not)
-{
-    APPEND(program, (struct sock_filter)BPF_JUMP(BPF_JMP | test | BPF_K, value, (uint8_t)if_so,
-                                                 (uint8_t)if_not));
-}
-
-static void answer(filter *program, uint32_t action)
-{
-    APPEND(program, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action));
-}
 
 static void refuse_foreign_and_unknown(filter *program)
 {
@@ -136,6 +116,20 @@ filter filter_assemble(const filter *compiled, struct filter_options options)
         else
             APPEND(&program, *step);
     }
+    return program;
+}
+
+filter filter_chain(const filter *first, const filter *second)
+{
+    filter program = {0};
+    FOR_EACH(step, first) {
+        bool allows = step->code == (BPF_RET | BPF_K) &&
+                      (step->k == SECCOMP_RET_ALLOW || step->k == SECCOMP_RET_LOG);
+        struct sock_filter go_on =
+            BPF_STMT(BPF_JMP | BPF_JA, (uint32_t)(first->count - program.count - 1));
+        APPEND(&program, allows ? go_on : *step);
+    }
+    APPEND_ALL(&program, second);
     return program;
 }
 

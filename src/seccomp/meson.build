@@ -7,5 +7,6 @@ sources = files(
   'evaluate.c',
   'floor.c',
   'least.c',
+  'mediation.c',
   'policy.c',
 )

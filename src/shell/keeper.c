@@ -271,13 +271,16 @@ static void end_last_command(struct keeper *keeper)
 int shell_keep(struct run *run, const struct spec *spec, const char *name, int64_t idle_ms,
                void (*ready)(const struct run *))
 {
-    struct keeper keeper = {run, spec, idle_ms, ready, .listener = -1, .stopper = -1};
+    struct spec defaults = *spec;
+    struct keeper keeper = {run, &defaults, idle_ms, ready, .listener = -1, .stopper = -1};
     struct error *error = &run->job.facts.failure;
     struct spec *own_spec = arena_alloc(sizeof *own_spec);
     *own_spec = *spec;
     own_spec->script = arena_format("# the lasting shell %s", name);
     own_spec->timeout = own_spec->idle_timeout = NONE;
     run_init(run, own_spec);
+    defaults.isolation = own_spec->isolation;
+    defaults.workspace_mode = own_spec->workspace_mode;
     run->job.output.displays[0].fd = run->job.output.displays[1].fd = -1;
     if (screen_open(&keeper.screen, &run->masks) < 0)
         error_set_errno(error, "cannot make the shell's pipes");

@@ -8,6 +8,7 @@
 
 enum workspace_mode { WORKSPACE_RO, WORKSPACE_SCRATCH, WORKSPACE_STAGE, WORKSPACE_WRITE };
 
+enum isolation { ISOLATION_AUTO, ISOLATION_NAMESPACES, ISOLATION_LANDLOCK };
 enum injection_mode { INJECTION_FLAG, INJECTION_WITHHOLD, INJECTION_OFF };
 enum archive_mode { ARCHIVE_MASKED, ARCHIVE_RAW, ARCHIVE_NONE };
 enum limits_mode { LIMITS_AUTO, LIMITS_CGROUP, LIMITS_BEST_EFFORT };
@@ -33,6 +34,9 @@ typedef LIST(struct entry) entries;
 struct spec {
     strings argv;
     const char *script; /* the text of -c */
+
+    int isolation;
+    const char *isolation_reason; /* why auto chose Landlock, or could not; else NULL */
 
     const char *workspace;
     int workspace_mode;

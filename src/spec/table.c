@@ -164,6 +164,8 @@ const struct option options[] = {
 
     {OPTION("profile", "NAME|FILE", TEXT, profile, NEVER, "A file of these options"),
      .traits = FLAG_ONLY | IS_NAME_OR_FILE, .variable = "TSJAIL_PROFILE", .heading = "Policy and audit"},
+    {OPTION("isolation", "auto|namespaces|landlock", CHOICE, isolation, WITH_MORE, "What walls the jail is made of; auto takes Landlock where the host forbids namespaces"),
+     .tightest_first = "namespaces|auto|landlock"},
     {OPTION("seccomp", "NAME|FILE", TEXT, seccomp, IF_CHANGED, "The syscall policy, in Docker's JSON"), .traits = IS_NAME_OR_FILE},
     {OPTION("policy", "NAME|FILE", LIST, policies, IF_CHANGED, "Command rules, for every program that starts in the jail"), .traits = IS_NAME_OR_FILE | RESTRICTS},
     {OPTION("approver", "WHO", TEXT, approver, WITH_MORE, "Who answers an ask: tty, a program's path, fd:N, deny or allow-all"),

@@ -121,6 +121,8 @@ void fuzz_exec(const char *bytes, size_t size)
     request.data.args[0] = (uint64_t)(bytes[WORDS] & 2 ? AT_FDCWD : -1);
     request.data.args[at] = (uintptr_t)(bytes[WORDS] & 4 ? script : text);
     request.data.args[at + 1] = (uintptr_t)argv;
-    if (read_exec_call(&(struct grants){.workspace = "/w"}, &request, &command, &interpreters) == 0)
+    struct grants grants = {.workspace = "/w"};
+    if (read_exec_call(&(struct plan){&grants, .workspace = grants.workspace}, &request, &command,
+                       &interpreters) == 0)
         require(command.argv.count >= 1 && command.argv.count <= WORDS);
 }

@@ -1,0 +1,16 @@
+sources = files(
+  'addresses.c',
+  'broker.c',
+  'caller.c',
+  'copy.c',
+  'datagrams.c',
+  'lent.c',
+  'metadata.c',
+  'private_folder.c',
+  'processes.c',
+  'redirect.c',
+  'rulesets.c',
+  'serve.c',
+  'servers.c',
+  'sockets.c',
+)

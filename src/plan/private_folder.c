@@ -1,0 +1,75 @@
+/*
+ * Without mounts, a run's own files live in one folder of the host's, which the broker makes and
+ * removes: `home`, `tmp`, `shm` for /dev/shm, and `work` for a copied or empty workspace.
+ */
+#include "base/encode.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "plan/internal.h"
+
+static const char *moved(const char *path, const char *from, const char *to)
+{
+    return from != to && path_within(path, from) ? arena_format("%s%s", to, path + strlen(from))
+                                                 : path;
+}
+
+const char *plan_inside(const struct plan *plan, const char *path)
+{
+    return moved(path, plan->grants->workspace, plan->workspace);
+}
+
+const char *plan_outside(const struct plan *plan, const char *path)
+{
+    return moved(path, plan->workspace, plan->grants->workspace);
+}
+
+static void add_folder(struct plan *plan, const char *path)
+{
+    if (!equal(path, plan->private_folder) && !plan_mount_at(&plan->mounts, path)) {
+        add_folder(plan, path_parent(path));
+        plan_add(plan, (struct mount){MOUNT_FOLDER, path, .is_folder = true});
+    }
+}
+
+/* So that ~/PATH still means what was granted there, such as ~/.rustup/toolchains. */
+static void link_from_home(struct plan *plan, const char *path)
+{
+    const struct grants *grants = plan->grants;
+    const char *link = moved(path, grants->home, plan->home);
+    if (link == path || grant_over(grants, path_parent(path)) || plan_mount_at(&plan->mounts, link))
+        return;
+    add_folder(plan, path_parent(link));
+    plan_add(plan, (struct mount){MOUNT_LINK, link, plan_inside(plan, path)});
+}
+
+static void add_home(struct plan *plan)
+{
+    const struct grants *grants = plan->grants;
+    add_folder(plan, plan->home = path_join(plan->private_folder, "home"));
+    FOR_EACH(grant, &grants->paths)
+        if (grants_show(grants, grant->path))
+            link_from_home(plan, grant->path);
+    FOR_EACH(link, &grants->links)
+        link_from_home(plan, link->path);
+    if (!plan_mount_at(&plan->mounts, path_join(plan->home, ".gitconfig")))
+        plan_git_files(plan);
+}
+
+void plan_private_folder(struct plan *plan)
+{
+    const struct grants *grants = plan->grants;
+    const char *parent = path_real(path_absolute(nonempty_env("TMPDIR") ?: "/tmp"));
+    plan->private_folder = path_join(parent, arena_format("tsjail-%s", random_hex(6)));
+    add_folder(plan, path_join(plan->private_folder, "tmp"));
+    if (plan->scratch || grants->workspace_is_empty) {
+        /* Under its own name, which build tools use. */
+        plan->workspace =
+            arena_format("%s/work/%s", plan->private_folder, path_name(grants->workspace));
+        plan->cwd = plan_inside(plan, grants->cwd);
+        add_folder(plan, plan->workspace);
+    }
+    if (grants_show(grants, grants->home))
+        plan->home = plan_inside(plan, grants->home);
+    else
+        add_home(plan);
+}
