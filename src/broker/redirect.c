@@ -88,6 +88,21 @@ static result open_private(const struct call *call, int folder, const char *name
     return fd < 0 ? -errno : answer_with_fd(call, fd, flags & O_CLOEXEC);
 }
 
+/* See `by_broker` in plan/plan.h. */
+static result open_split_folder(const struct call *call, const char *path, int flags)
+{
+    const struct plan *plan = call->plan;
+    AUTO_CLOSE found =
+        open_as_caller(call, call->number == SYS_openat ? (int)call->args[0] : AT_FDCWD, path,
+                       !(flags & O_NOFOLLOW));
+    const char *place = found < 0 ? "" : location_of(found);
+    size_t rule = map_get(&plan->rule_at, place, strlen(place));
+    if (!rule || !plan->rules.items[rule - 1].by_broker)
+        return CONTINUE;
+    AUTO_CLOSE fd = open(own_fd_path(found), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? -errno : answer_with_fd(call, fd, flags & O_CLOEXEC);
+}
+
 result on_open(const struct call *call)
 {
     const __u64 *args = call->args + (call->number == SYS_openat);
@@ -99,7 +114,9 @@ result on_open(const struct call *call)
     /* tmpfile(3) does not look at TMPDIR. */
     bool nameless = equal(path, "/tmp") && (flags & O_TMPFILE) == O_TMPFILE;
     if (!nameless && !shared_name(path))
-        return CONTINUE;
+        return call->plan->broker_lists && *path && (flags & O_ACCMODE) == O_RDONLY
+                   ? open_split_folder(call, path, flags)
+                   : CONTINUE;
     AUTO_CLOSE folder = open_shared_folder(call->plan);
     return open_private(call, folder, nameless ? "." : shared_name(path), flags, (mode_t)args[2]);
 }

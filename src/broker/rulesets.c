@@ -22,7 +22,7 @@ static int add_rule(const struct plan *plan, struct rulesets rulesets, const str
     if (!rights ||
         (rule->access != PATH_DEVICE && (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))))
         return 0;
-    return landlock_add_rule(rulesets.command, fd, rights) < 0
+    return !rule->by_broker && landlock_add_rule(rulesets.command, fd, rights) < 0
                ? -1
                : landlock_add_rule(rulesets.own, fd, rights);
 }

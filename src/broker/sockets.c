@@ -143,7 +143,9 @@ static result connect_copy(const struct call *call, int fd, struct address *to, 
             return connect_in_background(call, fd, to);
     }
     result outcome = connect_briefly(fd, to);
-    return outcome == -EPERM ? -ECONNREFUSED : outcome == -EINTR ? -EAGAIN : outcome;
+    return outcome == -EPERM && !shares_network(call) ? -ECONNREFUSED
+           : outcome == -EINTR                        ? -EAGAIN
+                                                      : outcome;
 }
 
 result on_connect(const struct call *call)

@@ -26,9 +26,9 @@ static filter assemble(const struct plan *plan, const filter *policy, struct fil
     if (!plan_is_landlock(plan))
         return filter_assemble(policy, options);
     filter bounded = within_default(policy), first = filter_assemble(&bounded, options);
-    filter last =
-        filter_mediation(plan->grants->spec->host_network,
-                         options.notify ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | EPERM);
+    filter last = filter_mediation(
+        (struct mediation){options.notify ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | EPERM,
+                           plan->grants->spec->host_network, plan->broker_lists});
     return filter_chain(&first, &last);
 }
 

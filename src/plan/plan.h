@@ -55,6 +55,9 @@ enum path_access {
 struct path_rule {
     const char *path; /* absolute and free of links */
     enum path_access access;
+    /* For PATH_LIST above a hidden folder, which the rule would let be listed too. Only the broker
+     * gets the rule, and opens just this folder for the command. */
+    bool by_broker;
 };
 
 enum { PROXY_PORT = 61080 }; /* inside the jail; above the range that the kernel hands out */
@@ -81,6 +84,7 @@ struct plan {
     const char *private_folder; /* on the host; NULL unless the isolation is Landlock */
     LIST(struct path_rule) rules;
     struct map rule_at; /* 1 + the index in `rules` */
+    bool broker_lists;  /* some rule is `by_broker` */
 
     int landlock_abi;    /* 0 if Landlock is not used */
     strings executables; /* if there are any, Landlock lets nothing else be started */

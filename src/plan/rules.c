@@ -14,9 +14,11 @@
 /* What the namespaces isolation writes afresh or mounts anew. */
 #define HOST_FILES "/proc /etc/passwd /etc/group /etc/hosts /etc/nsswitch.conf"
 /* Programs can see that these exist, and complain if they can't read them. */
-#define EXPECTED_FILES "/etc/python3*/sitecustomize.py"
+#define EXPECTED_FILES                                                                             \
+    "/etc/python3*/sitecustomize.py /etc/debian_version /etc/lsb-release /etc/timezone"
 
 enum { MOST_RULES = 20000 };
+enum { HOLDS_HIDDEN = 1, HOLDS_SECRET_NAMES }; /* the values of `split_folders` */
 
 static void add_rule(struct plan *plan, const char *path, enum path_access access)
 {
@@ -39,15 +41,19 @@ enum path_access plan_access(const struct plan *plan, const char *path)
     return best;
 }
 
-/* `split_folders` has each folder that holds something hidden. */
 static void allow_reading(struct plan *plan, const struct map *split_folders, const char *path)
 {
     strings names = {0};
-    if (!map_get(split_folders, path, strlen(path))) {
+    size_t holds = map_get(split_folders, path, strlen(path));
+    if (!holds) {
         add_rule(plan, path, PATH_READ);
         return;
     }
+    if (map_get(&plan->rule_at, path, strlen(path)))
+        return;
     add_rule(plan, path, PATH_LIST);
+    if (holds == HOLDS_SECRET_NAMES)
+        plan->broker_lists = plan->rules.items[plan->rules.count - 1].by_broker = true;
     list_folder(AT_FDCWD, path, &names);
     FOR_EACH(name, &names)
         if (plan->rules.count <= MOST_RULES && grants_show(plan->grants, path_join(path, *name)))
@@ -59,15 +65,27 @@ static bool is_in_force(const struct grants *grants, const struct path_grant *gr
     return grant_over(grants, grant->path) == grant;
 }
 
+/* Each folder above a hidden path. Hiding the names in a folder sends every open to the broker,
+ * which is not worth it for the dot folders beside tools. */
+static struct map folders_to_split(const struct grants *grants)
+{
+    struct map found = {0};
+    FOR_EACH(grant, &grants->paths) {
+        bool names_too =
+            grant->is_folder && (grant->required_by || path_within(grant->path, grants->workspace));
+        for (const char *path = grant->path; grant->kind == GRANT_HIDDEN && !equal(path, "/");) {
+            path = path_parent(path);
+            if (names_too || !map_get(&found, path, strlen(path)))
+                map_set(&found, path, strlen(path), names_too ? HOLDS_SECRET_NAMES : HOLDS_HIDDEN);
+        }
+    }
+    return found;
+}
+
 static void allow_granted(struct plan *plan)
 {
     const struct grants *grants = plan->grants;
-    struct map split_folders = {0};
-    FOR_EACH(grant, &grants->paths)
-        for (const char *path = grant->path; grant->kind == GRANT_HIDDEN && !equal(path, "/");) {
-            path = path_parent(path);
-            map_set(&split_folders, path, strlen(path), true);
-        }
+    struct map split_folders = folders_to_split(grants);
     FOR_EACH(grant, &grants->paths) {
         if (!is_in_force(grants, grant) || grant->kind == GRANT_HIDDEN || grant->is_link)
             continue;
@@ -124,20 +142,16 @@ static void note(struct plan *plan, const char *cannot, const strings *paths, co
 
 static int check_held(struct plan *plan, struct error *error)
 {
-    strings exposed = {0}, writable = {0}, listed = {0};
+    strings exposed = {0}, writable = {0};
     FOR_EACH(grant, &plan->grants->paths) {
         bool unheld = is_unheld(plan, grant), hidden = grant->kind == GRANT_HIDDEN;
         if (unheld && grant->required_by)
             return refuse_unheld(grant, error);
         if (unheld)
             APPEND(hidden ? &exposed : &writable, grant->path);
-        else if (hidden && grant->is_folder && grant->required_by &&
-                 plan_access(plan, path_parent(grant->path)) == PATH_LIST)
-            APPEND(&listed, grant->path);
     }
     note(plan, "hide", &exposed, " in a writable folder: --scratch can");
     note(plan, "protect", &writable, " from writes, but a change will be reported");
-    note(plan, "hide the names in", &listed, ", though no file there can be read");
     return 0;
 }
 

@@ -260,7 +260,7 @@ static const char *hint_landlock(const struct facts *facts)
             continue;
         if (plan_lacks(plan, path) && is_in_shared_tmp(path))
             return arena_format("%s is the host's under the landlock isolation: use $TMPDIR", path);
-        if (plan_lacks(plan, path))
+        if (plan_lacks(plan, path) || path_within(path_parent(plan->workspace), path))
             return word_not_shown(facts, path);
         if (is_read_only_elsewhere(facts, path))
             return word_read_only(facts, path);

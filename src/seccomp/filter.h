@@ -41,11 +41,15 @@ filter filter_assemble(const filter *compiled, struct filter_options options);
 /* One program that asks `second` about each call that `first` allows. */
 filter filter_chain(const filter *first, const filter *second);
 
-/*
- * The last word under the landlock isolation: see mediation.c. It answers SECCOMP_RET_USER_NOTIF
- * for the calls that the broker makes, and `refusal` for those that should be named as denied.
- */
-filter filter_mediation(bool host_network, uint32_t refusal);
+struct mediation {
+    uint32_t refusal; /* the answer for calls that should be named as denied */
+    bool host_network;
+    bool all_opens; /* go to the broker */
+};
+
+/* The last word under the landlock isolation: see mediation.c. It answers SECCOMP_RET_USER_NOTIF
+ * for the calls that the broker makes. */
+filter filter_mediation(struct mediation options);
 
 bool floor_refuses(const struct seccomp_data *call);
 

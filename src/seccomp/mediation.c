@@ -22,6 +22,7 @@
 #define FAIL(cause) (SECCOMP_RET_ERRNO | (cause))
 #define PRETEND FAIL(0)
 #define REFUSE FAIL(EPERM)
+#define MAY_LIST SECCOMP_RET_TRACE /* stands for BROKER or ALLOW, by `all_opens` */
 
 /* The kernel reads only the low 32 bits of these arguments. */
 struct test {
@@ -39,13 +40,14 @@ struct row {
 #define IOCTL_TYPE(type) {1, 0xff00, (type) << 8}
 
 /*
- * Threat: access mode 3 asks Landlock for no right, and so opens any file or device. The other two
+ * Threat: access mode 3 asks Landlock for no right, and so opens any file or device. The next two
  * rows are how libc opens /dev/shm and pseudo-terminals, which the broker stands in for.
  */
 #define OPEN_ROWS(call, flags) \
     {call, FAIL(EACCES), {HAS(flags, O_ACCMODE)}}, \
     {call, BROKER, {{flags, O_ACCMODE, O_RDWR}}}, \
-    {call, BROKER, {IS(flags, O_NOFOLLOW | O_CLOEXEC)}}
+    {call, BROKER, {IS(flags, O_NOFOLLOW | O_CLOEXEC)}}, \
+    {call, MAY_LIST, {{flags, O_ACCMODE | O_PATH | O_CREAT, O_RDONLY}}}
 
 static const struct row host_rows[] = {
     OPEN_ROWS(SYS_openat, 2),
@@ -129,7 +131,7 @@ static void land_here(filter *program, size_t place)
     program->items[place].jf = (uint8_t)(program->count - place - 1);
 }
 
-static void emit_row(filter *program, const struct row *row, uint32_t refusal)
+static void emit_row(filter *program, const struct row *row, struct mediation options)
 {
     size_t jumps[COUNT(row->tests)], count = 0;
     for (; count < COUNT(row->tests) && row->tests[count].mask; count++) {
@@ -140,32 +142,35 @@ static void emit_row(filter *program, const struct row *row, uint32_t refusal)
         jumps[count] = program->count;
         skip(program, BPF_JEQ, test->value, 0, 0);
     }
-    answer(program, row->action == REFUSE ? refusal : row->action);
+    answer(program, row->action == REFUSE     ? options.refusal
+                    : row->action == MAY_LIST ? (options.all_opens ? BROKER : ALLOW)
+                                              : row->action);
     while (count--)
         land_here(program, jumps[count]);
 }
 
-static void emit_rows(filter *program, const struct row *row, size_t count, uint32_t refusal)
+static void emit_rows(filter *program, const struct row *row, size_t count,
+                      struct mediation options)
 {
     for (const struct row *end = row + count; row < end;) {
         size_t jump = program->count;
         uint32_t call = row->call;
         skip(program, BPF_JEQ, call, 0, 0);
         while (row < end && row->call == call)
-            emit_row(program, row++, refusal);
+            emit_row(program, row++, options);
         if (row[-1].tests[0].mask)
             answer(program, ALLOW);
         land_here(program, jump);
     }
 }
 
-filter filter_mediation(bool host_network, uint32_t refusal)
+filter filter_mediation(struct mediation options)
 {
     filter program = {0};
     load(&program, NUMBER);
-    emit_rows(&program, host_rows, COUNT(host_rows), refusal);
-    if (!host_network)
-        emit_rows(&program, network_rows, COUNT(network_rows), refusal);
+    emit_rows(&program, host_rows, COUNT(host_rows), options);
+    if (!options.host_network)
+        emit_rows(&program, network_rows, COUNT(network_rows), options);
     answer(&program, ALLOW);
     return program;
 }
