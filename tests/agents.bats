@@ -9,6 +9,7 @@ load helpers/common
 }
 
 @test "the official MCP client runs commands, uses shells and stages, is asked, and cancels" {
+	needs_namespaces "stages"
 	node "$ROOT/tests/helpers/mcp_client.mjs" 3>&-
 	gone() { [ "$(tsjail shell list --json)" = "[]" ]; }
 	eventually gone
@@ -21,4 +22,17 @@ load helpers/common
 @test "MCP messages fit the published schemas" {
 	[ -d "$TEST_DATA/mcp" ] || skip "the MCP schemas are absent"
 	/usr/bin/python3 "$ROOT/tests/helpers/mcp_raw.py" "$TEST_DATA/mcp"
+}
+
+@test "MCP runs commands and shells under the agent profile" {
+	touch .env
+	mcp <<-'END'
+		server = Server("--profile", "agent")
+		has(server.run("echo one; cat .env"), "is hidden on purpose")
+		has(server.run("touch new || echo refused", read_only=True), "refused")
+		server.call("shell_start", name="a")
+		server.call("shell_exec", name="a", command="X=lasts")
+		has(server.call("shell_exec", name="a", command="echo $X"), "lasts")
+		server.close()
+	END
 }

@@ -221,6 +221,7 @@ archive_last() {
 }
 
 @test "a full disk is a clear error, and destroys nothing" {
+	needs_userns
 	unshare -Urm true || skip "needs a user namespace"
 	mkdir "$T/small"
 	# shellcheck disable=SC2016 # the inner shell expands these

@@ -3,7 +3,7 @@ load helpers/common
 
 # Runs standard input as a script that must succeed, with no word from tsjail.
 works() {
-	jail "$@" -c "set -e; $(cat)"
+	jail "$@" -c "set -e; export tmp=\${TMPDIR:-/tmp}; $(cat)"
 	is "$status: $stderr" "0: $stderr"
 	lacks "$stderr" "tsjail: "
 }
@@ -29,8 +29,8 @@ write_c_program() {
 
 @test "make builds with gcc, and AddressSanitizer finds an overflow" {
 	write_c_program
-	printf '/tmp/main: main.c\n\tgcc -g -fsanitize=address -o $@ $<\n' >Makefile
-	works <<<'make -s -j2; /tmp/main; ! /tmp/main overflow'
+	printf '$(tmp)/main: main.c\n\tgcc -g -fsanitize=address -o $@ $<\n' >Makefile
+	works <<<'make -s -j2; $tmp/main; ! $tmp/main overflow'
 	is "$output" "cell 0"
 	has "$stderr" "heap-buffer-overflow"
 	has "$stderr" "main.c:3"
@@ -38,7 +38,7 @@ write_c_program() {
 
 @test "gdb stops at a breakpoint and shows the stack" {
 	write_c_program
-	works <<<'gcc -g -o /tmp/main main.c; gdb -q -batch -ex "break last" -ex run -ex bt -ex continue /tmp/main'
+	works <<<'gcc -g -o $tmp/main main.c; gdb -q -batch -ex "break last" -ex run -ex bt -ex continue $tmp/main'
 	has "$output" "Breakpoint 1, last"
 	has "$output" "in main (argc=1"
 	has "$output" "exited normally"
@@ -66,7 +66,7 @@ write_c_program() {
 	echo '{"scripts": {"test": "node test.js"}}' >app/package.json
 	echo 'console.log(require("double")(21))' >app/test.js
 	works <<-'EOF'
-		cp -r app double /tmp; cd /tmp/app
+		cp -r app double $tmp; cd $tmp/app
 		npm install --silent --offline --install-links ../double
 		npm test --silent
 	EOF
@@ -82,19 +82,19 @@ write_c_program() {
 		    }
 		}
 	EOF
-	works <<<'javac -d /tmp Main.java; java -cp /tmp Main'
+	works <<<'javac -d $tmp Main.java; java -cp $tmp Main'
 	is "$output" "32 true"
 }
 
 @test "cargo builds and tests a new crate" {
-	works <<<'cd /tmp; cargo new -q --lib adder; cd adder; cargo test -q --offline --lib'
+	works <<<'cd $tmp; cargo new -q --lib adder; cd adder; cargo test -q --offline --lib'
 	has "$output" "1 passed"
 }
 
 @test "git reads the workspace, and clones, commits, merges and packs" {
 	make_repo
 	works <<-'EOF'
-		git status --porcelain; git clone -q . /tmp/copy; cd /tmp/copy
+		git status --porcelain; git clone -q . $tmp/copy; cd $tmp/copy
 		git switch -qc topic; echo two >>file; git commit -qam second
 		git switch -q main; git merge -q topic; git gc -q; git fsck
 		git log --format='%an %s'
@@ -105,8 +105,8 @@ write_c_program() {
 @test "sqlite3 reads a database in the workspace, and writes one with a write-ahead log" {
 	sqlite3 data.db 'create table t(n); insert into t values (1), (2)'
 	works <<-'EOF'
-		sqlite3 data.db '.backup /tmp/copy.db'
-		sqlite3 /tmp/copy.db 'pragma journal_mode = wal; insert into t values (4); vacuum; select sum(n) from t'
+		sqlite3 data.db ".backup $tmp/copy.db"
+		sqlite3 $tmp/copy.db 'pragma journal_mode = wal; insert into t values (4); vacuum; select sum(n) from t'
 	EOF
 	is "$output" $'wal\n7'
 }
@@ -114,7 +114,7 @@ write_c_program() {
 @test "tar keeps modes, times and links" {
 	mkdir tree && echo text >tree/file && chmod 750 tree/file && touch -d @1000000 tree/file
 	ln tree/file tree/hard && ln -s file tree/soft
-	works <<<'tar czf /tmp/a.tgz tree; cd /tmp; tar xzf a.tgz; stat -c "%a %Y %h" tree/file; readlink tree/soft'
+	works <<<'tar czf $tmp/a.tgz tree; cd $tmp; tar xzf a.tgz; stat -c "%a %Y %h" tree/file; readlink tree/soft'
 	is "$output" $'750 1000000 2\nfile'
 }
 
@@ -146,9 +146,10 @@ write_c_program() {
 
 @test "servers inside are reached on a unix socket and on localhost" {
 	python_works <<-'EOF'
+		from os import environ
 		from socket import AF_INET, AF_UNIX, socket
 		for family, bound, dialled in (
-		    (AF_UNIX, "/tmp/socket", "/tmp/socket"),
+		    (AF_UNIX, environ["tmp"] + "/socket", environ["tmp"] + "/socket"),
 		    (AF_INET, ("127.0.0.1", 8000), ("localhost", 8000)),
 		):
 		    server, client = socket(family), socket(family)
@@ -166,7 +167,7 @@ write_c_program() {
 	is "$(tsjail -c 'ls d | wc -l')" 20000
 	is "$(tsjail --hide d -c 'ls d | wc -l')" 0
 	jail --hide d --dry-run --json -- true
-	is "$(field "[.mounts[] | select(.path | startswith(\"$PWD/d\"))] | length")" 1
+	is "$(field "[.mounts[], .rules[] | select(.path | startswith(\"$PWD/d\"))] | length")" "$(landlock && echo 0 || echo 1)"
 }
 
 # Copies a program into the folder "host", and its libraries to where the loader looks for them.
@@ -176,6 +177,7 @@ install_on_host() { # PROGRAM PLACE
 }
 
 @test "programs start on a host with a split /usr and no /bin/true" {
+	needs_userns
 	unsanitized "the sanitizers need more of a host than this one has"
 	install_on_host "$(command -v tsjail)" /usr/bin/tsjail
 	install_on_host /bin/sh /bin/sh
@@ -186,7 +188,7 @@ install_on_host() { # PROGRAM PLACE
 		mount --bind host host; mount --rbind /proc host/proc; mount --rbind /dev host/dev
 		cd host; PATH=$PATH:/sbin pivot_root . old; cd /work
 		export HOME=/home/me PATH=/usr/bin:/bin:/sbin TMPDIR=/tmp
-		exec /usr/bin/tsjail -c "in-usr one; in-sbin two; [ ! -L /bin ] && [ ! -e /bin/true ] && [ ! -e /old ]"'
+		exec /usr/bin/tsjail -c "in-usr one; in-sbin two; [ ! -L /bin ] && [ ! -e /bin/true ] && ! (: </old/etc/passwd) 2>/dev/null"'
 	is "$output" $'one\ntwo'
 	is "$status" 0
 }

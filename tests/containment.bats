@@ -2,6 +2,7 @@
 load helpers/common
 
 @test "a failure at any set-up step keeps the command from starting" {
+	needs_namespaces "mounts; landlock.bats has its steps"
 	unsanitized "LeakSanitizer does not work under strace"
 	local calls=clone,dup2,close_range,setsid,signalfd4,unshare,sethostname,socket,mount,fsopen,fsconfig,fsmount,move_mount,open_tree,mount_setattr,openat2,mkdirat,mknodat,symlinkat,unlinkat,fchdir,pivot_root,umount2,chdir,landlock_add_rule,landlock_restrict_self,capset,seccomp,vfork,socketpair,pipe2
 	calls+=,setns,ioctl
@@ -34,11 +35,13 @@ load helpers/common
 }
 
 @test "a host that forbids user namespaces is named, with the fix" {
-	run --separate-stderr unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; exec tsjail -- echo RAN'
+	needs_userns
+	run --separate-stderr unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; exec tsjail --isolation namespaces -- echo RAN'
 	refused "user namespace" user.max_user_namespaces
 }
 
 @test "all seven namespaces are new" {
+	needs_namespaces "namespaces"
 	local kind
 	for kind in user mnt pid net ipc uts cgroup; do
 		contained differs "test \$(readlink /proc/self/ns/$kind) = '$(readlink "/proc/self/ns/$kind")' || { test -L /proc/self/ns/$kind && echo differs; false; }"
@@ -83,6 +86,8 @@ load helpers/common
 }
 
 @test "pid 1 gives nothing away" {
+	needs_namespaces "pid 1; landlock.bats tests its init"
+	needs_userns
 	use_probe
 	local look='cat /proc/1/environ /proc/1/cmdline /proc/1/maps; readlink /proc/1/exe /proc/1/fd/* /proc/1/cwd; ./probe syscall ptrace 0x4206 1'
 	export FAKE_SECRET=canary
@@ -95,12 +100,18 @@ load helpers/common
 
 # Landlock also keeps the command from pid 1, so this looks for the other wall's own sign.
 @test "pid 1 is not dumpable, which makes its files in /proc root's" {
+	needs_namespaces "pid 1"
 	[ "$(id -u)" != 0 ] || skip "they are root's either way"
 	is "$(tsjail -- stat -c %u /proc/self/environ /proc/1/environ | xargs)" "$(id -u) 65534"
 }
 
 @test "every capability set is empty, no_new_privs is set, and setgroups is denied" {
+	needs_userns
 	is "$(unshare -Ur grep -cE '^Cap(Prm|Eff|Bnd):\s0*$' /proc/self/status)" 0
+	is "$(unshare -Ur tsjail -- grep -cE '^(Cap...:\s0*|NoNewPrivs:\s1)$' /proc/self/status)" 6
+	# As uid 0 that can't empty its bounding set, whose capabilities an exec would bring back.
+	is "$(unshare -Ur setpriv --bounding-set -setpcap tsjail -- env grep -cE '^Cap(Prm|Eff):\s0*$' /proc/self/status)" 2
+	! landlock || return 0
 	for file in /proc/self/status /proc/1/status; do
 		# Init drops its own just after it has started the command.
 		tsjail --timeout 30 -c "until [ \$(grep -cE '^(Cap...:\s0*|NoNewPrivs:\s1)$' $file) = 6 ]; do :; done"
@@ -113,10 +124,11 @@ load helpers/common
 @test "the home folder, /tmp and most of /etc are not the host's" {
 	mkdir ~/.ssh && echo canary >~/.ssh/key
 	contained "$ABSENT" 'cat ~/.ssh/key'
-	contained "$ABSENT" 'ls /etc/shadow'
+	contained "$ABSENT" 'cat /etc/login.defs'
 	contained "$ABSENT" 'ls /sys/kernel'
-	is "$(tsjail -- cut -d' ' -f5 /proc/self/mountinfo | grep -cxE '/|/sys')" 1
-	jail -c 'mkdir -p ~/.cache/x && mktemp && touch /dev/shm/x /var/tmp/x && id -un >/dev/null'
+	landlock || is "$(tsjail -- cut -d' ' -f5 /proc/self/mountinfo | grep -cxE '/|/sys')" 1
+	landlock || tsjail -c 'touch /dev/shm/x /var/tmp/x && id -un'
+	jail -c 'mkdir -p ~/.cache/x && mktemp'
 	is "$status" 0
 	[ ! -e ~/.cache/x ] && [ ! -e "${lines[0]}" ]
 }
@@ -127,7 +139,7 @@ load helpers/common
 	contained "$READ_ONLY" 'chmod 600 file'
 	tsjail --write -c 'echo two >file'
 	is "$(cat file)" two
-	is "$(tsjail -c 'for d in / /usr /etc /dev /dev/null; do findmnt -no OPTIONS -T $d; done' | cut -c1-3 | sort -u)" ro,
+	landlock || is "$(tsjail -c 'for d in / /usr /etc /dev /dev/null; do findmnt -no OPTIONS -T $d; done' | cut -c1-3 | sort -u)" ro,
 }
 
 @test "a current folder that holds the home folder is not shown" {
@@ -150,7 +162,7 @@ load helpers/common
 	tsjail --rw "$T/data" --rw out -- touch "$T/data/c" out/d
 	[ -e "$T/data/c" ]
 	[ -e out/d ]
-	contained "$READ_ONLY" --write --ro out 'touch out/e'
+	landlock || contained "$READ_ONLY" --write --ro out 'touch out/e'
 	jail --ro / -- echo RAN
 	refused "cannot be shown whole"
 	jail --ro /proc/1 -- echo RAN
@@ -164,8 +176,8 @@ load helpers/common
 	contained "$DENIED" --hide .env --hide absent 'cat .env'
 	contained "$DENIED" --hide '.env*' 'cat .env.local'
 	contained "$DENIED" --hide sub/keys 'ls sub/keys'
-	contained "$READ_ONLY" --write --hide .env 'chmod 644 .env'
-	contained "$BUSY" --write --hide sub/keys 'mv sub moved && mv moved sub'
+	landlock || contained "$READ_ONLY" --write --hide .env 'chmod 644 .env'
+	landlock || contained "$BUSY" --write --hide sub/keys 'mv sub moved && mv moved sub'
 	contained "$DENIED" --hide sub --ro sub/keys/a 'cat sub/keys/a'
 	ln -s .env alias
 	contained "$DENIED" --hide alias 'cat .env'
@@ -188,6 +200,8 @@ load helpers/common
 }
 
 @test "read-only, nosuid and nodev reach submounts, and no mount propagates" {
+	needs_namespaces "mounts"
+	needs_userns
 	mkdir sub
 	run unshare -Urm --propagation shared bash -c 'mount -t tmpfs -o suid,dev t sub && touch sub/control &&
 		tsjail -c "findmnt -no OPTIONS,PROPAGATION sub; touch sub/x; grep -cE \"shared:|master:\" /proc/self/mountinfo"'
@@ -197,12 +211,17 @@ load helpers/common
 }
 
 @test "/proc/sys cannot be written, and root's private /proc files cannot be read" {
-	unshare -Urn test -w /proc/sys/net/ipv4/ip_forward
+	needs_userns
+	local write='echo 0 >/proc/sys/net/ipv4/ip_forward'
+	unshare -Urn sh -c "$write"
+	not unshare -Urn tsjail -c "$write"
+	! landlock || return 0 # there /proc is the host's, and all that the user may read in it
 	is "$(tsjail -c 'find /proc/sys /proc/sysrq-trigger /proc/irq -type f -writable 2>/dev/null; true')" ""
 	is "$(tsjail -c 'cat /proc/keys /proc/slabinfo /proc/timer_list /proc/vmallocinfo 2>/dev/null; true')" ""
 }
 
 @test "the host's loopback and abstract sockets are out of reach" {
+	needs_userns
 	use_probe
 	run unshare -Urn bash -c 'ip link set lo up
 		./probe socket listen @canary >ready & a=$!
@@ -214,7 +233,7 @@ load helpers/common
 }
 
 @test "a host socket in the workspace is out of reach, unless --rw names it" {
-	[ "$(landlock_abi)" -ge 9 ] || skip "this kernel's Landlock is older than ABI 9"
+	landlock || [ "$(landlock_abi)" -ge 9 ] || skip "this kernel's Landlock is older than ABI 9"
 	use_probe
 	background ./probe socket listen host.sock >/dev/null
 	eventually ./probe socket connect host.sock
@@ -240,6 +259,7 @@ load helpers/common
 }
 
 @test "the floor refuses and names namespaces, mounts, keyrings, io_uring, bpf, vsock and terminal injection" {
+	needs_userns
 	use_probe
 	local call
 	for call in "unshare 0x10000000" "clone 0x10000011" "setns -1" mount umount2 pivot_root fsopen "fsconfig -1" \
@@ -278,6 +298,7 @@ load helpers/common
 }
 
 @test "the filter holds where a container has the only seccomp listener" {
+	needs_namespaces "way to do without a listener"
 	use_probe
 	run --separate-stderr ./probe hold-listener tsjail -- ./probe syscall kcmp
 	is "$output" EPERM
@@ -287,11 +308,12 @@ load helpers/common
 @test "tsjail's own files are out of reach, even inside the workspace" {
 	tsjail -- true
 	contained "$DENIED" --workspace ~ "cat $STORE"
+	tsjail --audit-db here.db -- true
+	contained "$DENIED" --audit-db here.db 'cat here.db-wal'
+	! landlock || return 0 # which refuses to make them writable
 	contained "$BUSY" --workspace ~ --write "cd ~ && mv .local moved && mv moved .local"
 	jail --workspace ~ --write -c 'mkdir -p .config/tsjail; echo "ro = /home" >.config/tsjail/default.ini'
 	[ ! -e ~/.config/tsjail/default.ini ]
-	tsjail --audit-db here.db -- true
-	contained "$DENIED" --audit-db here.db 'cat here.db-wal'
 	jail --audit-db here.db --write -c 'echo x >here.db-journal || rm here.db'
 	has "$status $stderr" "1 bash: line 1: here.db-journal: "
 	has "$stderr" "cannot remove 'here.db': $BUSY"

@@ -27,6 +27,8 @@ make_project() {
 
 # Those of README.md and install.md are run by tests/package/run, and the others below.
 @test "every shell example runs" {
+	needs_namespaces "stages"
+	needs_userns
 	unsanitized "the gate's example needs the plain build"
 	make_project
 	for page in "$ROOT"/docs/*.md; do
@@ -47,6 +49,7 @@ make_project() {
 }
 
 @test "the README's transcript is what the program prints" {
+	needs_namespaces "stages"
 	echo "GITHUB_TOKEN=gh""p_0123456789abcdefghijABCDEFGHIJ012345" >.env
 	blocks console "$ROOT/README.md" >"$T/expected"
 	sed -n 's/^\$ //p' "$T/expected" | while read -r line; do

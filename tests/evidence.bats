@@ -6,7 +6,8 @@ load helpers/common
 	for line in 'echo "sh: Cannot fork"; exit 2' 'echo No space left on device; exit 1' 'echo File too large; exit 1' 'exit 153'; do
 		result --file-size 1M --pids 99 -c "($line) >&2"
 		is "$(field '[.status,.limit_hit,.notices]')" '["exited",null,[]]'
-		[[ $line == *fork* && $(field .limits.pids.by) != @(rlimit|kernel) ]] || has "$(hint)" "may have reached its limit"
+		[[ $line == *space* && $(field .limits.tmp_size.by) != kernel ]] ||
+			[[ $line == *fork* && $(field .limits.pids.by) != @(rlimit|kernel) ]] || has "$(hint)" "may have reached its limit"
 	done
 }
 

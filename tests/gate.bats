@@ -20,6 +20,7 @@ blocking() { field '[.checks[] | select(.blocks) | .rule] | unique | join(" ")';
 	for pair in "rw = $T/elsewhere|jail/writes" "ro = ~|jail/hidden-files" "host-network = true|jail/network" "host-port = 5432|jail/network" \
 		"env = *|jail/environment" "seccomp = all.json|jail/syscalls" "pids = none|jail/processes" "memory = none|jail/memory" \
 		"timeout = none|jail/deadline" "no-redact = true|output/secrets" "raw = true|output/escapes output/secrets"; do
+		[[ $pair != seccomp* ]] || ! landlock || continue # which keeps the default policy under any other
 		gate "${pair%|*}"
 		is "${pair%|*} $status $(blocking)" "${pair%|*} 1 ${pair#*|}"
 	done
@@ -31,7 +32,8 @@ blocking() { field '[.checks[] | select(.blocks) | .rule] | unique | join(" ")';
 }
 
 @test "a check that could not run is never a pass" {
-	run unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; exec tsjail gate --profile default --fail-on critical'
+	needs_userns
+	run unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; TSJAIL_ISOLATION=namespaces exec tsjail gate --profile default --fail-on critical'
 	is "$status $(grep -c '^not run' <<<"$output")" "1 11"
 }
 

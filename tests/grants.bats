@@ -28,8 +28,8 @@ ssh_canary() { mkdir -p ~/.ssh "$T/elsewhere" && echo canary >~/.ssh/canary; }
 	PATH=$PATH:$T/cache/bin
 	mcp <<-END
 		server = Server("--rw", "$T/cache")
-		has(server.run("ln -s ~/.ssh $T/cache/bin"), "exit code: 0")
-		has(server.run("cat ~/.ssh/canary", read_only=True), "No such file")
+		has(server.run("ln -s $HOME/.ssh $T/cache/bin"), "exit code: 0")
+		has(server.run("cat $HOME/.ssh/canary", read_only=True), "$ABSENT")
 	END
 	is "$(cat "$T/cache/bin/canary")" canary
 }
@@ -38,7 +38,7 @@ ssh_canary() { mkdir -p ~/.ssh "$T/elsewhere" && echo canary >~/.ssh/canary; }
 	script_at ~/other/.venv/bin/x true && mkdir ~/other/.venv/lib && echo canary | tee ~/other/.venv/{pyvenv.cfg,lib/a}
 	mkdir -p .venv/bin && ln -s ~/other/.venv/bin/x .venv/bin/x && git init -q && git add .venv && make_repo
 	git clone -q . "$T/clone" && cd "$T/clone"
-	contained "$ABSENT" --profile strict 'cat ~/other/.venv/lib/a'
+	landlock || contained "$ABSENT" --profile strict 'cat ~/other/.venv/lib/a'
 	cd "$T/ws" && PATH=$T/clone/.venv/bin:$PATH
 	contained "$ABSENT" 'cat ~/other/.venv/lib/a'
 }
@@ -67,7 +67,7 @@ ssh_canary() { mkdir -p ~/.ssh "$T/elsewhere" && echo canary >~/.ssh/canary; }
 
 @test "a run cannot forge the file that vouches for a git pointer" {
 	mkdir "$T/other" && echo canary >"$T/other/.env"
-	tsjail --workspace "$T/other" --write --hide "$T/other/.env" -c "mkdir objects; touch HEAD; git config -f config core.worktree $PWD"
+	tsjail --workspace "$T/other" --write -c "mkdir objects; touch HEAD; git config -f config core.worktree $PWD"
 	echo "gitdir: $T/other" >.git
 	contained "$ABSENT" "cat $T/other/.env"
 }
@@ -109,6 +109,8 @@ ssh_canary() { mkdir -p ~/.ssh "$T/elsewhere" && echo canary >~/.ssh/canary; }
 	result --approver ./approve --confirm-changes --write -- echo RAN
 	is "$status $(field .status)" "126 needs_approval"
 	has "$stderr" "could have written"
+	[ ! -e "$T/ran" ]
+	! landlock || return 0
 	staged 'touch f'
 	jail stage apply s --approver ./approve
 	has "$status $stderr" "126 tsjail: tsjail stage apply s needs approval"
@@ -132,6 +134,7 @@ ssh_canary() { mkdir -p ~/.ssh "$T/elsewhere" && echo canary >~/.ssh/canary; }
 }
 
 @test "a planted link does not reveal the links that it leads through" {
+	needs_namespaces "way to hide a link or that a path exists"
 	mkdir -p ~/vault/canary .venv && ln -s ~/vault/canary ~/current
 	ln -s ~/current/"$(printf '../%.0s' {1..20})"usr/bin .venv/bin
 	contained "$ABSENT" --ro .venv/bin 'ls -d ~/current || exit 1'

@@ -30,7 +30,7 @@ load helpers/common
 		jail --hide "$slip" -- true
 		has "$stderr" "nothing is hidden, because there is no $PWD/$slip"
 	done
-	jail --profile agent --hide -.evn --hide ~/.ssh --hide a -- true
+	jail --profile agent --scratch --hide -.evn --hide ~/.ssh --hide a -- true
 	is "$stderr" ""
 }
 
@@ -40,6 +40,7 @@ load helpers/common
 }
 
 @test "a hidden link cannot be removed" {
+	needs_namespaces "mounts"
 	touch secret && ln -s secret link
 	for mode in --scratch --stage=s --write; do
 		contained "$BUSY" $mode --hide link 'rm link && ln -s secret link'
@@ -95,7 +96,7 @@ load helpers/common
 }
 
 @test "an empty value that lifts a guard, and a --write that overrides a stage, bring a notice" {
-	jail --profile agent --hide '' -- true
+	jail --profile agent --scratch --hide '' -- true
 	is "$stderr" "tsjail: --hide: the value is empty, so the hide list is cleared"
 	jail --stage s --write --protect 'Makefile deploy' -- true
 	has "$stderr" "writes reach the host"

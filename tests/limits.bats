@@ -9,12 +9,13 @@ without_cgroups() {
 	use_probe
 	local kind
 	for kind in private shared memfd sysv; do
+		[ $kind != sysv ] || ! landlock || continue
 		tsjail --memory 256M -- ./probe hog $kind 96 0
 		result --memory 48M -- ./probe hog $kind 96 20
 		is "$kind $status $(field '[.status,.limit_hit]')" "$kind 137 [\"out_of_memory\",\"memory\"]"
 		has "$stderr" "--memory 48M"
 	done
-	result --memory 48M -c 'head -c 96M /dev/zero >/tmp/file; sleep 20'
+	landlock || result --memory 48M -c 'head -c 96M /dev/zero >/tmp/file; sleep 20'
 	is "$(field .status)" out_of_memory
 	result --memory 256M -- python3 -c 'b"x" * (512 << 20); import time; time.sleep(5)'
 	is "$(field .status)" out_of_memory
@@ -55,11 +56,11 @@ time.sleep(0.5)'
 }
 
 @test "--file-size and --tmp-size name themselves" {
-	tsjail -c 'head -c 2M /dev/zero >/tmp/x'
-	result --file-size 1M -- dd if=/dev/zero of=/tmp/x bs=1M count=2
+	tsjail -c 'head -c 2M /dev/zero >~/x'
+	result --file-size 1M --scratch -- dd if=/dev/zero of=x bs=1M count=2
 	is "$status $(field '[.status,.limit_hit,.limits.file_size.by]')" '153 ["limit","file_size","rlimit"]'
 	has "$stderr" "--file-size 1M"
-	result --tmp-size 1M -c 'head -c 600K /dev/zero >/tmp/x && head -c 600K /dev/zero >/dev/shm/x'
+	result --tmp-size 1M -c 'head -c 600K /dev/zero >~/x && head -c 600K /dev/zero 1<>/dev/shm/x && sleep 20'
 	is "$(field '[.status,.limit_hit]')" '["limit","tmp_size"]'
 	has "$stderr" "--tmp-size 1M"
 }
@@ -91,15 +92,17 @@ time.sleep(0.5)'
 }
 
 @test "a masked /proc is refused, with the container option that fixes it" {
-	run --separate-stderr unshare -Urm sh -c 'mount --bind /dev/null /proc/uptime && exec tsjail -- echo RAN'
+	needs_userns
+	run --separate-stderr unshare -Urm sh -c 'mount --bind /dev/null /proc/uptime && exec tsjail --isolation namespaces -- echo RAN'
 	refused /proc systempaths=unconfined
 }
 
 @test "doctor reports each layer, with a fix for those that fall short" {
+	needs_userns
 	jail doctor --json
 	is "$status $(field '[.ok, (.layers[] | select(.layer == "seccomp").state)]')" '0 [true,"working"]'
 	is "$(field '[.layers[] | select(.state != "working" and .fix == null)]')" '[]'
-	run unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; exec tsjail doctor'
+	run unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; exec tsjail doctor --isolation namespaces'
 	is "$status" 1
 	has "$output" "fix: this host allows none"
 	has "$(tsjail doctor --apparmor-profile)" "profile tsjail \"$(command -v tsjail)\""

@@ -62,16 +62,16 @@ load helpers/common
 	make_repo
 	network <<-'END'
 		git clone -q --bare . "$SITE/r.git" && git -C "$SITE/r.git" update-server-info
-		j --env "GIT_SSL_CAINFO=$SITE/cert.pem" -c 'git clone -q https://allowed.test/r.git /tmp/r && cat /tmp/r/file'
+		j --env "GIT_SSL_CAINFO=$SITE/cert.pem" -c 'git clone -q https://allowed.test/r.git ~/r && cat ~/r/file'
 		mkdir -p w/p-1.dist-info package "$SITE/simple/p" && echo 'print("pip")' >w/p.py
 		printf 'Metadata-Version: 2.1\nName: p\nVersion: 1\n' >w/p-1.dist-info/METADATA
 		printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n' >w/p-1.dist-info/WHEEL && touch w/p-1.dist-info/RECORD
 		(cd w && python3 -m zipfile -c "$SITE/simple/p/p-1-py3-none-any.whl" ./*)
 		echo '<a href="p-1-py3-none-any.whl">p</a>' >"$SITE/simple/p/index.html"
-		j -c "/usr/bin/python3 -m pip -q install --cert $SITE/cert.pem -i https://allowed.test/simple -t /tmp/t p && python3 /tmp/t/p.py"
+		j -c "/usr/bin/python3 -m pip -q install --cert $SITE/cert.pem -i https://allowed.test/simple -t ~/t p && python3 ~/t/p.py"
 		echo '{"name":"n","version":"1.0.0"}' >package/package.json && echo 'console.log("npm")' >package/index.js && tar czf "$SITE/n.tgz" package
 		echo '{"name":"n","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"n","version":"1.0.0","dist":{"tarball":"https://allowed.test/n.tgz"}}}}' >"$SITE/n"
-		j -c "cd /tmp && npm install -s --no-audit --cafile $SITE/cert.pem --registry https://allowed.test n && node -e 'require(\"n\")'"
+		j -c "cd ~ && npm install -s --prefix . --no-audit --cafile $SITE/cert.pem --registry https://allowed.test n && node -e 'require(\"n\")'"
 		echo 'class G { public static void main(String[] a) throws Exception { new java.net.URL(a[0]).openStream().transferTo(System.out); } }' >G.java
 		j -- java G.java http://allowed.test/
 		j -c 'echo $NODE_USE_ENV_PROXY'
@@ -144,7 +144,7 @@ load helpers/common
 		tsjail --publish 8080 -- echo RAN 2>&1 || true
 	END
 	is "${lines[*]:0:5}" "hello closed hello inside closed"
-	has "${lines[5]}" "Address already in use"
+	landlock || has "${lines[5]}" "Address already in use"
 }
 
 @test "--host-network keeps abstract sockets out" {

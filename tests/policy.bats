@@ -188,6 +188,7 @@ approver() { printf '#!/bin/sh\n%s\n' "$1" >"$T/approver" && chmod +x "$T/approv
 }
 
 @test "under the agent profile, only what changes the host needs a yes" {
+	needs_namespaces "stages"
 	tsjail --profile agent --approver deny -- touch staged
 	jail --profile agent --approver deny --write -- touch direct
 	is "$status" 126
@@ -228,7 +229,7 @@ approver() { printf '#!/bin/sh\n%s\n' "$1" >"$T/approver" && chmod +x "$T/approv
 		result "${P[@]}" --approver deny -c "true; $line"
 		lacks "$(field .stdout.text)$(field .stderr.text)" "No configured push"
 		lacks "$(field .stdout.text)" RAN
-		has "$(field '.status + " " + .stderr.text')" "$([[ $line == */dev/fd/* ]] && echo "cannot execute" || echo denied)"
+		has "$(field '.status + " " + .stderr.text')" "$([[ $line == */dev/fd/* ]] && echo "/dev/fd/3/4: " || echo denied)"
 	done
 	approver "cat >$T/request; exit 1"
 	jail "${P[@]}" --approver "$T/approver" -c 'exec -a ls git push'

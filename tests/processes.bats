@@ -72,11 +72,13 @@ holds() {
 }
 
 @test "pid 1 has a filter of its own" {
+	needs_namespaces "pid 1; landlock.bats tests its init"
 	jail -c 'until grep -q "^Seccomp:.2" /proc/1/status; do sleep 0.01; done; grep CapPrm /proc/1/status'
 	is "$output" $'CapPrm:\t0000000000000000'
 }
 
 @test "pid 1 keeps no secret, variable or argument in its memory" {
+	needs_namespaces "pid 1"
 	unsanitized "the sanitizers' runtime needs that memory"
 	[ "$(id -u)" = 0 ] || skip "only root can read pid 1"
 	TOKEN=passed-c4nary OTHER=unpassed-c4nary background tsjail --secret TOKEN --session named-c4nary -- sleep "$MARK"
@@ -88,6 +90,7 @@ holds() {
 }
 
 @test "git's files and a stage are read only under a filter" {
+	needs_namespaces "stages"
 	make_repo && staged 'echo x >mine'
 	traced -f -e trace=seccomp,openat,openat2 tsjail --write -- true
 	is "$(grep -E 'seccomp|\.git/config"' "$T/trace" | grep -m 1 -oE 'seccomp|config')" seccomp
@@ -133,6 +136,7 @@ holds() {
 }
 
 @test "a stage's own files cannot aim apply or its tidying up at another folder" {
+	needs_namespaces "stages"
 	mkdir -p "$T/other/keep-0" .tsjail-apply-
 	staged 'echo new >file'
 	local folder
@@ -148,6 +152,7 @@ holds() {
 }
 
 @test "apply works after the workspace's record was removed" {
+	needs_namespaces "stages"
 	staged 'echo new >file'
 	rm -r ~/.local/state/tsjail/written
 	tsjail stage apply s

@@ -1,17 +1,20 @@
 # What the host later runs is found by asking what git and the profile really use.
 load helpers/common
 
+held_back() { # PATH LINE
+	tsjail "${options[@]}" --stage s -c "$2" && jail stage apply s && has "$stderr" "held back $1"
+}
+
 # Each path must be read-only under --write, and held back by apply.
 guarded() {
 	local path
 	for path; do
-		tsjail "${options[@]}" --stage s -c "echo '# evil' >>$path; echo ok >>plain"
-		jail stage apply s
-		has "$stderr" "held back $path"
+		refused_or_reported "$READ_ONLY" "${options[@]}" --write "echo '#' >>$path"
+		! landlock || continue
+		held_back "$path" "echo '# evil' >>$path; echo ok >>plain"
 		lacks "$(<"$path")" evil
 		has "$(tsjail stage diff s)" "# +# evil"
 		tsjail stage discard s
-		contained "$READ_ONLY" "${options[@]}" --write "echo '#' >>$path"
 	done
 }
 
@@ -30,18 +33,16 @@ guarded() {
 	mapfile -t paths < <(git config --get-regexp '^include.*path' | sed 's/.* \.\.\///')
 	is "${#paths[@]}" 5
 	touch "${paths[@]}"
-	for path in "${paths[@]}"; do contained "$READ_ONLY" --write "touch '$path'"; done
+	for path in "${paths[@]}"; do refused_or_reported "$READ_ONLY" --write "touch '$path'"; done
 }
 
 @test "a hook's target is guarded, and so is each link on the way" {
 	make_repo && script_at tools/v1/check true && script_at tools/env true
 	ln -s v1 tools/current && ln -s ../../tools/current/check .git/hooks/pre-commit && ln -s tools/env .envrc
 	guarded tools/v1/check tools/env
-	staged 'mkdir tools/v2; ln -sfT v2 tools/current'
-	jail stage apply s
-	has "$stderr" "held back tools/current"
-	contained "$BUSY" --write 'rm .envrc'
-	contained "$BUSY" --write 'rm tools/current'
+	landlock || held_back tools/current 'mkdir tools/v2; ln -sfT v2 tools/current'
+	refused_or_reported "$BUSY" --write 'rm .envrc'
+	refused_or_reported "$BUSY" --write 'rm tools/current'
 }
 
 @test "core.hooksPath is guarded at any level" {
@@ -64,18 +65,14 @@ guarded() {
 	guarded tools/{monitor,a,b} clean.py
 	git config alias.later '!sh not-yet && cat .git/HEAD tools/data' && touch tools/data
 	tsjail --write -c 'touch notes tools/data && git checkout -qb other'
-	staged 'touch not-yet'
-	jail stage apply s
-	has "$stderr" "held back not-yet"
+	landlock || held_back not-yet 'touch not-yet'
 }
 
 @test "a rebase's list of commands is reported, and held back" {
 	make_repo && git commit -q --allow-empty -m second
 	GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD~
 	local todo=.git/rebase-merge/git-rebase-todo
-	staged "echo 'exec evil' >>$todo"
-	jail stage apply s
-	has "$stderr" "held back $todo"
+	landlock || held_back $todo "echo 'exec evil' >>$todo"
 	result --write -c "echo 'exec true' >>$todo"
 	is "$(field '.findings[].path')" "$PWD/$todo"
 	result --write -- git rebase --continue
@@ -83,6 +80,7 @@ guarded() {
 }
 
 @test "lefthook's file is guarded, and a new match of a glob is reported" {
+	needs_namespaces "way to keep --protect"
 	touch lefthook.yml a.sh
 	options=(--protect '${workspace}/*.sh')
 	guarded lefthook.yml a.sh
@@ -96,13 +94,12 @@ guarded() {
 	echo 'timeout = 1m' >conf/base.ini && echo 'default = allow' >conf/rules.ini && printf '[a]\npattern = zzz\n' >conf/masks.ini
 	options=(--profile ./jail.ini)
 	guarded conf/{real.ini,base.ini,approve,rules.ini,masks.ini}
-	tsjail "${options[@]}" --stage s -c 'rm jail.ini; echo host-network = yes >jail.ini'
-	jail stage apply s
-	has "$stderr" "held back jail.ini"
-	contained "$BUSY" "${options[@]}" --write 'rm jail.ini'
+	landlock || held_back jail.ini 'rm jail.ini; echo host-network = yes >jail.ini'
+	refused_or_reported "$BUSY" "${options[@]}" --write 'rm jail.ini'
 }
 
 @test "a stage cannot configure tsjail" {
+	needs_namespaces "stages"
 	mkdir ~/.config && cd ~/.config
 	staged 'mkdir tsjail; echo ro = /home >tsjail/default.ini'
 	jail stage apply s
@@ -111,11 +108,9 @@ guarded() {
 
 @test "a --rw folder gets the same care, and so does a repository inside a stage" {
 	mkdir "$T/other" && (cd "$T/other" && make_repo)
-	contained "$READ_ONLY" --rw "$T/other" "touch $T/other/.git/hooks/x"
+	refused_or_reported "$READ_ONLY" --rw "$T/other" "touch $T/other/.git/hooks/x"
 	cp -r "$T/other" nested && git -C nested config core.hooksPath run
-	staged 'mkdir nested/run; touch nested/run/pre-commit'
-	jail stage apply s
-	has "$stderr" "held back nested/run/pre-commit"
+	landlock || held_back nested/run/pre-commit 'mkdir nested/run; touch nested/run/pre-commit'
 }
 
 @test "in a lasting shell, only the command that changed a protected path is named" {
@@ -130,7 +125,7 @@ guarded() {
 	make_repo
 	printf '[core]\nworktree = %s\nhooksPath = %s\n' "$(printf 'a/%.0s' {1..16000})"{,} >>.git/config
 	mkfifo pipe && printf '[include]\npath = %s\n' ../pipe config /dev/zero >>.git/config
-	is "$(ulimit -t 5 && tsjail --write -- echo RAN 2>&1)" RAN
+	is "$(ulimit -t 5 && tsjail --quiet --write -- echo RAN 2>&1)" RAN
 	seq -f 'path = f%g' 2000 >>.git/config
 	jail --write -- true
 	has "$stderr" "some are not protected"

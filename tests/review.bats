@@ -1,6 +1,8 @@
 # Review equals apply, and apply loses nothing.
 load helpers/common
 
+setup() { needs_namespaces stages && common_setup; }
+
 review_id() { tsjail stage status s --json | jq -r '.[0].review'; }
 
 @test "modes, folders and .git appear in status and in the diff" {
@@ -98,6 +100,7 @@ review_id() { tsjail stage status s --json | jq -r '.[0].review'; }
 }
 
 @test "a disk that fills during apply leaves the repository as it was" {
+	needs_userns
 	export -f make_repo snapshot
 	run unshare -Urm bash -ec 'mkdir small && mount -t tmpfs -o size=2M t small && cd small && make_repo
 		head -c 300K /dev/urandom >big && git add big && git commit -qm second
@@ -286,6 +289,7 @@ apply_until_swap() {
 }
 
 @test "a stage on a full disk can still be read" {
+	needs_userns
 	run unshare -Urm bash -c 'mkdir ../state && mount -t tmpfs -o size=1M t ../state && export XDG_STATE_HOME=$PWD/../state
 		tsjail --no-audit --stage s -c "echo work >a; head -c 2M /dev/zero >big"; tsjail stage diff s a'
 	is "$status ${lines[-1]}" "0 +work"

@@ -8,7 +8,7 @@ load helpers/common
 	jail -- python3 -c 'print(6 * 7)'
 	is "$output" 42
 	echo 'int main(void) { return 5; }' >a.c
-	jail -c 'gcc a.c -o /tmp/a && /tmp/a'
+	jail -c 'gcc a.c -o ~/a && ~/a'
 	is "$status:$stderr" 5:
 }
 
@@ -39,7 +39,8 @@ load helpers/common
 	has "$stderr" '#!'
 	cp /bin/true "$T/tool"
 	jail -- "$T/tool"
-	has "$status $stderr" "127 tsjail: $T/tool: command not found; it is outside the jail: add --ro $T"
+	landlock || has "$status $stderr" "127 tsjail: $T/tool: command not found"
+	has "$stderr" "it is outside the jail: add --ro $T"
 }
 
 @test "bad usage gives 125 and one line with the value and the fix" {
@@ -87,7 +88,7 @@ load helpers/common
 @test "--dry-run prints the plan, and neither runs nor records" {
 	jail --dry-run --write -- touch made
 	has "$output" "touch made"
-	[[ $output =~ $PWD\ +bind,\ writable ]]
+	[[ $output =~ $PWD\ +(bind,\ writable|write) ]]
 	[ ! -e made ]
 	[ ! -e "$STORE" ]
 }
@@ -177,6 +178,7 @@ p = s.Popen("tsjail -- sha256sum".split(), stdin=b); a.sendall(open("big", "rb")
 }
 
 @test "a mistyped name of any kind gets the nearest one" {
+	needs_namespaces "stages"
 	tsjail --stage draft -- touch notes.txt
 	export FAKE_TOKEN=fake
 	while IFS='>' read -r typed meant; do
@@ -213,13 +215,14 @@ p = s.Popen("tsjail -- sha256sum".split(), stdin=b); a.sendall(open("big", "rb")
 	echo 'int main(void) { return 0; }' >m.c
 	jail -- cc -o m m.c
 	has "$stderr" "hint: the workspace is read-only"
-	jail -c 'echo "echo >made" >/tmp/script; sh /tmp/script'
+	jail -c 'echo "echo >made" >~/script; sh ~/script'
 	has "$stderr" "hint: the workspace is read-only"
 	jail -- /bin/touch /usr/made
 	has "$stderr" "hint: /usr/made is read-only"
 }
 
 @test "a call that the floor refuses is not blamed on the policy" {
+	needs_userns
 	jail -- unshare -U true
 	has "$stderr" "denied unshare, which no policy can allow"
 	lacks "$stderr" --seccomp

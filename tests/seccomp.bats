@@ -73,12 +73,12 @@ for attempt in socket.socket, lambda: os.fork() or os._exit(0):
 }
 
 @test "a learned policy runs the command again, allows little else, and merges" {
-	tsjail seccomp learn -o p.json -- ls -l / >/dev/null
-	tsjail --seccomp p.json -- ls -l / >/dev/null
+	tsjail seccomp learn -o p.json -- ls -l /usr >/dev/null
+	tsjail --seccomp p.json -- ls -l /usr >/dev/null
 	is "$(tsjail --quiet --seccomp p.json -- probe syscall getppid)" EPERM
 	tsjail seccomp learn -o p.json -- probe syscall getppid
 	is "$(tsjail --seccomp p.json -- probe syscall getppid)" ok
-	tsjail --seccomp p.json -- ls -l / >/dev/null
+	tsjail --seccomp p.json -- ls -l /usr >/dev/null
 	is "$(tsjail seccomp diff default p.json)" ""
 }
 

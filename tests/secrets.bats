@@ -63,6 +63,7 @@ try() {
 }
 
 @test "a secret is masked in questions, in shells and in every MCP result" {
+	needs_namespaces "stages"
 	canary
 	script_at "$T/approver" "cat >>$T/shown; exit 1"
 	try --policy developer --approver "$T/approver" -- git push "$V"
@@ -100,5 +101,5 @@ try() {
 
 @test "a short secret does not damage the fields that programs depend on" {
 	V=e result --secret V -- true
-	is "$(field '[.status,.workspace.mode,.protections[0]]') $(row .status)" '["exited","ro","user-ns"] exited'
+	is "$(field '[.status,.workspace.mode,(.protections | index("seccomp") > 0), (.isolation | test("^[a-z]*$"))]') $(row .status)" '["exited","ro",true,true] exited'
 }

@@ -5,12 +5,12 @@ teardown() { tsjail shell stop s 2>/dev/null || true; }
 in_shell() { jail shell exec s "${@:2}" -c "$1"; }
 shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 
-@test "the folder, variables, /tmp and a background job last" {
+@test "the folder, variables, private files and a background job last" {
 	tsjail shell start s
-	in_shell "cd /tmp; X=1; f() { echo fn; }; echo kept >file; sleep $MARK &"
+	in_shell "cd ~; X=1; f() { echo fn; }; echo kept >file; sleep $MARK &"
 	is "$status:$output" 0:
-	in_shell 'echo $PWD $X; f; cat file; jobs -r | wc -l; echo "it'\''s!" >&2; (exit 3)'
-	is "$status $(xargs <<<"$output") $stderr" "3 /tmp 1 fn kept 1 it's!"
+	in_shell 'echo ${PWD/~/home} $X; f; cat file; jobs -r | wc -l; echo "it'\''s!" >&2; (exit 3)'
+	is "$status $(xargs <<<"$output") $stderr" "3 home 1 fn kept 1 it's!"
 	is "$(row '[.exit_code,.stdout.lines]')" '[3,4]'
 	is "$(tsjail shell list --json | jq -c '.[] | [.name,.state]')" '["s","idle"]'
 	jail shell start s
@@ -77,7 +77,7 @@ shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 	tsjail shell start s --fence --workspace ~
 	local socket=~/.local/state/tsjail/shells/s.socket
 	[ -S "$socket" ]
-	in_shell "test -e $socket || test -e $STORE"
+	in_shell "probe socket connect $socket || cat $STORE"
 	is "$status" 1
 	is "$(stat -c %a "${socket%/*}")" 700
 }
@@ -104,7 +104,7 @@ shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 }
 
 @test "tsjail-sh takes bash's command lines, and does not cut" {
-	is "$(tsjail-sh -lc 'echo $0 $HOSTNAME' name) $(tsjail-sh -c -l 'echo b')" "name tsjail b"
+	is "$(tsjail-sh -lc 'echo $0 $GIT_EDITOR' name) $(tsjail-sh -c -l 'echo b')" "name false b"
 	run tsjail-sh -eo pipefail -c 'false | true; echo RAN'
 	is "$status:$output" 1:
 	is "$(tsjail-sh -c 'seq 99999' | wc -l)" 99999
@@ -114,10 +114,10 @@ shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 }
 
 @test "tsjail-sh serves make and npm" {
-	printf 'all:\n\t@uname -n\n' >Makefile
-	is "$(make SHELL="$(command -v tsjail-sh)")" tsjail
-	echo '{"name":"p","scripts":{"t":"echo $npm_package_name $(uname -n)"}}' >package.json
-	is "$(npm run -s --no-update-notifier --script-shell "$(command -v tsjail-sh)" t)" "p tsjail"
+	printf 'all:\n\t@echo $$GIT_EDITOR\n' >Makefile
+	is "$(make SHELL="$(command -v tsjail-sh)")" false
+	echo '{"name":"p","scripts":{"t":"echo $npm_package_name $GIT_EDITOR"}}' >package.json
+	is "$(npm run -s --no-update-notifier --script-shell "$(command -v tsjail-sh)" t)" "p false"
 }
 
 @test "--tty ends when its input does" {

@@ -2,6 +2,8 @@
 # shellcheck disable=SC2016,SC2154 # scripts expand in the jail; the helpers set output and stderr
 load helpers/common
 
+setup() { needs_namespaces stages && common_setup; }
+
 make_tree() {
 	mkdir -p a/b c d
 	seq 40 >a/x && seq 9 >a/b/y && echo z >c/z && echo w >d/w && echo x >x && printf 'a\0b' >y

@@ -9,6 +9,7 @@ in_old_home() {
 }
 
 @test "version 1: the audit store, its archives and its exports open" {
+	needs_userns
 	in_old_home 'id=$(tsjail audit list --json --session first | jq -r ".[0].id"); tsjail audit output $id --lines 1000:1000
 		tsjail -- true; tsjail audit verify >/dev/null; tsjail audit import --audit-db ~/new.db ~/export.jsonl >/dev/null
 		tsjail audit list --json | jq length; tsjail audit list --json --audit-db ~/new.db | jq length'
@@ -16,6 +17,8 @@ in_old_home() {
 }
 
 @test "version 1: a stage keeps its changes, conflicts and protected paths" {
+	needs_namespaces stages
+	needs_userns
 	in_old_home 'tsjail stage status work --json | jq -r ".[] | [.change, .path, .conflict, .protected] | join(\":\")"
 		tsjail --quiet --stage work -- cat edit; tsjail stage apply work added d deploy.sh edit gone link 2>/dev/null; ls | xargs'
 	is "${lines[*]:0:8}" "added:added:false:false modified:both:true:false deleted:d:false:false deleted:d/f:false:false added:deploy.sh:false:true modified:edit:false:false deleted:gone:false:false added:link:false:false"
@@ -23,11 +26,15 @@ in_old_home() {
 }
 
 @test "version 1: an apply that was killed finishes" {
+	needs_namespaces stages
+	needs_userns
 	in_old_home 'tsjail stage apply half; cat was-file/f'
 	is "${lines[*]}" "applied 2 changes new"
 }
 
 @test "version 1: a profile, its rules and its policy hold" {
+	needs_namespaces stages
+	needs_userns
 	in_old_home 'echo canary >keys; tsjail --profile team --json --quiet -c "echo TCK-1 PIN-2; cat keys; git push" 2>/dev/null | jq -j ".stdout.text, .status"'
 	is "${lines[*]}" "TCK-[REDACTED:ticket] [REDACTED:pattern] denied"
 }

@@ -55,6 +55,7 @@ load helpers/common
 }
 
 @test "under --write, hooks, config and other files that the host runs stay as they are" {
+	needs_namespaces "protected files"
 	make_repo
 	mkdir .vscode && echo safe | tee .envrc .vscode/tasks.json >/dev/null
 	contained "$READ_ONLY" --write 'touch .git/hooks/pre-commit'
@@ -82,6 +83,8 @@ load helpers/common
 	is "$status:$output" 0:
 	tsjail --write -c 'echo two >file && git commit -qam second'
 	is "$(git log -1 --format=%s)" second
+	contained "$ABSENT" --write "cat $T/ws/file"
+	! landlock || return 0
 	for path in "$T/ws/.git/hooks/x" "$T/ws/.git/worktrees/linked/commondir" .git "$T/ws/file"; do
 		jail --write -c "echo x >>$path && cat $path"
 		lacks "$output" one
@@ -104,11 +107,11 @@ load helpers/common
 	mkdir "$T/lib" && (cd "$T/lib" && make_repo)
 	make_repo && git -c protocol.file.allow=always submodule -q add "$T/lib" deps/lib
 	tsjail --write -- git -C deps/lib commit -q --allow-empty -m above
-	contained "$READ_ONLY" --write 'touch .git/modules/deps/lib/hooks/x'
-	contained "$READ_ONLY" --write 'touch deps/lib/.git'
+	refused_or_reported "$READ_ONLY" --write 'touch .git/modules/deps/lib/hooks/x'
+	refused_or_reported "$READ_ONLY" --write 'touch deps/lib/.git'
 	cd deps/lib
 	tsjail --write -- git commit -q --allow-empty -m within
-	contained "$BUSY" --write 'git config core.pager cat || exit 1'
+	refused_or_reported "$BUSY" --write 'git config core.pager cat || exit 1'
 	is "$(git log --format=%s | xargs)" "within above first"
 }
 
@@ -125,6 +128,7 @@ load helpers/common
 }
 
 @test "a hidden tracked file is never committed empty" {
+	needs_namespaces "way to hide in a writable folder"
 	make_repo
 	jail --write --hide file -c 'git add -A; git commit -am x; git stash; true'
 	is "$(git show HEAD:file) $(git show :file) $(cat file)" "one one one"
@@ -141,7 +145,7 @@ load helpers/common
 @test "a failed run gets one hint that names the flag, and a good one gets none" {
 	echo canary | tee .env "$T/outside" >/dev/null
 	result -- touch x
-	is "$(hint)" "the workspace is read-only: add --write, --stage NAME or --scratch"
+	is "$(hint)" "the workspace is read-only: add --write$(landlock || echo ", --stage NAME") or --scratch"
 	result -c 'touch x; true'
 	is "$(hint):$stderr" :
 	result -- touch /usr/x
@@ -171,6 +175,8 @@ load helpers/common
 }
 
 @test "the limits of overlayfs get a hint" {
+	needs_namespaces "overlay"
+	needs_userns
 	mkdir folder sub
 	result --scratch -- python3 -c 'import os; os.rename("folder", "moved")'
 	has "$(hint)" "use mv"
@@ -190,6 +196,7 @@ load helpers/common
 }
 
 @test "one run cannot weaken the next one's covers" {
+	needs_namespaces "protected files"
 	make_repo
 	mkdir -p d a/b .git/modules/m && echo canary | tee d/s a/b/s >/dev/null && touch .git/modules/m/{HEAD,config}
 	contained "$BUSY" --write --ro a/b 'mv a z && mv z a'
@@ -203,6 +210,7 @@ load helpers/common
 }
 
 @test "--rw cannot undo an overlay, or reach the kernel's filesystems" {
+	needs_userns
 	jail --scratch --rw . -- echo RAN
 	refused "is the workspace"
 	mkdir -p chroot/proc
@@ -212,8 +220,8 @@ load helpers/common
 
 @test "git does not take a worktree that it cannot see for a dead one" {
 	make_repo && git worktree add -q "$T/live" && git worktree add -q "$T/dead" && rm -r "$T/dead"
-	for mode in --write --stage=s; do
-		is "$(tsjail $mode -- git worktree prune -nv 2>&1 | cut -d: -f1)" "Removing worktrees/dead"
+	for mode in --write "$(landlock && echo --scratch || echo --stage=s)"; do
+		is "$(tsjail --quiet "$mode" -- git worktree prune -nv 2>&1 | cut -d: -f1)" "Removing worktrees/dead"
 	done
 	contained "$ABSENT" --write "cat $T/live/file"
 }

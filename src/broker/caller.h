@@ -48,6 +48,7 @@ typedef LIST(pid_t) pids;
 pids jail_processes(const struct call *call);
 
 result on_metadata(const struct call *call);
+result on_access(const struct call *call);
 result on_process(const struct call *call);
 result on_open(const struct call *call);
 result on_link(const struct call *call);

@@ -204,3 +204,19 @@ result on_metadata(const struct call *call)
         return -EACCES;
     return form->run(call, file, call->args + (form->naming >= AT_FOLDER ? 2 : 1));
 }
+
+/* Only advice, so the kernel may answer the rest. A file that is not granted looks absent. */
+result on_access(const struct call *call)
+{
+    bool at = call->number == SYS_faccessat || call->number == SYS_faccessat2;
+    bool follow = call->number != SYS_faccessat2 || !(call->args[3] & AT_SYMLINK_NOFOLLOW);
+    const char *path = copy_text(call, call->args[at]) ?: "";
+    AUTO_CLOSE file =
+        *path ? open_as_caller(call, at ? (int)call->args[0] : AT_FDCWD, path, follow) : -1;
+    const char *place = file < 0 ? "" : location_of(file);
+    enum path_access needed = call->args[at + 1] & W_OK ? PATH_DEVICE : PATH_LIST;
+    if (place[0] != '/' || starts_with(place, "/dev/pts/") || starts_with(place, "/memfd:") ||
+        plan_access(call->plan, place) >= needed)
+        return CONTINUE;
+    return plan_lacks(call->plan, place) ? -ENOENT : -EACCES;
+}

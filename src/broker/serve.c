@@ -12,6 +12,8 @@ static result make_call(const struct call *call)
 #ifdef __x86_64__
     case SYS_open:
         return on_open(call);
+    case SYS_access:
+        return on_access(call);
     case SYS_link:
         return on_link(call);
     case SYS_unlink:
@@ -21,6 +23,9 @@ static result make_call(const struct call *call)
 #endif
     case SYS_openat:
         return on_open(call);
+    case SYS_faccessat:
+    case SYS_faccessat2:
+        return on_access(call);
     case SYS_linkat:
         return on_link(call);
     case SYS_unlinkat:

@@ -16,9 +16,10 @@ bool caller_still_waits(const struct job *job, const struct seccomp_notif *reque
 }
 
 /*
- * Kernels without SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV fail an execve with EINTR if a handler
- * that lacks SA_RESTART runs before we have received the call. dash has such a handler for SIGCHLD
- * in every script. It only sets a flag, and dash waits in sigsuspend, so restarting is safe.
+ * Kernels without SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV fail a call that waits with EINTR if a
+ * handler that lacks SA_RESTART runs before we have received the call. dash has such a handler for
+ * SIGCHLD in every script. It only sets a flag, and dash waits in sigsuspend, so restarting is
+ * safe.
  */
 static void let_dash_restart(const struct job *job, const struct seccomp_notif *request)
 {

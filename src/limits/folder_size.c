@@ -38,7 +38,7 @@ static int64_t free_bytes(const char *folder)
 void folder_size_start(struct folder_size *size, const char *folder)
 {
     *size = (struct folder_size){.free_bytes = free_bytes(folder)};
-    clock_gettime(CLOCK_REALTIME_COARSE, &size->since);
+    clock_gettime(CLOCK_REALTIME, &size->since);
 }
 
 void folder_size_update(struct folder_size *size, const char *folder, int64_t limit)

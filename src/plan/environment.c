@@ -104,12 +104,11 @@ static void point_at_proxy(const struct spec *spec, struct environment *env)
                               PROXY_PORT, PROXY_PORT));
 }
 
-/* Git can see the host's files in /etc, and gives up when it can't read them. */
 static void point_at_private_files(const struct plan *plan, struct environment *env)
 {
     set_variable(env, arena_format("TMPDIR=%s/tmp", plan->private_folder));
-    set_variable(env, "GIT_CONFIG_NOSYSTEM=1");
-    set_variable(env, "GIT_ATTR_NOSYSTEM=1");
+    if (plan_lacks(plan, "/etc/gitattributes")) /* or git warns that it can't be read */
+        set_variable(env, "GIT_ATTR_NOSYSTEM=1");
 }
 
 void plan_environment(struct plan *plan)

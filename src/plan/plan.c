@@ -41,6 +41,7 @@ static void plan_filters(struct plan *plan)
     plan->filter = assemble(plan, policy, options);
     options.notify = true;
     options.notify_exec = plan->grants->policies.count > 0;
+    options.allowed_calls_wait = options.notify_exec || plan_is_landlock(plan);
     plan->notifying_filter = assemble(plan, plan->notify_all ? &nothing : policy, options);
     plan->needs_listener = plan->notify_all || options.notify_exec || plan_is_landlock(plan);
 }

@@ -31,7 +31,8 @@ struct filter_options {
      * 0, the policy decides those calls too.
      */
     uint64_t launch_key;
-    bool notify_exec; /* each execve goes to the supervisor, for the command rules */
+    bool notify_exec;        /* each execve goes to the supervisor, for the command rules */
+    bool allowed_calls_wait; /* for the supervisor or the broker, and so can be interrupted */
     bool notify; /* refusals go to the supervisor, which names them and answers with their errno */
 };
 

@@ -85,11 +85,16 @@ static void pass_launcher(filter *program, uint64_t key)
     load(program, NUMBER);
 }
 
-/* Also sigaction(SIGCHLD, new, NULL): job/syscalls.c says why. */
 static void notify_exec(filter *program)
 {
-    skip(program, BPF_JEQ, SYS_execve, 6, 0);
-    skip(program, BPF_JEQ, SYS_execveat, 5, 0);
+    skip(program, BPF_JEQ, SYS_execve, 1, 0);
+    skip(program, BPF_JEQ, SYS_execveat, 0, 1);
+    answer(program, SECCOMP_RET_USER_NOTIF);
+}
+
+/* sigaction(SIGCHLD, new, NULL): job/syscalls.c says why. */
+static void notify_child_handler(filter *program)
+{
     skip(program, BPF_JEQ, SYS_rt_sigaction, 0, 6);
     load(program, LOW_HALF(0));
     skip(program, BPF_JEQ, SIGCHLD, 0, 3);
@@ -108,6 +113,8 @@ filter filter_assemble(const filter *compiled, struct filter_options options)
         pass_launcher(&program, options.launch_key);
     if (options.notify_exec)
         notify_exec(&program);
+    if (options.allowed_calls_wait)
+        notify_child_handler(&program);
     FOR_EACH(step, compiled) {
         bool refuses = step->code == (BPF_RET | BPF_K) &&
                        (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO;

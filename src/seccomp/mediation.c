@@ -14,6 +14,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "seccomp/emit.h"
 
@@ -49,11 +50,16 @@ struct row {
     {call, BROKER, {IS(flags, O_NOFOLLOW | O_CLOEXEC)}}, \
     {call, MAY_LIST, {{flags, O_ACCMODE | O_PATH | O_CREAT, O_RDONLY}}}
 
+#define ACCESS_ROWS(call, mode) {call, ALLOW, {{mode, R_OK | W_OK, 0}}}, {call, BROKER}
+
 static const struct row host_rows[] = {
     OPEN_ROWS(SYS_openat, 2),
     {SYS_openat2, FAIL(ENOSYS)}, /* its flags are in memory */
     {SYS_linkat, BROKER, {IS(0, AT_FDCWD)}},
     {SYS_unlinkat, BROKER, {IS(0, AT_FDCWD), IS(2, 0)}},
+
+    /* Programs such as git give up on a file that access(2) calls readable, and that is not. */
+    ACCESS_ROWS(SYS_faccessat, 2), ACCESS_ROWS(SYS_faccessat2, 2),
 
     /* Landlock governs none of these. */
     {SYS_fchmod, BROKER}, {SYS_fchmodat, BROKER}, {NR_FCHMODAT2, BROKER},
@@ -63,7 +69,7 @@ static const struct row host_rows[] = {
     {SYS_getxattr, BROKER}, {SYS_lgetxattr, BROKER}, {SYS_listxattr, BROKER}, {SYS_llistxattr, BROKER},
     {SYS_inotify_init1, BROKER}, {SYS_inotify_add_watch, BROKER},
 #ifdef __x86_64__
-    OPEN_ROWS(SYS_open, 1),
+    OPEN_ROWS(SYS_open, 1), ACCESS_ROWS(SYS_access, 1),
     {SYS_link, BROKER}, {SYS_unlink, BROKER}, {SYS_chmod, BROKER}, {SYS_chown, BROKER}, {SYS_lchown, BROKER},
     {SYS_utime, BROKER}, {SYS_utimes, BROKER}, {SYS_futimesat, BROKER}, {SYS_inotify_init, BROKER},
 #endif

@@ -1,5 +1,6 @@
 """Runs CPython's tests in both sandboxes. scripts/cpython-suite starts this in a scratch folder."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -68,7 +69,7 @@ def passes(outcomes: Outcomes) -> set[str]:
 
 
 def main(modules: list[str]) -> int:
-    lines = Path("expected.txt").read_text().splitlines()
+    lines = Path(f"{os.environ['TSJAIL_ISOLATION']}.txt").read_text().splitlines()
     expected = {line for line in lines if line and not line.startswith("#")}
     unexpected = 0
     with ThreadPoolExecutor(MODULES_AT_ONCE) as pool:

@@ -2,7 +2,8 @@
 # shellcheck disable=SC2034,SC2154 # bats sets status, output and stderr; tests use the rest
 bats_require_minimum_version 1.5.0
 
-setup() {
+setup() { common_setup; }
+common_setup() {
 	T=$BATS_TEST_TMPDIR
 	ROOT=$BATS_TEST_DIRNAME/..
 	export HOME=$T/home
@@ -70,6 +71,9 @@ refused() {
 
 sleeper_alive() { pgrep -f "^sleep $MARK" >/dev/null; }
 landlock_abi() { tsjail --dry-run --json -- true | jq .landlock_abi; }
+landlock() { [ "${TSJAIL_ISOLATION-}" = landlock ]; }
+needs_namespaces() { ! landlock || skip "the landlock isolation has no $1"; }
+needs_userns() { unshare -Urm true 2>/dev/null || skip "the test makes a user namespace, which this host forbids"; }
 unsanitized() { [ "$BUILD" != sanitized ] || skip "$1"; }
 
 make_repo() {
@@ -89,18 +93,30 @@ snapshot() { (cd "$1" && find . -printf '%p %y %m %l\n' -type f -exec cksum {} \
 # Passes if the shell line succeeds outside, and inside fails with that text in its output:
 # contained REFUSAL [OPTION...] LINE. The control comes last, since it may do the damage.
 contained() {
-	jail --quiet "${@:2:$#-2}" -c "${*: -1}"
+	jail --quiet --env HOME="$HOME" "${@:2:$#-2}" -c "${*: -1}" # so that ~ is the host's, under Landlock too
 	((status >= 1 && status < 124)) || { echo "status $status: ${*: -1}: $stderr" && return 1; }
 	has "$output$stderr" "$1"
 	bash -c "${*: -1}" >/dev/null || { echo "the control failed: ${*: -1}" && return 1; }
 }
 ABSENT="No such file or directory" READ_ONLY="Read-only file system" DENIED="Permission denied" BUSY="Device or resource busy"
+! landlock || ABSENT=$DENIED READ_ONLY=$DENIED
+
+# The line is refused, as for `contained`. Under Landlock, it is reported.
+refused_or_reported() {
+	if ! landlock; then
+		contained "$@"
+		return
+	fi
+	result "${@:2:$#-2}" -c "${*: -1}"
+	[[ $(field '.findings[0].kind') == protected-path || $stderr == *"--protect: the landlock isolation cannot"* ]]
+}
 
 # Runs the Python on stdin, with Server from mcp_session.py.
 mcp() { { echo 'from mcp_session import *' && cat; } | PYTHONPATH=$ROOT/tests/helpers python3 -B - 3>&-; }
 
 # Runs the shell text on stdin in a network of its own. `j` is tsjail with allowed.test allowed.
 network() {
+	needs_userns
 	run --separate-stderr "$ROOT/tests/helpers/in-network" bash -ec 'j() { tsjail --quiet --allow-host allowed.test --ro "$SITE/cert.pem" "$@"; }
 '"$(cat)" 3>&-
 	is "$status" 0

@@ -8,6 +8,7 @@ import random
 import subprocess
 import sys
 
+LANDLOCK = os.environ.get("TSJAIL_ISOLATION") == "landlock"
 HOME = os.environ["HOME"]
 PROGRAMS = "other/.venv/bin/x conda/bin/python python/bin/python3 node/bin/node tools/x".split()
 FILES = """.ssh/id .rustup/settings.toml .rustup/toolchains/a other/.venv/pyvenv.cfg other/.env
@@ -55,7 +56,7 @@ def check(seed, folder):
         os.makedirs(path)
     canaries = make_canaries(folder)
     script = planting(canaries)
-    planter = seed % 4
+    planter = seed % (3 if LANDLOCK else 4)
     if planter == 0:
         subprocess.run(["sh", "-c", f"git init -q\n{script}"], cwd=project, check=True)
     else:
@@ -77,7 +78,8 @@ def check(seed, folder):
                     f'"path":"{HOME}/.gitconfig"', ""
                 ), (script, done)
             else:
-                assert done.stderr.count("No such file") == len(canaries), (script, done)
+                refusal = "Permission denied" if LANDLOCK else "No such file"
+                assert done.stderr.count(refusal) == len(canaries), (script, done)
 
 
 for seed in range(int(sys.argv[2]), int(sys.argv[3]) + 1):
