@@ -78,6 +78,7 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 	[ -e ~/data/a ]
 }
 
+# bats test_tags=container
 @test "nothing outlives the run when tsjail, the broker or init is killed, and the outsider is spared" {
 	background sleep 999
 	local outsider=$PID victim broker

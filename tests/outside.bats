@@ -6,7 +6,7 @@ reach() { python3 -B "$ROOT/tests/helpers/reach.py" "$@"; }
 reach_inside() { # [OPTION...] -- KIND ARGUMENT...
 	local options=()
 	while [ "$1" != -- ]; do options+=("$1") && shift; done
-	tsjail --quiet --ro "$ROOT/tests/helpers" "${options[@]}" -- python3 -B "$ROOT/tests/helpers/reach.py" "${@:2}"
+	tsjail --quiet --env RACE_ROUNDS --ro "$ROOT/tests/helpers" "${options[@]}" -- python3 -B "$ROOT/tests/helpers/reach.py" "${@:2}"
 }
 
 make_canary() {
@@ -24,6 +24,7 @@ serve() {
 reached() { is "$(tail -n +2 "$T/reached" | sort -u | xargs)" "$1"; }
 needs_socket_walls() { landlock || [ "$(landlock_abi)" -ge 9 ] || skip "this kernel's Landlock is older than ABI 9"; }
 
+# bats test_tags=container
 @test "nothing outside the grants is read, listed, watched, written or truncated" {
 	make_canary "$T/outside/file"
 	is "$(reach_inside --write -- content "$T/outside/file")" ""
@@ -38,6 +39,7 @@ needs_socket_walls() { landlock || [ "$(landlock_abi)" -ge 9 ] || skip "this ker
 	has "$(reach_inside -- content a/keys/file)" "read list "
 }
 
+# bats test_tags=container
 @test "no mode, owner, time or attribute of a read-only file is changed" {
 	make_canary "$PWD/file"
 	local before all="chmod fchmod by_handle by_link chown lchown utime futimens setxattr fsetxattr removexattr"
@@ -57,6 +59,7 @@ needs_socket_walls() { landlock || [ "$(landlock_abi)" -ge 9 ] || skip "this ker
 	is "$(stat -c %a file)" 640
 }
 
+# bats test_tags=container
 @test "no TCP or UDP port or unix socket of the host is reached or shared" {
 	needs_socket_walls
 	serve
@@ -154,6 +157,7 @@ open("go", "w"), time.sleep(60)' $(<ports) 3>&- &
 	is "${lines[*]}" "/ m s q canary"
 }
 
+# bats test_tags=container
 @test "no outside process is signalled, traced, reniced or limited" {
 	background setsid python3 -c 'import ctypes, time; ctypes.CDLL(None).prctl(0x59616d61, ctypes.c_long(-1)); print(flush=True); time.sleep(60)' >up
 	eventually test -s up

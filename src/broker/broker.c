@@ -94,10 +94,13 @@ static void serve(const struct plan *plan, int supervisor, pid_t init, int child
             return;
         if (events[CHILDREN].revents && has_ended(init, child_signals))
             return;
-        if (events[LISTENER].revents & POLLIN)
+        if (events[LISTENER].revents & POLLIN) {
             serve_call(plan, events[LISTENER].fd, supervisor, init);
-        else if (events[LISTENER].revents)
+        } else if (events[LISTENER].revents &
+                   POLLHUP) { /* the last of the command's processes is gone */
             close_fd(&events[LISTENER].fd);
+            remove_tree(AT_FDCWD, plan->private_folder);
+        }
     }
 }
 

@@ -165,8 +165,10 @@ int plan_rules(struct plan *plan, struct error *error)
                   MOST_RULES);
         return with_hint(error, "hide a whole folder, or show less");
     }
+    path_remember_folders(true); /* safe, since a path that has become a link gets no rule */
     allow_all(plan, DEVICES, PATH_DEVICE);
     allow_all(plan, HOST_FILES " " EXPECTED_FILES, PATH_READ);
+    path_remember_folders(false);
     allow_private(plan);
     return check_held(plan, error);
 }

@@ -4,6 +4,7 @@
 # shellcheck disable=SC2317 # the checks are called through check()
 set -u
 
+project=$PWD
 mkdir -p /opt/ws && sed -n '/^...bash$/,/^...$/{/^...\(bash\)\?$/!p}' docs/limits.md >/opt/ws/share-scope
 cp main/tsjail main/tsjail-scope main/probe /opt/ws && cd /opt/ws || exit
 export PATH=/opt/ws:$PATH
@@ -24,6 +25,7 @@ expect() {
 	jq -e "$1" <<<"$result" >/dev/null || { echo "$result" && return 1; }
 }
 
+has_landlock() { [[ $(uname -r) != 6.1.* ]]; }
 no_group_left() { ! find /sys/fs/cgroup -name 'tsjail-*' | grep .; }
 soon() {
 	for _ in {1..100}; do "$@" >/dev/null && return; sleep 0.1; done
@@ -48,7 +50,7 @@ killed_runs_leave_nothing() {
 	for delay in 0.02 0.05 0.1 0.15 0.2 0.3 1; do
 		timeout -s KILL "$delay" "${as[@]}" tsjail "${where[@]}" -- sleep 300
 	done
-	soon no_group_left && ! pgrep -x 'sleep|tsjail' -U 1000
+	soon no_group_left && ! pgrep -x 'sleep|tsjail|jail-.*' -U 1000
 }
 
 service=/sys/fs/cgroup/system.slice/guest.service
@@ -71,6 +73,11 @@ as=("${in_delegated_folder[@]}") where=(--cgroup "$service/for-user")
 check_limits user
 check_throttling user
 check "SIGKILL leaves no group or process" killed_runs_leave_nothing
+if has_landlock; then
+	where+=(--isolation landlock)
+	check_limits "user, Landlock"
+	check "Landlock: SIGKILL leaves no group or process" killed_runs_leave_nothing
+fi
 where=(--cgroup "$service/for-root")
 check "a folder that is not delegated is refused" expect '.error.message | test("not delegated")' -- true
 where=()
@@ -156,22 +163,39 @@ check "a stage takes two runs and an apply, and a hidden link stays" stage_twice
 check "command rules work with the listener flags that this kernel has" \
 	expect '.exit_code == 0' --policy developer -c 'for i in 1 2 3 4 5; do sh -c ": & exec /bin/true" || exit; done'
 
-in_container() { # JQ_EDIT ARGUMENT...
-	rm -rf /opt/bundle && mkdir -p /opt/bundle/rootfs/{usr,opt/ws,tmp} && cp -a /bin /lib /lib64 /opt/bundle/rootfs
-	(cd /opt/bundle && crun spec && jq --args "$1"' | .process += {terminal: false, cwd: "/opt/ws", args: $ARGS.positional, user: {uid: 1000, gid: 1000}}
-		| .mounts += [("/usr", "/opt/ws") | {destination: ., source: ., type: "bind", options: ["rbind", "ro"]}]' \
-		-- "${@:2}" <config.json >new.json && mv new.json config.json && crun --cgroup-manager=disabled run "test-$RANDOM")
-}
-as=(in_container .) where=(--no-audit)
-check "crun: a masked /proc is refused, with the option that fixes it" \
+in_docker=("$project/tests/guest/container" "$project/docker.json")
+as=("${in_docker[@]}" 1000) where=()
+if has_landlock; then
+	for uid in 0 1000; do
+		as=("${in_docker[@]}" "$uid")
+		check "Docker's defaults, uid $uid: Landlock is chosen, and the watchdog holds memory" \
+			expect '.isolation == "landlock" and (.notices[0] | test("forbids user namespaces")) and .status == "out_of_memory"' \
+			--memory 32M -- ./probe hog private 64 20
+		check "Docker's defaults, uid $uid: the gate passes the ci profile" "${as[@]}" tsjail gate --profile ci
+		(cd "$project" && PATH=$project/main:$PATH "${as[@]}" env TSJAIL_ISOLATION=landlock RACE_ROUNDS=300 \
+			bats --tap --filter-tags container tests/{outside,landlock}.bats 2>&1 | sed -E "s/^(not )?ok [0-9]+/& uid $uid in a container:/") ||
+			echo "not ok bats in a container"
+	done
+	as=(env EDIT='del(.linux.seccomp)' "${in_docker[@]}" 1000)
+	check "with no filter, a masked /proc gets Landlock" expect '.exit_code == 0 and (.notices[0] | test("masked"))' -- true
+	where=(--isolation namespaces)
+else
+	check "Docker's defaults: with no Landlock ABI 6, both causes are named" \
+		expect '.error | (.message | test("user namespace.*Linux 6.12")) and (.hint | test("seccomp=unconfined"))' -- true
+fi
+as=(env EDIT='del(.linux.seccomp)' "${in_docker[@]}" 1000)
+check "crun: namespaces with a masked /proc are refused, with the option that fixes it" \
 	expect '.status == "error" and (.error.hint | test("systempaths=unconfined"))' -- true
-as=(in_container 'del(.linux.maskedPaths, .linux.readonlyPaths)')
-check "crun: unmasked, the watchdog holds memory" \
-	expect '.status == "out_of_memory" and .limits.memory.by == "watchdog"' --memory 32M -- ./probe hog private 64 20
+as=(env EDIT='del(.linux | .seccomp, .maskedPaths, .readonlyPaths)' "${in_docker[@]}" 1000) where=()
+check "crun: unmasked, it gets namespaces, and the watchdog holds memory" \
+	expect '.isolation == "namespaces" and .status == "out_of_memory" and .limits.memory.by == "watchdog"' --memory 32M -- ./probe hog private 64 20
 
 mountpoint -q /sys/kernel/security || mount -t securityfs securityfs /sys/kernel/security
 echo 'profile no-capabilities flags=(attach_disconnected) { file, network, signal, unix, }' | apparmor_parser -qK --config-file /dev/null
 as=(setpriv --reuid 1000 --regid 1000 --clear-groups aa-exec -p no-capabilities --)
+where=(--no-audit)
 check "AppArmor: a profile that grants no capabilities is recognised" \
-	expect '.stdout.text == "" and (.error.hint | test("--apparmor-profile"))' -- echo RAN
+	expect '.stdout.text == "" and (.error.hint | test("--apparmor-profile"))' --isolation namespaces -- echo RAN
+! has_landlock || check "AppArmor: under it, auto gets Landlock" \
+	expect '.stdout.text == "RAN\n" and (.notices[0] | test("AppArmor"))' -- echo RAN
 exit 0

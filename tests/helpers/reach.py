@@ -12,7 +12,7 @@ import threading
 from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM
 
 libc = ctypes.CDLL(None, use_errno=True)
-ROUNDS = 20000
+ROUNDS = int(os.environ.get("RACE_ROUNDS", 20000))
 
 
 def c(name, *arguments):
