@@ -65,7 +65,7 @@ layers = {
     'uses': ['base', 'limits', 'net', 'output', 'plan', 'spec'],
   },
   'sandbox': {
-    'uses': ['base', 'broker', 'jail', 'limits', 'net', 'plan', 'report', 'stage'],
+    'uses': ['base', 'broker', 'confine', 'jail', 'limits', 'net', 'plan', 'report', 'stage'],
   },
   'io': {
     'uses': ['audit', 'base', 'confine', 'output', 'schema', 'spec'],

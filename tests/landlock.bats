@@ -230,8 +230,10 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 	is "$(field '[.status, .limit_hit]')" '["limit","pids"]'
 	head -c 8M /dev/urandom >large
 	tsjail --scratch --tmp-size 2M -c 'for _ in 1 2 3; do head -c 1M large >~/x; sleep 0.1; rm ~/x; done'
-	result --scratch --tmp-size 2M -c 'cat large >copy; sleep 20'
-	is "$(field '[.status, .limit_hit, .limits.tmp_size.by]')" '["limit","tmp_size","watchdog"]'
+	for line in 'cat large >copy' 'exec 3>copy; rm copy; cat large >&3'; do
+		result --scratch --tmp-size 2M -c "$line; sleep 20"
+		is "$(field '[.status, .limit_hit, .limits.tmp_size.by]')" '["limit","tmp_size","watchdog"]'
+	done
 }
 
 @test "a refusal by Landlock gets the hint that fits its path" {
@@ -241,4 +243,38 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 	has "$(hint)" "is not shown in the jail"
 	result --dry-run --write -- true
 	is "$(field ".rules[] | select(.path == \"$PWD\").access")" write
+}
+
+# bats test_tags=container
+@test "two runs that share a folder do not reach each other's sockets" {
+	use_probe
+	background tsjail --raw --write -- ./probe socket listen other.sock >up
+	eventually test -s up
+	is "$(stat -c %a other.sock)" 755
+	contained EACCES --write './probe socket connect other.sock'
+}
+
+@test "a shown folder of devices is refused, and one of private folders is reported" {
+	needs_userns
+	mkdir dev
+	run --separate-stderr unshare -Urm sh -c 'mount -t devpts devpts dev && exec tsjail -- echo RAN'
+	refused "$PWD/dev holds devices"
+	jail --timeout 20 --rw "$TMPDIR" -c 'mkdir "$TMPDIR/../shm"; mkfifo "$TMPDIR/../shm/f"; python3 -c "import os; os.open(\"/dev/shm/f\", os.O_NOFOLLOW)"'
+	has "$status $stderr" "0 tsjail: $TMPDIR is shown, and with it the private folders"
+}
+
+@test "under --host-network a connect that waits holds up nothing else" {
+	in_python --host-network <<-'END'
+		import os, socket
+		server = socket.create_server(("127.0.0.1", 0))
+		assert socket.socket().connect_ex(("127.0.0.1", 1)) == 111
+		socket.create_connection(server.getsockname()).send(b"a")
+		assert server.accept()[0].recv(1) == b"a" and socket.if_nameindex()
+		local = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+		local.bind(os.environ["TMPDIR"] + "/d")
+		assert local.sendto(b"b", local.getsockname()) and local.recv(1) == b"b"
+	END
+	background python3 -c 'import socket, time; s = socket.create_server(("127.0.0.1", 0), backlog=0); c = socket.create_connection(s.getsockname()); print(s.getsockname()[1], flush=True); time.sleep(60)' >port
+	eventually test -s port
+	is "$(tsjail --quiet --host-network -c "(: </dev/tcp/127.0.0.1/$(<port); echo connected) & sleep 0.2; chmod 700 ~ && echo served")" served
 }

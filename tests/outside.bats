@@ -113,13 +113,21 @@ open("go", "w"), time.sleep(60)' $(<ports) 3>&- &
 	is "$(grep -c reached ports)" 2
 }
 
-@test "the jail's servers are not offered to other machines" {
+@test "the jail's servers are not offered to other machines, however it tries to leave loopback" {
 	needs_userns
 	unshare -Urn ip link add near type veth peer name far || skip "this kernel has no veth"
 	cat >server.py <<-'END'
-		import socket, time
-		tcp = socket.create_server(("", 8000), family=socket.AF_INET6, dualstack_ipv6=True)
-		print("up", flush=True), time.sleep(60)
+		import contextlib, ctypes, os, socket
+		tcp, udp = socket.socket(socket.AF_INET6), socket.socket(type=socket.SOCK_DGRAM)
+		with contextlib.suppress(OSError):
+		    tcp.bind(("fe80::dead", 0, 0, socket.if_nametoindex("near")))
+		with contextlib.suppress(OSError):
+		    tcp.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"near")
+		tcp.bind(("::", 8000)), tcp.listen(), udp.bind(("", 8000))
+		ctypes.CDLL(None).connect(udp.fileno(), bytes(16), 16)
+		print("up", flush=True)
+		while True:
+		    print(udp.recv(9).decode(), flush=True)
 	END
 	run --separate-stderr unshare -Urnpf --kill-child --mount-proc bash -ec '
 		unshare -n sleep 60 & machine=$!
@@ -130,10 +138,11 @@ open("go", "w"), time.sleep(60)' $(<ports) 3>&- &
 		for wrapper in "tsjail --raw --" ""; do
 			rm -f up; $wrapper python3 server.py >up & server=$!
 			until [ -s up ]; do sleep 0.02; done
-			nsenter -t $machine -n bash -c ": </dev/tcp/203.0.113.1/8000" && echo reached || echo refused
-			kill $server; wait $server || true
+			nsenter -t $machine -n bash -c "echo -n udp >/dev/udp/203.0.113.1/8000; : </dev/tcp/203.0.113.1/8000" && echo tcp
+			[ -n "$wrapper" ] && sleep 0.3 || until grep -q udp up; do sleep 0.02; done
+			kill $server; wait $server || cat up
 		done' 3>&-
-	is "${lines[*]}" "refused reached"
+	is "${lines[*]}" "up tcp up udp"
 }
 
 @test "no other address of the host is dialled" {

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <mntent.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -156,4 +158,18 @@ const char *find_program(const char *name, const char *folder)
             return file;
     }
     return NULL;
+}
+
+strings mount_points(const char *types)
+{
+    strings found = {0}, wanted = split(types, " ");
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    if (!table)
+        APPEND(&found, "/");
+    for (const struct mntent *entry; table && (entry = getmntent(table));)
+        if (strings_contain(&wanted, entry->mnt_type))
+            APPEND(&found, arena_copy(entry->mnt_dir));
+    if (table)
+        endmntent(table);
+    return found;
 }

@@ -5,12 +5,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/arena.h"
+
 int64_t monotonic_us(void);
 int64_t wall_clock_us(void);
 char *format_time(int64_t wall_ms); /* RFC 3339, UTC */
 
 void random_bytes(void *bytes, size_t size);
 bool kernel_at_least(int major, int minor);
+/* Where file systems of these types, split by spaces, are mounted. Just "/" if that is unknown. */
+strings mount_points(const char *types);
 
 /* Whether the kernel takes the caller for its own root, whatever a user namespace calls them. */
 bool caller_is_host_root(void);

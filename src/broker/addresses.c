@@ -55,13 +55,13 @@ static result pin_loopback(struct address *to)
                                                                                      : -ENETUNREACH;
 }
 
-/* The jail's own sockets are sticky: see on_socket. One that --rw names is meant to be reached. */
+/* A socket that --rw names is meant to be reached. */
 static bool may_reach(const struct plan *plan, int file)
 {
     struct stat status;
     const char *path = location_of(file);
     return fstat(file, &status) == 0 && plan_access(plan, path) == PATH_WRITE &&
-           (!S_ISSOCK(status.st_mode) || status.st_mode & S_ISVTX ||
+           (!S_ISSOCK(status.st_mode) || is_own_socket_file(&status) ||
             map_get(&plan->rule_at, path, strlen(path)));
 }
 
@@ -81,7 +81,7 @@ result pin_destination(const struct call *call, struct address *to, int *pinned)
     int family = to->any.sa_family;
     if (family == AF_UNIX) /* Landlock keeps the broker from the host's abstract sockets */
         return to->local.sun_path[0] ? pin_path(call, to, pinned) : 0;
-    if (call->plan->grants->spec->host_network)
+    if (shares_network(call))
         return 0;
     return family == AF_INET || family == AF_INET6 ? pin_loopback(to) : -EAFNOSUPPORT;
 }
@@ -96,7 +96,8 @@ struct binding binding_of(int socket)
 {
     struct address own;
     int only_six = 0;
-    if (own_address(socket, &own) < 0 || own.any.sa_family == AF_UNIX)
+    if (own_address(socket, &own) < 0 ||
+        (own.any.sa_family != AF_INET && own.any.sa_family != AF_INET6))
         return (struct binding){0};
     if (own.any.sa_family == AF_INET6)
         getsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &only_six, &(socklen_t){sizeof only_six});

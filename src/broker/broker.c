@@ -17,7 +17,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -77,25 +76,26 @@ static int confine_broker(const struct launch *launch)
 static bool has_ended(pid_t init, int child_signals)
 {
     struct signalfd_siginfo ignored;
-    pid_t pid = read(child_signals, &ignored, sizeof ignored) < 0 ? init : 0;
-    while (pid != init && (pid = waitpid(-1, NULL, WNOHANG | __WALL)) > 0)
-        continue;
-    return pid == init;
+    return read(child_signals, &ignored, sizeof ignored) < 0 || waitpid(init, NULL, WNOHANG) != 0;
 }
 
 /* Returns when init has ended, or the supervisor has closed its socket. */
 static void serve(const struct plan *plan, int supervisor, pid_t init, int child_signals)
 {
-    enum { SUPERVISOR, CHILDREN, LISTENER, EVENTS };
-    struct pollfd events[] = {{supervisor, POLLIN, 0}, {child_signals, POLLIN, 0}, {-1, POLLIN, 0}};
+    enum { SUPERVISOR, CHILDREN, LISTENER, CONNECTIONS, EVENTS };
+    struct pollfd events[] = {
+        {supervisor, POLLIN, 0}, {child_signals, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}};
     while (poll(events, EVENTS, -1) >= 0 || errno == EINTR) {
         if (events[SUPERVISOR].revents &&
             channel_receive(supervisor, &(struct message){0}, &events[LISTENER].fd, 0) <= 0)
             return;
         if (events[CHILDREN].revents && has_ended(init, child_signals))
             return;
+        if (events[CONNECTIONS].revents)
+            finish_connection(events[LISTENER].fd);
         if (events[LISTENER].revents & POLLIN) {
             serve_call(plan, events[LISTENER].fd, supervisor, init);
+            events[CONNECTIONS].fd = pending_connections();
         } else if (events[LISTENER].revents &
                    POLLHUP) { /* the last of the command's processes is gone */
             close_fd(&events[LISTENER].fd);
@@ -108,9 +108,8 @@ static void serve(const struct plan *plan, int supervisor, pid_t init, int child
 static void end_jail(pid_t init)
 {
     enum { PATIENCE_MS = 1000 };
-    AUTO_CLOSE ended = (int)syscall(SYS_pidfd_open, init, 0);
-    if (waitpid(init, NULL, WNOHANG) == 0 && kill(init, SIGCONT) == 0)
-        poll(&(struct pollfd){ended, POLLIN, 0}, 1, PATIENCE_MS);
+    if (waitpid(init, NULL, WNOHANG) == 0)
+        end_child(init, PATIENCE_MS);
     if (waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD)
         return;
     kill(-1, SIGKILL);

@@ -61,11 +61,13 @@ result on_sendto(const struct call *call)
     struct address to;
     AUTO_CLOSE pinned = -1;
     int fd = lent_copy(call, (int)call->args[0]);
-    if (fd < 0 || option_of(fd, SO_TYPE) != SOCK_DGRAM)
+    int family = option_of(fd, SO_DOMAIN);
+    if (fd < 0 || option_of(fd, SO_TYPE) != SOCK_DGRAM || family == AF_NETLINK ||
+        (family != AF_UNIX && shares_network(call)))
         return CONTINUE;
     if (copy_address(call, call->args[4], call->args[5], &to) < 0)
         return -errno;
-    if ((to.any.sa_family == AF_UNIX) != (option_of(fd, SO_DOMAIN) == AF_UNIX))
+    if ((to.any.sa_family == AF_UNIX) != (family == AF_UNIX))
         return -EAFNOSUPPORT;
     result refusal = pin_destination(call, &to, &pinned);
     if (refusal)

@@ -57,11 +57,19 @@ static void release(struct loan *loan)
     *loan = table[--used];
 }
 
+struct loan *loan_of(int copy)
+{
+    for (size_t i = 0; i < used; i++)
+        if (table[i].copy == copy)
+            return &table[i];
+    return NULL;
+}
+
 void lent_release(int copy)
 {
-    for (size_t i = used; i--;)
-        if (table[i].copy == copy)
-            release(&table[i]);
+    struct loan *loan = loan_of(copy);
+    if (loan)
+        release(loan);
 }
 
 static void mark_held(pid_t pid)

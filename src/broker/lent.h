@@ -23,6 +23,8 @@ struct loan {
     uint64_t identity;
     int copy;
     bool is_held;
+    uint64_t waiting_call; /* the ID of a connect that is not yet answered */
 };
 
 struct loan *loans(size_t *count);
+struct loan *loan_of(int copy); /* or NULL */

@@ -2,6 +2,7 @@ sources = files(
   'addresses.c',
   'broker.c',
   'caller.c',
+  'connect.c',
   'copy.c',
   'datagrams.c',
   'lent.c',
@@ -12,5 +13,6 @@ sources = files(
   'rulesets.c',
   'serve.c',
   'servers.c',
+  'socket_files.c',
   'sockets.c',
 )

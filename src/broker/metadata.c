@@ -37,9 +37,8 @@ static result set_mode(const struct call *call, int file, const __u64 *operands)
     (void)call;
     if (fstat(file, &status) < 0)
         return -errno;
-    /* On a socket this bit says that the jail made it: see sockets.c. */
-    if (S_ISSOCK(status.st_mode))
-        mode = (mode & ~(mode_t)S_ISVTX) | (status.st_mode & S_ISVTX);
+    if (S_ISSOCK(status.st_mode)) /* see bind_path */
+        mode &= ~(mode_t)S_ISVTX;
     return from_errno(chmod(own_fd_path(file), mode));
 }
 

@@ -81,11 +81,13 @@ result on_terminal_peer(const struct call *call)
                          (int)call->args[2]);
 }
 
+/* Threat: a FIFO or a lease makes the open wait, and the broker with it. */
 static result open_private(const struct call *call, int folder, const char *name, int flags,
                            mode_t mode)
 {
-    AUTO_CLOSE fd = openat(folder, name, flags | O_NOFOLLOW | O_CLOEXEC, mode);
-    return fd < 0 ? -errno : answer_with_fd(call, fd, flags & O_CLOEXEC);
+    AUTO_CLOSE fd = openat(folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, mode);
+    return fd < 0 || fcntl(fd, F_SETFL, flags) < 0 ? -errno
+                                                   : answer_with_fd(call, fd, flags & O_CLOEXEC);
 }
 
 /* See `by_broker` in plan/plan.h. */

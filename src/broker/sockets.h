@@ -21,6 +21,11 @@ struct address {
     socklen_t size;
 };
 
+static inline bool shares_network(const struct call *call)
+{
+    return call->plan->grants->spec->host_network;
+}
+
 int option_of(int socket, int name); /* at SOL_SOCKET */
 int copy_address(const struct call *call, uint64_t pointer, uint64_t size, struct address *address);
 int own_address(int socket, struct address *address);
@@ -51,6 +56,13 @@ int server_add(int socket, int as_port);
 bool server_is_known(uint64_t identity);
 /* Whether a live server of the jail's is there. If so, it puts that one's real port in `to`. */
 bool server_at(struct address *to);
+
+/* Binds a unix socket to a path, and remembers that the file is the jail's own. */
+result bind_path(const struct call *call, int socket, const struct address *address);
+bool is_own_socket_file(const struct stat *file);
+
+int pending_connections(void); /* turns readable when it is time for the next; or -1 */
+void finish_connection(int listener);
 
 result on_socket(const struct call *call);
 result on_reuse_address(const struct call *call);

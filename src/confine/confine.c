@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/host.h"
 #include "confine/landlock.h"
 #include "confine/memory.h"
 #include "spec/builtin.h"
@@ -110,6 +111,15 @@ void end_helper(pid_t *pid)
     if (*pid > 0 && kill(*pid, SIGKILL) == 0)
         waitpid(*pid, NULL, 0);
     *pid = 0;
+}
+
+void end_child(pid_t pid, int patience_ms)
+{
+    AUTO_CLOSE ended = (int)syscall(SYS_pidfd_open, pid, 0);
+    kill(pid, SIGCONT);
+    if (ended >= 0 && !wait_until(ended, POLLIN, monotonic_us() + patience_ms * INT64_C(1000), -1))
+        kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
 }
 
 int run_confined(const struct confined_task *task, strings *answer)

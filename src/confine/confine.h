@@ -23,6 +23,8 @@ int confine_to_files(const char *policy, const strings *writable);
  */
 pid_t fork_helper(int *socket, const int *kept, size_t count);
 void end_helper(pid_t *pid); /* kills and reaps it, unless it is 0 */
+/* Wakes a child that is about to exit, and reaps it. It is killed if that takes too long. */
+void end_child(pid_t pid, int patience_ms);
 
 /* Work for a short-lived helper. */
 struct confined_task {

@@ -1,10 +1,9 @@
 /* The host's paths that the jail shows: the workspace, the system, --ro and --rw. */
 #include <errno.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "grants/internal.h"
@@ -12,25 +11,12 @@
 #define KERNEL_FILESYSTEMS                                                                         \
     "proc sysfs cgroup cgroup2 debugfs tracefs securityfs configfs efivarfs binfmt_misc"
 
-static strings kernel_mounts(void)
-{
-    strings found = {0}, types = split(KERNEL_FILESYSTEMS, " ");
-    FILE *table = setmntent("/proc/self/mounts", "re");
-    APPEND(&found, table ? "/proc" : "/");
-    for (const struct mntent *entry; table && (entry = getmntent(table));)
-        if (strings_contain(&types, entry->mnt_type))
-            APPEND(&found, arena_copy(entry->mnt_dir));
-    if (table)
-        endmntent(table);
-    return found;
-}
-
 /* Threat: through a writable cgroupfs or /sys, a command raises its own limits or, as root, sets
  * sysctls. */
 static const char *kernel_filesystem_at(struct grants *grants, const char *path)
 {
     if (!grants->resolver->kernel_mounts.count)
-        grants->resolver->kernel_mounts = kernel_mounts();
+        grants->resolver->kernel_mounts = mount_points(KERNEL_FILESYSTEMS);
     FOR_EACH(mount, &grants->resolver->kernel_mounts)
         if (path_within(*mount, path) || path_within(path, *mount))
             return *mount;

@@ -72,6 +72,9 @@ __attribute__((noinline)) static _Noreturn void become_command(const struct laun
     must(sigprocmask(SIG_SETMASK, &none, NULL), launch, STEP_SESSION);
     if (launch->first.stdio[1] == ON_TERMINAL)
         take_terminal(launch);
+    /* Threat: on some kernels, SIGIO for the command's process group escapes Landlock's scope. */
+    else if (plan_is_landlock(launch->plan))
+        must(setsid(), launch, STEP_SESSION);
     if (plan_is_landlock(launch->plan)) /* for when init and the broker are killed together */
         must(prctl(PR_SET_PDEATHSIG, SIGKILL), launch, STEP_SESSION);
     else /* only now, so that the run's own group is the root of what the command sees */

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -26,6 +27,7 @@ struct share {
 
 struct count {
     struct process_scan total;
+    const char *private_folder;
     /* Threat: a command opens countless files, so that the scan delays the deadline. The scan stops
      * at this time. */
     int64_t hurry_at;
@@ -64,7 +66,7 @@ static bool memfd_is_counted(const struct count *count, ino_t inode)
     return false;
 }
 
-static void count_memfds(struct count *count, int process)
+static void count_nameless_files(struct count *count, int process)
 {
     static struct stat sample;
     if (!sample.st_ino) {
@@ -78,12 +80,15 @@ static void count_memfds(struct count *count, int process)
     list_folder(folder, ".", &names);
     FOR_EACH(name, &names) {
         struct stat file;
-        if (fstatat(folder, *name, &file, 0) < 0 || file.st_dev != sample.st_dev ||
-            memfd_is_counted(count, file.st_ino))
+        if (fstatat(folder, *name, &file, 0) < 0 || memfd_is_counted(count, file.st_ino))
+            continue;
+        bool in_memory = file.st_dev == sample.st_dev;
+        if (!in_memory && (!count->private_folder || file.st_nlink ||
+                           !path_within(read_link(folder, *name) ?: "", count->private_folder)))
             continue;
         if (count->memfds.count < MOST_MEMFDS)
             APPEND(&count->memfds, file.st_ino);
-        count->total.memory += file.st_blocks * 512;
+        *(in_memory ? &count->total.memory : &count->total.unlinked) += file.st_blocks * 512;
     }
 }
 
@@ -152,7 +157,7 @@ static void count_process(struct count *count, int proc, const char *pid, bool i
     AUTO_CLOSE thread = strstr(status, "\nRssAnon:") ? -1 : open_live_thread(process);
     if (thread >= 0)
         read_file_at(thread, "status", status, sizeof status);
-    count_memfds(count, thread < 0 ? process : thread);
+    count_nameless_files(count, thread < 0 ? process : thread);
     count_memory(count, pid, status);
 }
 
@@ -227,6 +232,7 @@ static struct count count_all(struct jail_proc jail)
     struct count count = {.total.memory = jail.private_folder ? 0
                                                               : private_file_bytes(jail.root) +
                                                                     system_v_bytes(jail.segments)};
+    count.private_folder = jail.private_folder;
     count.hurry_at = monotonic_us() + MOST_DETAIL_US;
     strings pids = {0};
     AUTO_CLOSE proc = list_processes(jail, &pids);

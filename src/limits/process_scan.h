@@ -9,7 +9,8 @@
 
 struct process_scan {
     int64_t tasks, cpu_us;
-    int64_t memory; /* anonymous and shared memory, swap, and files that live in memory */
+    int64_t memory;   /* anonymous and shared memory, swap, and files that live in memory */
+    int64_t unlinked; /* in open files of the private folder that have no name any more */
 };
 
 struct jail_proc {

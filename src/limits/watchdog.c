@@ -91,9 +91,9 @@ bool watchdog_check(struct limits *limits)
         now.memory = measure_memory(limits, now.memory);
     if (watches(limits, LIMIT_TMP_SIZE))
         folder_size_update(&limits->written, limits->proc.private_folder,
-                           limits->of[LIMIT_TMP_SIZE].value);
+                           limits->of[LIMIT_TMP_SIZE].value - now.unlinked);
     bool breach = exceeds(limits, LIMIT_MEMORY, now.memory) ||
-                  exceeds(limits, LIMIT_TMP_SIZE, limits->written.at_most) ||
+                  exceeds(limits, LIMIT_TMP_SIZE, limits->written.at_most + now.unlinked) ||
                   exceeds(limits, LIMIT_PIDS, now.tasks) ||
                   exceeds(limits, LIMIT_CPU_TIME, now.cpu_us / 1000);
     int64_t ended = monotonic_us(), wait = time_to_nearest_limit(limits, &now);

@@ -93,7 +93,7 @@ static const char *why_no_namespaces(void)
         return NULL;
     if (refused == TRIAL_PROC)
         return "parts of /proc are masked here";
-    return refused == TRIAL_CAPABILITIES && apparmor_restricts()
+    return apparmor_restricts() && prctl(PR_GET_SECCOMP) == 0
                ? "AppArmor denies the use of user namespaces"
                : "this host or container forbids user namespaces";
 }

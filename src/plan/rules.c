@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/host.h"
 #include "base/text.h"
 #include "plan/internal.h"
 
@@ -155,6 +156,27 @@ static int check_held(struct plan *plan, struct error *error)
     return 0;
 }
 
+static int refuse_devices(const char *folder, struct error *error)
+{
+    error_set(error, "%s holds devices, which the landlock isolation cannot close off", folder);
+    return with_hint(error,
+                     "show only other folders, or see tsjail doctor for how to get namespaces");
+}
+
+/* Landlock has no nodev. A mount of one file is passed over: containers mask with /dev/null. */
+static int check_no_devices(const struct plan *plan, struct error *error)
+{
+    strings mounted = mount_points("devtmpfs devpts");
+    FOR_EACH(folder, &mounted)
+        if (plan_access(plan, *folder) >= PATH_READ && path_exists(path_join(*folder, ".")))
+            return refuse_devices(*folder, error);
+    FOR_EACH(grant, &plan->grants->paths)
+        if (grant->is_folder && path_within(grant->path, "/dev") &&
+            !path_within(grant->path, "/dev/shm"))
+            return refuse_devices(grant->path, error);
+    return 0;
+}
+
 int plan_rules(struct plan *plan, struct error *error)
 {
     allow_granted(plan);
@@ -169,6 +191,10 @@ int plan_rules(struct plan *plan, struct error *error)
     allow_all(plan, DEVICES, PATH_DEVICE);
     allow_all(plan, HOST_FILES " " EXPECTED_FILES, PATH_READ);
     path_remember_folders(false);
+    if (plan_access(plan, plan->private_folder))
+        APPEND(&plan->notices, arena_format("%s is shown, and with it the private folders of other "
+                                            "runs: set TMPDIR to another folder",
+                                            path_parent(plan->private_folder)));
     allow_private(plan);
-    return check_held(plan, error);
+    return check_no_devices(plan, error) < 0 ? -1 : check_held(plan, error);
 }

@@ -10,7 +10,10 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/units.h"
+#include "confine/confine.h"
 #include "sandbox/internal.h"
+
+enum { BROKER_PATIENCE_MS = 10000 };
 
 void sandbox_init(struct sandbox *sandbox, const struct spec *spec, const char *id,
                   strings *notices)
@@ -74,7 +77,7 @@ struct sandbox_events sandbox_take_events(struct sandbox *sandbox)
 
 /*
  * When init has been reaped, the kernel has killed and reaped everything else in the jail. A broker
- * does that itself, and so must not be killed.
+ * does that itself, and so gets time for it.
  */
 static void end_jail(struct sandbox *sandbox)
 {
@@ -82,13 +85,15 @@ static void end_jail(struct sandbox *sandbox)
     close_fd(&sandbox->broker);
     if (!sandbox->child)
         return;
-    bool has_broker = plan_is_landlock(sandbox->plan);
-    if (has_broker || !sandbox->ended)
-        kill(sandbox->child, has_broker ? SIGCONT : SIGKILL);
-    waitpid(sandbox->child, NULL, 0);
+    if (plan_is_landlock(sandbox->plan)) {
+        end_child(sandbox->child, BROKER_PATIENCE_MS);
+        remove_tree(AT_FDCWD, sandbox->plan->private_folder); /* in case the broker failed */
+    } else {
+        if (!sandbox->ended)
+            kill(sandbox->child, SIGKILL);
+        waitpid(sandbox->child, NULL, 0);
+    }
     sandbox->child = 0;
-    if (has_broker) /* in case it failed */
-        remove_tree(AT_FDCWD, sandbox->plan->private_folder);
 }
 
 void sandbox_collect(struct sandbox *sandbox)

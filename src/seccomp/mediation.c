@@ -97,19 +97,20 @@ static const struct row host_rows[] = {
     {SYS_msgget, REFUSE}, {SYS_msgsnd, REFUSE}, {SYS_msgrcv, REFUSE}, {SYS_msgctl, REFUSE},
     {SYS_mq_open, REFUSE}, {SYS_mq_unlink, REFUSE},
 
-    {SYS_socket, ALLOW, {IS(0, AF_NETLINK)}}, {SYS_socket, BROKER},
+    {SYS_socket, BROKER},
     {SYS_socketpair, BROKER, {{1, 0xe, SOCK_DGRAM}}}, /* and SOCK_RAW, which means the same */
     {SYS_bind, BROKER}, {SYS_listen, BROKER}, {SYS_connect, BROKER},
+    /* Threat: TCP Fast Open connects with no call to connect, or long after it. */
+    {SYS_sendto, FAIL(EOPNOTSUPP), {HAS(3, MSG_FASTOPEN)}},
+    {SYS_sendto, ALLOW, {IS(5, 0)}},
+    {SYS_sendto, BROKER},
 };
 
 #define OPTION(level, name, action) {SYS_setsockopt, action, {IS(1, level), IS(2, name)}}
 
 /* Not under --host-network. */
 static const struct row network_rows[] = {
-    /* Threat: TCP Fast Open connects with no call to connect, or long after it. */
-    {SYS_sendto, FAIL(EOPNOTSUPP), {HAS(3, MSG_FASTOPEN)}},
-    {SYS_sendto, ALLOW, {IS(5, 0)}},
-    {SYS_sendto, BROKER},
+    /* Fast Open again. */
     {SYS_sendmsg, FAIL(EOPNOTSUPP), {HAS(2, MSG_FASTOPEN)}},
     {SYS_sendmmsg, FAIL(EOPNOTSUPP), {HAS(3, MSG_FASTOPEN)}},
     OPTION(IPPROTO_TCP, TCP_FASTOPEN_CONNECT, FAIL(EOPNOTSUPP)),

@@ -196,7 +196,12 @@ def serve(stream, datagram):
         servers[name].bind(address)
 
     def listen(name, server):
-        while server.recv(99) if server.type == SOCK_DGRAM else server.accept():
+        while True:
+            if server.type == SOCK_DGRAM:
+                server.recv(99)
+            else:
+                with server.accept()[0] as client, contextlib.suppress(OSError):
+                    client.recv(99)
             os.write(1, f"{name}\n".encode())
 
     print(tcp.getsockname()[1], flush=True)
