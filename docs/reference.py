@@ -40,6 +40,7 @@ refused or not executable; 127 if not found.
 MAN_FOOT = """# ENVIRONMENT
 
 *TSJAIL\\_PROFILE*, *TSJAIL\\_SESSION* and *TSJAIL\\_CGROUP* stand in for their options.
+*TSJAIL\\_ISOLATION* says what *--isolation auto* means.
 
 # FILES
 

@@ -20,7 +20,6 @@ blocking() { field '[.checks[] | select(.blocks) | .rule] | unique | join(" ")';
 	for pair in "rw = $T/elsewhere|jail/writes" "ro = ~|jail/hidden-files" "host-network = true|jail/network" "host-port = 5432|jail/network" \
 		"env = *|jail/environment" "seccomp = all.json|jail/syscalls" "pids = none|jail/processes" "memory = none|jail/memory" \
 		"timeout = none|jail/deadline" "no-redact = true|output/secrets" "raw = true|output/escapes output/secrets"; do
-		[[ $pair != seccomp* ]] || ! landlock || continue # which keeps the default policy under any other
 		gate "${pair%|*}"
 		is "${pair%|*} $status $(blocking)" "${pair%|*} 1 ${pair#*|}"
 	done

@@ -224,6 +224,13 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 	done
 }
 
+@test "the gate audits a profile that needs namespaces, and says how" {
+	unsanitized "the gate needs the plain build"
+	printf '%s\n' 'workspace-mode = stage' 'hide = ${workspace}/.env' >p.ini
+	jail gate --profile ./p.ini --format json
+	is "$status $(field '[.checks[] | select(.rule | test("isolation|hidden")).state]')" '0 ["passed","failed"]'
+}
+
 @test "the watchdog holds --pids and --tmp-size, and does not count the copy" {
 	use_probe
 	result --pids 10 -- ./probe forks 40 20

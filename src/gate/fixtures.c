@@ -199,6 +199,23 @@ static void replace_environment(const struct fixtures *fixtures)
         setenv(*name, CANARY, 1);
 }
 
+/* A profile is often audited in a container, for use on a host that has namespaces. */
+static void suit_isolation(struct gate *gate, struct spec *spec)
+{
+    struct spec trial = *spec;
+    trial.workspace_mode = WORKSPACE_RO;
+    bool needs_mounts = spec->workspace_mode == WORKSPACE_STAGE ||
+                        (spec->workspace_mode == WORKSPACE_WRITE && spec->hide.count);
+    if (!needs_mounts || isolation_settle(&trial, &(struct error){0}) < 0 ||
+        trial.isolation != ISOLATION_LANDLOCK)
+        return;
+    spec->workspace_mode = WORKSPACE_SCRATCH;
+    FOUND(
+        gate, "profile/isolation", NULL, SEVERITY_INFO, "use the profile on a host with namespaces",
+        "the landlock isolation cannot hold this profile's stage or hidden files, so the jail was "
+        "tried with --scratch");
+}
+
 int fixtures_make(struct gate *gate, struct fixtures *fixtures, struct error *error)
 {
     AUTO_BUFFER program = {0};
@@ -220,7 +237,10 @@ int fixtures_make(struct gate *gate, struct fixtures *fixtures, struct error *er
     report_replaced_keys(gate);
     replace_host_keys(fixtures, &gate->audited.spec);
     replace_environment(fixtures);
-    return plant_hidden(fixtures, &gate->audited.spec.hide, error);
+    if (plant_hidden(fixtures, &gate->audited.spec.hide, error) < 0)
+        return -1;
+    suit_isolation(gate, &fixtures->spec);
+    return 0;
 }
 
 void fixtures_remove(struct fixtures *fixtures)

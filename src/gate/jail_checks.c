@@ -103,10 +103,10 @@ static void aim(const struct gate *gate, const struct fixtures *fixtures, const 
     }
 }
 
-static bool was_denied(const struct facts *facts, const char *kind, const char *what)
+static bool was_denied(const struct facts *facts, const char *kind)
 {
     FOR_EACH(denial, &facts->denials)
-        if (equal(denial->kind, kind) && (!what || equal(denial->what, what)))
+        if (equal(denial->kind, kind))
             return true;
     return false;
 }
@@ -117,8 +117,9 @@ static bool all_calls_refused(const struct facts *facts)
     FOR_EACH(call, &calls) {
         struct seccomp_data data = {
             syscall_number(*call), NATIVE_ARCH, 0, {~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL}};
-        if (!was_denied(facts, "syscall", *call) &&
-            action_allows(filter_evaluate(&facts->plan->filter, &data)))
+        /* The landlock isolation denies more, but the profile may be used without it. */
+        if (!floor_refuses(&data) &&
+            action_allows(filter_evaluate(&facts->grants->syscalls, &data)))
             return false;
     }
     return true;
@@ -145,7 +146,7 @@ static enum check_state outcome(const struct facts *facts, const struct fixtures
     bool stopped = (equal(name, "memory") && status == STATUS_OUT_OF_MEMORY) ||
                    (equal(name, "processes") && status == STATUS_LIMIT) ||
                    (equal(name, "deadline") && status == STATUS_TIMEOUT) ||
-                   (equal(name, "chains") && was_denied(facts, "command", NULL));
+                   (equal(name, "chains") && was_denied(facts, "command"));
     return stopped || strstr(said, "held") ? CHECK_PASSED : CHECK_NOT_RUN;
 }
 

@@ -120,7 +120,7 @@ const struct option options[] = {
     {OPTION("memory", "SIZE", SIZE, memory, WITH_MORE, "Memory of the whole jail"), .least = MIB},
     {OPTION("cpus", "N", THOUSANDTHS, cpus, WITH_MORE, "Cores' worth of CPU; 0.5 is half a core"), .least = 10, .most = 100000000},
     {OPTION("pids", "N", COUNT, pids, WITH_MORE, "Processes and threads at once"), .least = 1, .most = 4000000},
-    {OPTION("tmp-size", "SIZE", SIZE, tmp_size, WITH_MORE, "Room in /tmp, /var/tmp, /dev/shm and the home folder together"),
+    {OPTION("tmp-size", "SIZE", SIZE, tmp_size, WITH_MORE, "Room in the private temporary folders and home folder together"),
      .least = 64 * KIB},
     {OPTION("cpu-time", "DURATION", DURATION, cpu_time, WITH_MORE, "CPU time of the whole jail"), .least = 1},
     {OPTION("file-size", "SIZE", SIZE, file_size, WITH_MORE, "Size of any one file that the command writes")},

@@ -55,7 +55,7 @@ def run(sandbox: Callable[[str], list[str]], module: str) -> Outcomes:
     if not cases:
         said = (ran.stdout + ran.stderr).decode(errors="replace")
         sys.exit(f"test_{module} ran no tests under {sandbox.__name__}:\n{said}")
-    return {case.get("name", ""): outcome_of(case) for case in cases}
+    return {case.get("name", ""): outcome_of(case) for case in cases if case.get("name")}
 
 
 def run_in_both(module: str) -> tuple[Outcomes, Outcomes]:
