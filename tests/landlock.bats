@@ -122,6 +122,10 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 	refused "p.ini:1: a stage needs"
 	jail --write --hide .env -- echo RAN
 	refused "--hide: the landlock isolation cannot hide $PWD/.env" --scratch
+	jail doctor --write --hide .env
+	has "$status $output" "1 jail"
+	echo 'workspace-mode = write' >"$T/write.ini" && echo 'echo RAN' >step.sh
+	is "$(TSJAIL_PROFILE=$T/write.ini tsjail-sh step.sh)" RAN
 	jail --write --ro out -- echo RAN
 	refused "--ro: the landlock isolation cannot keep $PWD/out read-only"
 	jail --write --protect file -- echo RAN
@@ -139,14 +143,17 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 	is "$(field '[.findings[].path]')" "[\"$PWD/.git/hooks\"]"
 }
 
-@test "--scratch works on a faithful copy, and --rw still reaches the host" {
+@test "--scratch works on a faithful copy, to which arguments and variables lead" {
 	mkdir -p sub/closed out && echo one >sub/file && chmod 751 sub/file && touch -d @1000 sub/file
 	ln -s sub/file link && mkfifo pipe && truncate -s 100G holes && echo canary >.env && chmod 555 sub/closed
 	local look='stat -c "%n %F %a %Y %s" sub/file holes; stat -c "%n %F %a" sub/closed pipe; readlink link'
 	is "$(tsjail --scratch -c "$look")" "$(bash -c "$look")"
-	jail --scratch --hide .env --rw out -c "echo two >link; echo kept >out/a; chmod 600 .env; cat .env $PWD/.env; echo x >$PWD/new"
-	is "$output $(cat sub/file out/a | xargs)" " one kept"
+	jail --scratch --hide .env -c "echo two >link; chmod 600 .env; cat .env $PWD/.env; echo x >$PWD/new"
+	is "$output $(cat sub/file)" " one"
+	tsjail --scratch --env "TOP=$PWD" -- sh -ec 'cd /; touch "$TOP/new" "$0"' "$PWD/new"
 	[ ! -e new ]
+	jail --scratch --rw out -- echo RAN
+	refused "--rw: " "cannot include the host's $PWD/out"
 	cd sub
 	is "$(tsjail --scratch --workspace .. -c 'echo ${PWD#"$TMPDIR"} | grep -o "/ws/sub$"')" /ws/sub
 	result --scratch -c "touch $PWD/new"
@@ -165,6 +172,7 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 	in_python <<-'END'
 		import asyncio, os, select, socket
 		from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM
+		assert len(socket.getaddrinfo(None, 8000, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)) == 2
 		for _ in range(300):
 		    with socket.socket() as finder:
 		        finder.bind(("127.0.0.1", 0))
@@ -228,7 +236,7 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 	unsanitized "the gate needs the plain build"
 	printf '%s\n' 'workspace-mode = stage' 'hide = ${workspace}/.env' >p.ini
 	jail gate --profile ./p.ini --format json
-	is "$status $(field '[.checks[] | select(.rule | test("isolation|hidden")).state]')" '0 ["passed","failed"]'
+	is "$status $(field '[.checks[] | select(.rule | test("isolation|hidden")).state]')" '0 ["failed","passed"]'
 }
 
 @test "the watchdog holds --pids and --tmp-size, and does not count the copy" {
@@ -244,7 +252,7 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 }
 
 @test "a refusal by Landlock gets the hint that fits its path" {
-	result -- touch /tmp/new
+	result -- mkdir /tmp/new
 	has "$(hint)" 'use $TMPDIR'
 	result -- ls /
 	has "$(hint)" "is not shown in the jail"

@@ -185,5 +185,6 @@ open("go", "w"), time.sleep(60)' $(<ports) 3>&- &
 	eventually test -s name
 	is "$(reach_inside -- terminal "$(<name)")" ""
 	is "$(reach terminal "$(<name)")" "open write "
-	is "$(tsjail -- script -qec 'echo one >/dev/tty; test -t 0 && echo two <>"$(tty)"' /dev/null | tr -d '\r' | xargs)" "one two"
+	is "$(tsjail -- script -qec 'echo one >/dev/tty; echo two >"$(tty)"; echo three >/dev/stderr' /dev/null | tr -d '\r' | xargs)" "one two three"
+	tsjail -- python3 -c 'import os; ends = os.openpty(); os.open(os.ttyname(ends[1]), os.O_RDWR)'
 }

@@ -86,8 +86,9 @@ const char *copy_text(const struct call *call, uint64_t address)
  * safe, since what was opened is checked. */
 static const char *for_caller(const struct call *call, const char *path)
 {
-    static const char *const names[][2] = {
-        {"/proc/self/", ""}, {"/proc/thread-self/", ""}, {"/dev/fd/", "fd/"}};
+    static const char *const names[][2] = {{"/proc/self/", ""},     {"/proc/thread-self/", ""},
+                                           {"/dev/fd/", "fd/"},     {"/dev/stdin", "fd/0"},
+                                           {"/dev/stdout", "fd/1"}, {"/dev/stderr", "fd/2"}};
     for (size_t i = 0; i < COUNT(names); i++)
         if (starts_with(path, names[i][0]))
             return arena_format("/proc/%d/%s%s", call->pid, names[i][1],

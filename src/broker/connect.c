@@ -82,10 +82,11 @@ static result connect_copy(const struct call *call, int fd, struct address *to, 
 {
     AUTO_CLOSE pinned = -1;
     int family = option_of(fd, SO_DOMAIN);
-    /* Threat: disconnecting a UDP socket also unties it from loopback. */
-    if (family == AF_NETLINK || (to->any.sa_family == AF_UNSPEC && is_datagram &&
-                                 family != AF_UNIX && !shares_network(call)))
+    if (family == AF_NETLINK)
         return 0;
+    /* It could not send anyway. Threat: disconnecting a UDP socket also unties it from loopback. */
+    if (is_datagram && family != AF_UNIX && !shares_network(call))
+        return to->any.sa_family == AF_UNSPEC ? 0 : -ENETUNREACH;
     result refusal = to->any.sa_family == AF_UNSPEC ? 0 : pin_destination(call, to, &pinned);
     if (refusal)
         return refusal;

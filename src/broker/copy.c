@@ -80,8 +80,6 @@ static int copy_entry(struct copy *copy, struct place folder, const char *name)
         const char *text = read_link(folder.from, name);
         return text ? symlinkat(text, folder.to, name) : -1;
     }
-    if (over->kind == GRANT_HOST) /* by --rw or --ro */
-        return symlinkat(path, folder.to, name);
     if (S_ISFIFO(status.st_mode))
         return mknodat(folder.to, name, status.st_mode, 0);
     return S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)

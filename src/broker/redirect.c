@@ -105,14 +105,28 @@ static result open_split_folder(const struct call *call, const char *path, int f
     return fd < 0 ? -errno : answer_with_fd(call, fd, flags & O_CLOEXEC);
 }
 
+/* Which terminal a path such as /dev/stderr leads to, or -1. */
+static long terminal_at(const struct call *call, const char *path)
+{
+    int64_t index;
+    if ((!starts_with(path, "/dev/") && !starts_with(path, "/proc/")) || equal(path, "/dev/null"))
+        return -1;
+    AUTO_CLOSE found = open_as_caller(call, AT_FDCWD, path, true);
+    const char *place = found < 0 ? "" : location_of(found);
+    return starts_with(place, TERMINALS) && parse_count(place + strlen(TERMINALS), &index) ? index
+                                                                                           : -1;
+}
+
 result on_open(const struct call *call)
 {
     const __u64 *args = call->args + (call->number == SYS_openat);
     const char *path = copy_text(call, args[0]) ?: "";
     int flags = (int)args[1];
-    int64_t index;
-    if (starts_with(path, TERMINALS) && parse_count(path + strlen(TERMINALS), &index))
-        return open_terminal(call, index, flags);
+    long terminal = terminal_at(call, path);
+    if (terminal >= 0)
+        return open_terminal(call, terminal, flags);
+    if ((flags & O_ACCMODE) == O_WRONLY)
+        return CONTINUE;
     /* tmpfile(3) does not look at TMPDIR. */
     bool nameless = equal(path, "/tmp") && (flags & O_TMPFILE) == O_TMPFILE;
     if (!nameless && !shared_name(path))

@@ -83,7 +83,7 @@ static void check_isolation(json *layers, const struct spec *spec)
         arena_format("landlock, because %s: it has no stages, and hides and protects nothing "
                      "in a writable folder",
                      reason ?: "it was asked for"),
-        !reason ? "use --isolation auto"
+        !reason ? "use --isolation auto, with $" ISOLATION_VARIABLE " unset"
         : apparmor_restricts() && prctl(PR_GET_SECCOMP) == 0
             ? "for namespaces, install the profile that tsjail doctor --apparmor-profile prints"
             : "if you need those, run on a host or virtual machine that allows user namespaces");
@@ -131,6 +131,20 @@ static bool check_limits_mode(json *layers, const struct spec *spec)
     limits_release(&limits);
     if (!accepted)
         add_layer(layers, "limits", MISSING, error.message, error.hint);
+    return accepted;
+}
+
+/* The probe ran on a read-only workspace. */
+static bool check_workspace_mode(json *layers, struct spec spec)
+{
+    struct run run;
+    spec.script = "";
+    run_init(&run, &spec);
+    bool accepted = run_plan(&run) == 0;
+    if (!accepted)
+        add_layer(layers, "workspace", MISSING, run.job.facts.failure.message,
+                  run.job.facts.failure.hint);
+    run_free(&run);
     return accepted;
 }
 
@@ -200,7 +214,7 @@ int doctor_verb(const struct verb *verb, words arguments)
         return print_error(&(struct error){"doctor has to start a jail", "drop --dry-run"});
     AUTO_JSON *report_card = json_object_new_object();
     json *layers = json_set(report_card, "layers", json_object_new_array());
-    bool sound = launch_probe(layers, spec);
+    bool sound = launch_probe(layers, spec) && check_workspace_mode(layers, spec);
     sound &= check_limits_mode(layers, &spec);
     sound &= check_audit(layers, &spec);
     json_set_bool(report_card, "ok", sound);

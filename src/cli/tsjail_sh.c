@@ -38,8 +38,8 @@ int tsjail_sh_main(words arguments)
     const char *script = script_of(arguments);
     FOR_EACH(name, &names)
         APPEND(&line, arena_format("--env=%s", *name));
-    if (script)
-        APPEND(&line, arena_format("--ro=-%s", script));
+    if (script) /* unlike --ro, this changes nothing inside the workspace */
+        APPEND(&line, arena_format("--system-path=%s", script));
     APPEND(&line, "--");
     APPEND(&line, path_exists("/bin/bash") || path_exists("/usr/bin/bash") ? "bash" : "sh");
     for (; *arguments; arguments++)

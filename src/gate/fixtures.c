@@ -204,16 +204,13 @@ static void suit_isolation(struct gate *gate, struct spec *spec)
 {
     struct spec trial = *spec;
     trial.workspace_mode = WORKSPACE_RO;
-    bool needs_mounts = spec->workspace_mode == WORKSPACE_STAGE ||
-                        (spec->workspace_mode == WORKSPACE_WRITE && spec->hide.count);
-    if (!needs_mounts || isolation_settle(&trial, &(struct error){0}) < 0 ||
-        trial.isolation != ISOLATION_LANDLOCK)
+    if (spec->workspace_mode != WORKSPACE_STAGE ||
+        isolation_settle(&trial, &(struct error){0}) < 0 || trial.isolation != ISOLATION_LANDLOCK)
         return;
     spec->workspace_mode = WORKSPACE_SCRATCH;
-    FOUND(
-        gate, "profile/isolation", NULL, SEVERITY_INFO, "use the profile on a host with namespaces",
-        "the landlock isolation cannot hold this profile's stage or hidden files, so the jail was "
-        "tried with --scratch");
+    FOUND(gate, "profile/isolation", NULL, SEVERITY_INFO,
+          "use the profile on a host with namespaces",
+          "the landlock isolation has no stages, so the jail was tried with --scratch");
 }
 
 int fixtures_make(struct gate *gate, struct fixtures *fixtures, struct error *error)

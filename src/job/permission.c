@@ -148,7 +148,7 @@ void job_plan(struct job *job)
     /* Threat: a stage has put another program of that name earlier on PATH than the one judged. */
     if (has_rules && outermost.path) {
         facts->command.programs = (strings){0};
-        APPEND(&facts->command.programs, plan_inside(plan, outermost.path));
+        APPEND(&facts->command.programs, outermost.path);
     }
 }
 

@@ -29,7 +29,11 @@ static const char *const phrases[] = {
 /* In "prog: file: message", the first word is whoever printed the line. */
 static void add_words(strings *found, const char *line)
 {
-    strings words = split(line, " \t'\"`:,;()[]");
+    char *plain = arena_copy(line);
+    for (char *quote = plain; (quote = strstr(quote, "\xe2\x80")); quote += 2)
+        if (quote[2] == '\x98' || quote[2] == '\x99') /* the curly quotes of coreutils and gcc */
+            memset(quote, ' ', 3);
+    strings words = split(plain, " \t'\"`:,;()[]");
     const char *colon = strchr(line, ':');
     for (size_t i = colon && strchr(colon + 1, ':');
          i < words.count && found->count < MOST_CLUE_WORDS; i++)

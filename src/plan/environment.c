@@ -107,6 +107,7 @@ static void point_at_proxy(const struct spec *spec, struct environment *env)
 static void point_at_private_files(const struct plan *plan, struct environment *env)
 {
     set_variable(env, arena_format("TMPDIR=%s/tmp", plan->private_folder));
+    set_variable(env, arena_format("TMUX_TMPDIR=%s/tmp", plan->private_folder));
     if (plan_lacks(plan, "/etc/gitattributes")) /* or git warns that it can't be read */
         set_variable(env, "GIT_ATTR_NOSYSTEM=1");
 }

@@ -112,6 +112,8 @@ enum path_access plan_access(const struct plan *plan, const char *path);
 /* Under Landlock, --scratch works on a copy. These rename a path to the copy's, and back. */
 const char *plan_inside(const struct plan *plan, const char *path);
 const char *plan_outside(const struct plan *plan, const char *path);
+/* With each argument and variable that is a path in the workspace renamed to the copy's. */
+struct exec_args plan_command_inside(const struct plan *plan, struct exec_args command);
 
 /* Whether the jail has nothing at that path, of the host's or of its own. It looks at no file. */
 bool plan_lacks(const struct plan *plan, const char *path);

@@ -73,3 +73,30 @@ void plan_private_folder(struct plan *plan)
     else
         add_home(plan);
 }
+
+/* A variable's value may be a list of paths. */
+static const char *variable_inside(const struct plan *plan, const char *variable)
+{
+    char *rest = arena_copy(variable);
+    const char *name = strsep(&rest, "=");
+    strings parts = {0};
+    while (rest)
+        APPEND(&parts, plan_inside(plan, strsep(&rest, ":")));
+    return arena_format("%s=%s", name, join(&parts, ":"));
+}
+
+struct exec_args plan_command_inside(const struct plan *plan, struct exec_args command)
+{
+    struct exec_args inside = {0};
+    if (plan->workspace == plan->grants->workspace)
+        return command;
+    FOR_EACH(word, &command.argv)
+        APPEND(&inside.argv, plan_inside(plan, *word));
+    FOR_EACH(program, &command.programs)
+        APPEND(&inside.programs, plan_inside(plan, *program));
+    FOR_EACH(variable, &command.env) /* the private folder may lie in the workspace */
+        APPEND(&inside.env, strstr(*variable, plan->private_folder)
+                                ? *variable
+                                : variable_inside(plan, *variable));
+    return inside;
+}

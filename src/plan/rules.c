@@ -141,11 +141,27 @@ static void note(struct plan *plan, const char *cannot, const strings *paths, co
                                             paths->items[0], and_more(paths->count), rest));
 }
 
+/* A link from the copy to the host's path would not do: the command can replace it. */
+static int check_not_in_copy(const struct plan *plan, const struct path_grant *grant,
+                             struct error *error)
+{
+    if (grant->kind != GRANT_HOST || !grant->required_by || !is_in_force(plan->grants, grant) ||
+        plan_inside(plan, grant->path) == grant->path)
+        return 0;
+    error_set(error,
+              "%s: under the landlock isolation --scratch works on a copy, which cannot "
+              "include the host's %s",
+              grant->required_by, grant->path);
+    return with_hint(error, "name a folder outside the workspace, or drop --scratch");
+}
+
 static int check_held(struct plan *plan, struct error *error)
 {
     strings exposed = {0}, writable = {0};
     FOR_EACH(grant, &plan->grants->paths) {
         bool unheld = is_unheld(plan, grant), hidden = grant->kind == GRANT_HIDDEN;
+        if (check_not_in_copy(plan, grant, error) < 0)
+            return -1;
         if (unheld && grant->required_by)
             return refuse_unheld(grant, error);
         if (unheld)

@@ -264,11 +264,10 @@ static const char *hint_landlock(const struct facts *facts)
             return word_not_shown(facts, path);
         if (is_read_only_elsewhere(facts, path))
             return word_read_only(facts, path);
-        if (plan->scratch && path_within(path, facts->grants->workspace))
-            return arena_format("under the landlock isolation --scratch works on a copy, and %s is "
-                                "the read-only original: use a relative path, or $PWD",
-                                path);
     }
+    if (plan->scratch)
+        return "under the landlock isolation --scratch works on a copy, and the workspace's own "
+               "path is read-only: write below $PWD, or use --write";
     return facts->spec->workspace_mode == WORKSPACE_RO
                ? "the workspace is read-only: add --write or --scratch"
                : NULL;

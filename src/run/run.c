@@ -100,7 +100,7 @@ int run_admit(struct run *run)
 int run_launch(struct run *run, struct process *first)
 {
     struct job *job = &run->job;
-    first->command = job->facts.command;
+    first->command = plan_command_inside(job->facts.plan, job->facts.command);
     APPEND_ALL(&first->kept_fds, &run->grants.kept_fds);
     if (first->stdio[1] == ON_TERMINAL)
         first->window = window_size();

@@ -41,12 +41,13 @@ struct row {
 #define IOCTL_TYPE(type) {1, 0xff00, (type) << 8}
 
 /*
- * Threat: access mode 3 asks Landlock for no right, and so opens any file or device. The next two
- * rows are how libc opens /dev/shm and pseudo-terminals, which the broker stands in for.
+ * Threat: access mode 3 asks Landlock for no right, and so opens any file or device. The next three
+ * rows are how programs open /dev/shm and pseudo-terminals, which the broker stands in for.
  */
 #define OPEN_ROWS(call, flags) \
     {call, FAIL(EACCES), {HAS(flags, O_ACCMODE)}}, \
     {call, BROKER, {{flags, O_ACCMODE, O_RDWR}}}, \
+    {call, BROKER, {{flags, O_ACCMODE | O_EXCL, O_WRONLY}}}, \
     {call, BROKER, {IS(flags, O_NOFOLLOW | O_CLOEXEC)}}, \
     {call, MAY_LIST, {{flags, O_ACCMODE | O_PATH | O_CREAT, O_RDONLY}}}
 
