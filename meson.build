@@ -46,9 +46,10 @@ endforeach
 
 # From version 3, libcgroup's archive defines library_version, as libseccomp's does. It also needs
 # libsystemd, which has no archive, for two functions that tsjail never reaches.
+# They become aliases of an empty function that every program has.
 cgroup_mends = dependency('libcgroup').version().version_compare('<3') ? [] : [
-  '-Wl,--allow-multiple-definition,--undefined=abort,--defsym=cgroup_create_scope=abort',
-  '-Wl,--defsym=cgroup_set_default_scope_opts=abort',
+  '-Wl,--allow-multiple-definition,--defsym=cgroup_create_scope=_fini',
+  '-Wl,--defsym=cgroup_set_default_scope_opts=_fini',
 ]
 if fully_static and not must_be_static
   fully_static = cc.links('int cgroup_init(void); int main(void) { return cgroup_init(); }',
