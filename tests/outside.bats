@@ -100,9 +100,9 @@ needs_socket_walls() { landlock || [ "$(landlock_abi)" -ge 9 ] || skip "this ker
 	take_over() {
 		rm -f go ports && background "$@" python3 server.py >ports
 		eventually test -s ports
-		python3 -c 'import socket, sys, time
-servers = [socket.create_server(("127.0.0.1", int(port))) for port in sys.argv[1:]]
-open("go", "w"), time.sleep(60)' $(<ports) 3>&- &
+		python3 -c 'import socket, time
+servers = [socket.create_server(("127.0.0.1", int(port))) for port in open("ports").read().split()]
+open("go", "w"), time.sleep(60)' 3>&- &
 		started+=($!)
 		finish
 		is "$status" 0

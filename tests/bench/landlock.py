@@ -1,4 +1,4 @@
-"""The landlock isolation: its launch, and work that makes many of the calls that its broker takes."""
+"""The landlock isolation: its launch, and work that keeps its broker busy."""
 
 import shutil
 import subprocess
