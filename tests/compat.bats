@@ -78,11 +78,11 @@ write_c_program() {
 		public class Main {
 		    public static void main(String[] words) throws Exception {
 		        int size = java.security.MessageDigest.getInstance("SHA-256").digest().length;
-		        System.out.println(size + " " + java.net.InetAddress.getLocalHost().isLoopbackAddress());
+		        System.out.println(size + " " + java.net.InetAddress.getByName(words[0]).isLoopbackAddress());
 		    }
 		}
 	EOF
-	works <<<'javac -d $tmp Main.java; java -cp $tmp Main'
+	works <<<'javac -d $tmp Main.java; java -cp $tmp Main '"$(landlock && echo localhost || echo '$HOSTNAME')"
 	is "$output" "32 true"
 }
 

@@ -274,6 +274,7 @@ load helpers/common
 }
 
 @test "clone3 and unknown calls look absent, so threads work" {
+	needs_no_outer_filter
 	use_probe
 	is "$(./probe syscall clone3)" EINVAL
 	for call in clone3 1000 0x40000027 467; do
@@ -291,6 +292,7 @@ load helpers/common
 }
 
 @test "what the policy does not list is denied" {
+	needs_no_outer_filter
 	use_probe
 	lacks "$(./probe syscall kcmp)" EPERM
 	result -c './probe syscall kcmp; ./probe syscall kcmp'

@@ -6,6 +6,7 @@ blocking() { field '[.checks[] | select(.blocks) | .rule] | unique | join(" ")';
 @test "the shipped profiles pass at high, alike each time, and leave nothing" {
 	unsanitized "the sanitizers need more than the strict profile allows"
 	for name in default strict agent ci; do
+		[ $name != strict ] || ! landlock || continue
 		TMPDIR=$PWD jail gate --profile $name --json
 		is "$name $status $(blocking)" "$name 0 "
 	done

@@ -223,6 +223,7 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 }
 
 @test "what only namespaces can contain is refused under any policy, and named" {
+	needs_no_outer_filter
 	use_probe
 	echo '{"defaultAction": "SCMP_ACT_ALLOW"}' >all.json
 	for call in shmget kcmp; do

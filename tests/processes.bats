@@ -21,6 +21,7 @@ holds() {
 }
 
 @test "only a confined process holds the command's pipes, and it holds nothing of the caller's" {
+	needs_no_outer_filter
 	CANARY=c4nary background tsjail -c "echo one; sleep $MARK" >out
 	eventually grep -q one out
 	find_helper tsjail-parser

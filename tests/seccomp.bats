@@ -46,6 +46,7 @@ policy() { printf '{"defaultAction": "SCMP_ACT_%s", "syscalls": [\n%s\n]}\n' "$1
 }
 
 @test "bubblewrap loads an exported filter" {
+	needs_userns
 	tsjail seccomp export default >filter.bpf
 	is "$(bwrap --ro-bind / / --seccomp 9 probe syscall kcmp 9<filter.bpf)" EPERM
 	lacks "$(bwrap --ro-bind / / probe syscall kcmp)" EPERM

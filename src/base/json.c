@@ -60,14 +60,14 @@ struct json_size json_measure(const char *text, size_t size)
     return found;
 }
 
-int json_parse(const char *text, size_t size, json **value, struct error *error)
+static int parse(const char *text, size_t size, int flags, json **value, struct error *error)
 {
     *value = NULL;
     size_t lax = find_laxity(text, size);
     if (size >= INT_MAX)
         return fail(error, "line 1: too large to read as JSON");
     struct json_tokener *tokener = must_allocate(json_tokener_new_ex(JSON_MOST_DEPTH));
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+    json_tokener_set_flags(tokener, flags);
     *value = json_tokener_parse_ex(tokener, text, (int)lax);
     size_t end = json_tokener_get_parse_end(tokener);
     if (lax == size && json_tokener_get_error(tokener) == json_tokener_continue)
@@ -82,6 +82,25 @@ int json_parse(const char *text, size_t size, json **value, struct error *error)
     bool stray = outcome == json_tokener_success || outcome == json_tokener_continue;
     return fail_at(error, text, end,
                    stray ? "unexpected character" : json_tokener_error_desc(outcome));
+}
+
+/* The strict mode of json-c 0.18 refuses all but ASCII. So it checks a copy that has nothing else.
+ */
+int json_parse(const char *text, size_t size, json **value, struct error *error)
+{
+    AUTO_BUFFER ascii = {0};
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] & 0x80 && !ascii.size)
+            buffer_append(&ascii, text, size);
+        if (text[i] & 0x80)
+            ascii.data[i] = 'x';
+    }
+    if (parse(ascii.size ? ascii.data : text, size, JSON_TOKENER_STRICT, value, error) < 0)
+        return -1;
+    if (!ascii.size)
+        return 0;
+    json_release(value);
+    return parse(text, size, JSON_TOKENER_VALIDATE_UTF8, value, error);
 }
 
 const char *json_line(json *value)

@@ -74,6 +74,7 @@ landlock_abi() { tsjail --dry-run --json -- true | jq .landlock_abi; }
 landlock() { [ "${TSJAIL_ISOLATION-}" = landlock ]; }
 needs_namespaces() { ! landlock || skip "the landlock isolation has no $1"; }
 needs_userns() { unshare -Urm true 2>/dev/null || skip "the test makes a user namespace, which this host forbids"; }
+needs_no_outer_filter() { grep -q '^Seccomp:.0' /proc/self/status || skip "a container's own syscall filter is in force"; }
 unsanitized() { [ "$BUILD" != sanitized ] || skip "$1"; }
 
 make_repo() {
