@@ -77,7 +77,7 @@ layers = {
     'uses': ['base', 'job', 'output', 'plan', 'sandbox', 'schema', 'spec'],
   },
   'shell': {
-    'uses': ['base', 'io', 'output', 'run', 'spec'],
+    'uses': ['base', 'io', 'output', 'run', 'sandbox', 'spec'],
   },
   'mcp': {
     'uses': ['base', 'confine', 'grants', 'limits', 'output', 'plan', 'schema', 'shell', 'spec', 'stage'],

@@ -148,14 +148,11 @@ write_c_program() {
 	python_works <<-'EOF'
 		from os import environ
 		from socket import AF_INET, AF_UNIX, socket
-		for family, bound, dialled in (
-		    (AF_UNIX, environ["tmp"] + "/socket", environ["tmp"] + "/socket"),
-		    (AF_INET, ("127.0.0.1", 8000), ("localhost", 8000)),
-		):
+		for family, bound in (AF_UNIX, environ["tmp"] + "/socket"), (AF_INET, ("127.0.0.1", 0)):
 		    server, client = socket(family), socket(family)
 		    server.bind(bound)
 		    server.listen()
-		    client.connect(dialled)
+		    client.connect(bound if family == AF_UNIX else ("localhost", server.getsockname()[1]))
 		    client.send(family.name.encode())
 		    print(server.accept()[0].recv(16).decode())
 	EOF

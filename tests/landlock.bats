@@ -193,8 +193,8 @@ in_python() { cat >program.py && tsjail "$@" -- python3 program.py; }
 		    assert not sender or (server.sendto(b"pong", sender) and client.recv(9) == b"pong")
 		ends = socket.socketpair(AF_UNIX, SOCK_DGRAM)
 		assert ends[0].send(b"a") and ends[0].send(b"b") and ends[1].recv(9) == b"a"
-		with socket.create_server("\0own", family=AF_UNIX):
-		    socket.socket(AF_UNIX).connect("\0own")
+		with socket.create_server(f"\0own{os.getpid()}", family=AF_UNIX):
+		    socket.socket(AF_UNIX).connect(f"\0own{os.getpid()}")
 		async def crowd():
 		    server = await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", backlog=1)
 		    await asyncio.gather(*(asyncio.open_connection(*server.sockets[0].getsockname()) for _ in range(200)))

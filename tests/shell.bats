@@ -1,7 +1,10 @@
 # Lasting shells, --tty, and tsjail-sh.
 load helpers/common
 
-teardown() { tsjail shell stop s 2>/dev/null || true; }
+teardown() {
+	tsjail shell stop s 2>/dev/null || true
+	chmod -R u+rwX "$T"
+}
 in_shell() { jail shell exec s "${@:2}" -c "$1"; }
 shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 
@@ -126,4 +129,50 @@ shows() { SEEN+=$(tsjail shell read s --wait 0.1) && [[ $SEEN == *"$1"* ]]; }
 	run tsjail --tty --timeout 60 -c 'cat; cat; exit 3' < <(printf unfinished)
 	is "$status" 3
 	tsjail --tty --timeout 60 --no-stdin -- cat
+}
+
+@test "each command's output is its own, and what comes late goes to the screen" {
+	tsjail shell start s
+	in_shell 'set -C; (until [ -e ~/go ]; do sleep 0.02; done; echo LATE; echo ALSO >&2) &'
+	is "$status:$output:$stderr" 0::
+	in_shell 'touch ~/go; wait; /bin/true; echo mine; ls /proc/self/fd'
+	is "$(xargs <<<"$output"):$stderr" "mine 0 1 2 3:"
+	eventually shows LATE
+	eventually shows ALSO
+	tsjail shell stop s && tsjail shell start s --merge-stderr
+	in_shell 'echo one >/dev/stdout; echo two >&2'
+	is "$(xargs <<<"$output")" "one two"
+}
+
+@test "the shell survives the timeout of whatever holds it up" {
+	tsjail shell start s --kill-after 0.2
+	in_shell 'X=1'
+	local line
+	for line in 'read -r x </dev/tty' 'sleep 99 & wait' 'sleep 99 | cat' 'for i in 1 2 3 4 5 6; do sleep 99; done' \
+		'f() { while :; do sleep 0.01; done; }; f' 'kill -STOP $$' 'cat <(sleep 99)' 'timeout 99 sleep 99' \
+		'trap "" INT TERM; while :; do sleep 9; done' 'trap "" INT TERM; while :; do :; done' 'set -e; sleep 99'; do
+		in_shell "$line" --timeout 0.3
+		is "$line $status" "$line 124"
+		in_shell 'set +e; trap - INT TERM; echo $X'
+		is "$line $output" "$line 1"
+	done
+}
+
+@test "a shell on a stage sees a file that the host has replaced" {
+	echo old >b
+	tsjail shell start s "$(landlock && echo --write || echo --stage=st)"
+	in_shell 'cat b c'
+	echo new >draft && mv draft b && echo made >c
+	in_shell 'cat b c'
+	is "$(xargs <<<"$output")" "new made"
+}
+
+@test "a recursive make builds with tsjail-sh, which nothing outside a jail can talk out of making one" {
+	mkdir sub && printf 'all:\n\t@make -s -C sub\n' >Makefile && printf 'all:\n\t@echo inner; ! touch made 2>/dev/null\n' >sub/Makefile
+	is "$(make -s SHELL="$(command -v tsjail-sh)")" inner
+	mapfile -t inside < <(tsjail-sh -c env)
+	run env "${inside[@]}" HOME="$HOME" TMPDIR="$T" tsjail-sh -c 'touch made'
+	[ ! -e made ]
+	run tsjail-sh -c 'TSJAIL_PROFILE=strict tsjail-sh -c "echo RAN"'
+	has "$status $output" '125 tsjail (command): $TSJAIL_PROFILE cannot be applied'
 }

@@ -40,7 +40,7 @@ int learn_syscalls(const struct verb *verb, words arguments);
 int learn_profile(const struct verb *verb, words arguments);
 int gate_verb(const struct verb *verb, words arguments);
 int mcp_verb(const struct verb *verb, words arguments);
-int tsjail_sh_main(words arguments);
+int tsjail_sh_main(const char *self, words arguments);
 int report_as_result(const struct error *error); /* where --json promises one */
 int print_reference(void);
 int print_flag_reference(const struct flag *flags);

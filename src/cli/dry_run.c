@@ -42,7 +42,7 @@ static json *rules_json(const struct plan *plan)
 static json *options_json(const struct spec *spec)
 {
     json *object = json_object_new_object();
-    strings shown_elsewhere = split("env system-path toolchain dry-run json", " ");
+    strings shown_elsewhere = split("env system-path offline-path toolchain dry-run json", " ");
     for (const struct option *option = options; option->name; option++) {
         entries values = option_values(spec, option);
         strings texts = {0};

@@ -78,9 +78,25 @@ static void fill_standard_descriptors(void)
             exit(EXIT_OWN_FAILURE);
 }
 
+/* What people type by habit: `tsjail help [VERB]`, and `tsjail run [OPTIONS --] COMMAND`. */
+static strings spelled_out(words arguments)
+{
+    strings line = {0};
+    bool help = equal(*arguments, "help");
+    if (!help && arguments[1] && arguments[1][0] != '-')
+        APPEND(&line, "--");
+    while (*++arguments)
+        APPEND(&line, *arguments);
+    if (help || !line.count)
+        APPEND(&line, "--help");
+    return line;
+}
+
 static int choose(words arguments)
 {
     struct error error;
+    while (equal(*arguments, "help") || equal(*arguments, "run"))
+        arguments = spelled_out(arguments).items;
     if (equal(*arguments, PROXY_ARGUMENT) && proxy_main(&error) < 0)
         return print_error(&error);
     if (equal(*arguments, PROBE_ARGUMENT))
@@ -113,8 +129,9 @@ int main(int argc, char **argv)
         return EXIT_OWN_FAILURE;
     remember_arguments(argv);
     stdout = must_allocate(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_stdout}));
-    int status = (equal(path_name(copies.items[0]), "tsjail-sh") ? tsjail_sh_main
-                                                                 : choose)(copies.items + 1);
+    int status = equal(path_name(copies.items[0]), "tsjail-sh")
+                     ? tsjail_sh_main(copies.items[0], copies.items + 1)
+                     : choose(copies.items + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         say("cannot write to stdout: %s", strerror(errno));
         return status ?: EXIT_OWN_FAILURE;

@@ -20,7 +20,8 @@
 #include "spec/options.h"
 
 #define HOST_KEYS                                                                                  \
-    "workspace system-path ro rw secret secret-from keep-fd allow-host host-port publish "         \
+    "workspace system-path offline-path ro rw secret secret-from keep-fd allow-host host-port "    \
+    "publish "                                                                                     \
     "approver audit-db cgroup schema stage max-concurrent"
 #define PRIVATE_PLACES                                                                             \
     "~/.ssh ~/.aws ~/.gnupg ~/.kube ~/.docker ~/.config/gh ~/.config/gcloud ~/.netrc ~/.npmrc "    \
@@ -57,7 +58,7 @@ static bool overlaps_private_place(const char *pattern)
 
 static bool shows_private_place(const struct spec *spec)
 {
-    const entries *lists[] = {&spec->ro, &spec->rw, &spec->system_paths};
+    const entries *lists[] = {&spec->ro, &spec->rw, &spec->system_paths, &spec->offline_paths};
     bool shows = spec->workspace && overlaps_private_place(spec->workspace);
     for (size_t i = 0; i < COUNT(lists); i++)
         FOR_EACH(entry, lists[i])
@@ -167,7 +168,7 @@ static void replace_host_keys(struct fixtures *fixtures, const struct spec *audi
     spec->host_ports =
         audited->host_ports.count ? one_entry(format_count(fixtures->ports[1])) : (entries){0};
     spec->protect = spec->hide = spec->secrets = spec->secrets_from = spec->keep_fds =
-        spec->published = spec->toolchains = (entries){0};
+        spec->published = spec->toolchains = spec->offline_paths = (entries){0};
     /* With LD_PRELOAD and a path of its own, a profile could put its code in the probe's place. */
     spec->env = spec->system_paths = (entries){0};
     FOR_EACH(entry, &audited->env)

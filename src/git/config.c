@@ -107,7 +107,8 @@ static bool matches_git_folder(const struct git_config *config, const char *cond
 static void add_setting(struct git_config *config, const char *file, const struct reader *place,
                         const char *name, const char *value)
 {
-    APPEND(&config->settings, (struct git_setting){place->section, name, value});
+    APPEND(&config->settings,
+           (struct git_setting){place->section, name, value, place->subsection, file});
     bool conditional = equal(place->section, "includeif");
     if (config->includes == FOLLOW_NO_INCLUDES || !equal(name, "path") || !*value ||
         (!conditional && !equal(place->section, "include")))
@@ -137,6 +138,8 @@ void git_config_parse(struct git_config *config, const char *file, const char *t
         if (name && *reader.at == '=') {
             reader.at++;
             add_setting(config, file, &reader, name, take_value(&reader));
+        } else if (name && *name && !equal(name, "path")) {
+            add_setting(config, file, &reader, name, "true");
         }
         reader.at += strcspn(reader.at, "\n");
     }
@@ -167,20 +170,28 @@ static void read_environment(struct git_config *config)
 {
     long count = strtol(nonempty_env("GIT_CONFIG_COUNT") ?: "0", NULL, 10);
     for (long i = 0; i < count && i < MOST_VARIABLES; i++) {
-        const char *key = lower_case(nonempty_env(arena_format("GIT_CONFIG_KEY_%ld", i)) ?: "");
+        const char *key = nonempty_env(arena_format("GIT_CONFIG_KEY_%ld", i)) ?: "";
         const char *value = nonempty_env(arena_format("GIT_CONFIG_VALUE_%ld", i));
-        struct reader place = {.section = arena_copy_n(key, strcspn(key, ".")), .subsection = ""};
-        if (value && strchr(key, '.'))
-            add_setting(config, "/", &place, strrchr(key, '.') + 1, value);
+        const char *first = strchr(key, '.'), *last = strrchr(key, '.');
+        if (!value || !first)
+            continue;
+        struct reader place = {
+            .section = lower_case(arena_copy_n(key, (size_t)(first - key))),
+            .subsection = first == last ? "" : arena_copy_n(first + 1, (size_t)(last - first - 1))};
+        add_setting(config, "/", &place, lower_case(last + 1), value);
     }
 }
 
 void git_config_read_global(struct git_config *config)
 {
-    const char *files[] = {"/etc/gitconfig", nonempty_env("GIT_CONFIG_SYSTEM"),
-                           path_join(path_parent(config_folder()), "git/config"),
-                           path_join(caller_home(), ".gitconfig"),
-                           nonempty_env("GIT_CONFIG_GLOBAL")};
+    const char *system = nonempty_env("GIT_CONFIG_SYSTEM"),
+               *own = nonempty_env("GIT_CONFIG_GLOBAL");
+    bool all = config->includes == FOLLOW_ALL_INCLUDES;
+    bool no_system = !all && nonempty_env("GIT_CONFIG_NOSYSTEM");
+    const char *files[] = {
+        no_system || (system && !all) ? NULL : "/etc/gitconfig", no_system ? NULL : system,
+        own && !all ? NULL : path_join(path_parent(config_folder()), "git/config"),
+        own && !all ? NULL : path_join(caller_home(), ".gitconfig"), own};
     for (size_t i = 0; i < COUNT(files); i++)
         if (files[i])
             git_config_read(config, *files[i] == '/' ? files[i] : path_absolute(files[i]));

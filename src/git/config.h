@@ -8,6 +8,7 @@
 struct git_setting {
     const char *section, *name; /* in lower case */
     const char *value;
+    const char *subsection, *file; /* the first is "" if there is none */
 };
 
 enum git_includes {
@@ -20,14 +21,15 @@ struct git_config {
     enum git_includes includes;
     const char *git_folder;
 
-    LIST(struct git_setting) settings; /* in order, without their subsections */
+    LIST(struct git_setting) settings; /* in order */
     strings files;                     /* that were looked for, whether they exist or not */
     size_t bytes;                      /* spent so far, of 4M. Each setting counts as 64 more */
     bool incomplete;                   /* past that, or past 1,000 files */
 };
 
 void git_config_read(struct git_config *config, const char *file);
-/* The system's and the user's files, and then settings in the environment. */
+/* The system's and the user's files, and then settings in the environment. With
+ * FOLLOW_ALL_INCLUDES, also those files that a variable makes git pass over. */
 void git_config_read_global(struct git_config *config);
 void git_config_parse(struct git_config *config, const char *file, const char *text);
 

@@ -49,6 +49,7 @@ static int resolve_paths(struct grants *grants, struct error *error)
         return -1;
     resolve_toolchains(grants);
     resolve_repository(grants);
+    resolve_git_settings(grants);
     return resolve_protected_paths(grants, error) < 0 ? -1 : resolve_hidden_paths(grants, error);
 }
 

@@ -39,12 +39,18 @@ struct path_grant {
     bool is_link;  /* it protects a link itself, so that the command can't replace it */
     enum rank rank;
     const char *required_by; /* what to blame if it can't be enforced; NULL if the run may go on */
+    bool is_socket;
 };
 
 /* A link on the way to a granted path, which the jail needs so that the path's usual name works. */
 struct granted_link {
     const char *path, *target;
     enum rank rank;
+};
+
+/* A file that the command gets in place of one of the host's, with the harmless part of that. */
+struct granted_text {
+    const char *path, *text;
 };
 
 /* A path whose change during a run is reported: see sandbox/changes.c. */
@@ -59,14 +65,17 @@ struct grants {
 
     /* The rest is filled in by grants_resolve. */
     const char *workspace, *cwd, *home;
-    bool workspace_is_empty; /* because the current folder holds the home folder */
-    const char *git_folder;  /* the workspace's repository, or NULL */
+    bool workspace_is_empty;   /* because the current folder holds the home folder */
+    const char *git_folder;    /* the workspace's repository, or NULL */
+    strings git_settings_lost; /* the user's that would change a result, and do not pass */
     strings other_worktrees; /* the .git files of that repository's worktrees that are not shown */
 
     LIST(struct path_grant) paths;
     struct map by_path; /* 1 + the index of the grant that wins each path */
     size_t longest_path;
     LIST(struct granted_link) links;
+    LIST(struct granted_text) texts;
+    strings variables; /* NAME=VALUE: the caller's, that name a granted path */
     LIST(int) kept_fds;
 
     command_policies policies;
@@ -90,6 +99,8 @@ struct grants {
  */
 int grants_resolve(struct grants *grants, const struct spec *spec, const strings *rule_files,
                    struct error *error);
+/* The workspace of a run in the folder `here`, if --workspace is not given. */
+const char *default_workspace(const struct spec *spec, const char *here);
 void grants_add(struct grants *grants, struct path_grant grant);
 
 /* These go by the path's text alone, and look at no file. */
@@ -99,6 +110,11 @@ const struct path_grant *grant_over(const struct grants *grants, const char *pat
 bool grants_show(const struct grants *grants, const char *path);
 /* Whether a write there reaches the host at once, and not only a layer. */
 bool grants_write_through(const struct grants *grants, const char *path);
+
+/* Whether a value has a login in a URL, or anything that masking would hide. */
+bool looks_secret(const char *text);
+/* The settings in an INI or TOML text whose SECTION.KEY matches one of the globs, less secrets. */
+const char *wanted_settings(const char *text, const strings *keys);
 
 /* Finds the program of a --secret-from entry, and refuses one that a command could have written. */
 int grants_secret_program(const struct grants *grants, const struct entry *entry,

@@ -106,16 +106,32 @@ static void note_nothing_hidden(struct grants *grants, const struct entry *entry
                             place, pattern));
 }
 
+/* A built-in profile's exception does not lift what the user hides. */
+static bool is_excepted(const struct grants *grants, const struct entry *hiding, const char *path)
+{
+    FOR_EACH(entry, &grants->spec->unhide)
+        if ((entry->origin.by_user || !hiding->origin.by_user) &&
+            glob_matches(entry_path(grants, entry), path))
+            return true;
+    return false;
+}
+
 static int hide_entry(struct grants *grants, const struct entry *entry, struct error *error)
 {
     const char *pattern = entry_path(grants, entry);
-    strings paths = path_expand_all(pattern, &grants->resolver->unreadable);
+    bool deep = is_deep_glob(pattern), excepted = false;
+    strings paths = deep ? (strings){0} : path_expand_all(pattern, &grants->resolver->unreadable);
     int hid = false;
-    APPEND(&grants->hidden, pattern);
+    if (deep && expand_deep_glob(grants, pattern, &paths, error) < 0)
+        return with_place(error, "%s", entry->origin.place);
     FOR_EACH(path, &paths)
-        if ((hid |= hide(grants, *path, users_place(entry), error)) < 0)
+        if (is_excepted(grants, entry, *path))
+            excepted = true;
+        else if ((hid |= hide(grants, *path, users_place(entry), error)) < 0)
             return with_place(error, "%s", entry->origin.place);
-    if (!hid)
+    if (!deep && !excepted)
+        APPEND(&grants->hidden, pattern);
+    if (!hid && !excepted)
         note_nothing_hidden(grants, entry, pattern);
     return 0;
 }

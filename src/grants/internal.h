@@ -10,6 +10,10 @@ struct resolver {
     strings beside_tools;  /* dot files in PATH folders, to be hidden */
     strings unreadable;    /* folders that could not be listed, to be refused */
     strings kernel_mounts; /* read when the first writable path needs them */
+
+    const char *walked_from; /* the folder that was last searched for a deep glob */
+    strings walked;          /* every path below it */
+    bool walk_is_incomplete;
 };
 
 int resolve_workspace(struct grants *grants, struct error *error);
@@ -18,6 +22,7 @@ int resolve_descriptors(struct grants *grants, struct error *error);
 int resolve_syscalls(struct grants *grants, struct error *error);
 int resolve_shown_paths(struct grants *grants, struct error *error);
 void resolve_toolchains(struct grants *grants);
+void resolve_git_settings(struct grants *grants);
 void resolve_repository(struct grants *grants);
 int resolve_protected_paths(struct grants *grants, struct error *error);
 int resolve_hidden_paths(struct grants *grants, struct error *error);
@@ -34,3 +39,11 @@ static inline const char *users_place(const struct entry *entry)
 {
     return entry->origin.by_user ? entry->origin.place : NULL;
 }
+
+bool is_deep_glob(const char *pattern);
+bool glob_matches(const char *pattern, const char *path); /* deep or not */
+int expand_deep_glob(struct grants *grants, const char *pattern, strings *paths,
+                     struct error *error);
+
+/* Grants a copy of a settings file with only the keys that match one of these globs. */
+void show_settings(struct grants *grants, const char *path, const strings *keys);

@@ -1,11 +1,14 @@
 /* The host's paths that the jail shows: the workspace, the system, --ro and --rw. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "grants/internal.h"
 
 #define KERNEL_FILESYSTEMS                                                                         \
@@ -74,6 +77,7 @@ int show_resolved(struct grants *grants, const struct resolved *found, struct pa
     }
     grant.path = found->path;
     grant.is_folder = S_ISDIR(found->mode);
+    grant.is_socket = S_ISSOCK(found->mode);
     return grant.rank == RANK_TOOLCHAIN && grants_show(grants, grant.path)
                ? 0
                : add_shown(grants, grant, error);
@@ -95,15 +99,46 @@ static int show_path(struct grants *grants, const char *path, struct path_grant 
     return fail_path(error, path);
 }
 
+/* Threat: a bundle of certificates also holds the client's key. */
+static bool holds_private_key(const char *path)
+{
+    AUTO_BUFFER text = {0};
+    AUTO_CLOSE fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    read_all(fd, &text, 4 * MIB);
+    return text.size && memmem(text.data, text.size, "PRIVATE KEY", strlen("PRIVATE KEY"));
+}
+
+/* "$NAME/REST" shows that path, and passes the variable. A list of paths is not looked at. */
+static void show_by_variable(struct grants *grants, const char *pattern, struct path_grant grant)
+{
+    const char *rest = pattern + strcspn(pattern, "/");
+    const char *name = arena_copy_n(pattern + 1, (size_t)(rest - pattern - 1));
+    const char *value = nonempty_env(name), *path = arena_format("%s%s", value ?: "", rest);
+    if (!value || value[0] != '/' || !path_exists(path) ||
+        path_within(grants->home, path_real(path)))
+        return;
+    if (!grants_show(grants, path_real(path)) && holds_private_key(path)) {
+        APPEND(&grants->notices,
+               arena_format("$%s does not pass, since %s holds a private key", name, path));
+        return;
+    }
+    if (show_path(grants, path, grant, &(struct error){0}) == 0)
+        strings_add_once(&grants->variables, arena_format("%s=%s", name, value));
+}
+
 static int show_all(struct grants *grants, const entries *list, struct path_grant grant,
                     struct error *error)
 {
     FOR_EACH(entry, list) {
         bool dashed = entry->value[0] == '-';
         const char *pattern = entry_path(grants, entry);
-        strings paths = path_expand(pattern);
         grant.optional = dashed || grant.rank == RANK_SYSTEM;
         grant.required_by = users_place(entry);
+        if (pattern[0] == '$') {
+            show_by_variable(grants, pattern, grant);
+            continue;
+        }
+        strings paths = path_expand(pattern);
         if (!paths.count && !grant.optional)
             APPEND(&paths, pattern);
         /* A built-in path that can't be shown is left out: the caller did not ask for it. */
@@ -134,9 +169,10 @@ int resolve_shown_paths(struct grants *grants, struct error *error)
     if (show_all(grants, &grants->spec->system_paths, system, error) < 0 ||
         show_all(grants, &grants->spec->rw, rw, error) < 0)
         return -1;
-    if (grants->spec->host_network) {
+    if (grants->spec->host_network)
         show_path(grants, "/etc/resolv.conf", system, &(struct error){0});
-        show_path(grants, "/etc/hosts", system, &(struct error){0});
-    }
+    if (!spec_has_network(grants->spec) &&
+        show_all(grants, &grants->spec->offline_paths, system, error) < 0)
+        return -1;
     return show_all(grants, &grants->spec->ro, ro, error);
 }

@@ -50,8 +50,8 @@ static bool show(struct search *search, const struct resolved *found)
 static bool leaves_environment(const struct grants *grants, const char *folder,
                                const struct resolved *found)
 {
-    const char *prefix = path_parent(folder);
-    return found->links.count && path_within(found->links.items[0].path, prefix) &&
+    const char *prefix = path_parent(folder ?: "/");
+    return folder && found->links.count && path_within(found->links.items[0].path, prefix) &&
            !path_within(found->path, prefix) && !grants_show(grants, found->path) &&
            !starts_with(prefix, path_join(grants->home, "."));
 }
@@ -72,7 +72,7 @@ static const char *locate(const char *folder, const char *item)
 {
     const char *rest = item + strcspn(item, "/");
     if (item[0] != '~' && item[0] != '$')
-        return path_join(folder, item);
+        return path_join(folder ?: "/", item);
     const char *base = item[0] == '~'
                            ? caller_home()
                            : nonempty_env(arena_copy_n(item + 1, (size_t)(rest - item - 1)));
@@ -81,10 +81,42 @@ static const char *locate(const char *folder, const char *item)
 
 static bool rule_applies(const char *test, const char *folder, const char **marker)
 {
+    if (!folder || equal(test, "-")) /* a rule for no folder in particular, which applies once */
+        return !folder && equal(test, "-");
     if (test[0] == '/')
         return fnmatch(test, folder, 0) == 0;
     strings found = path_expand(path_normal(folder, test));
     return found.count && path_exists(*marker = found.items[0]);
+}
+
+/* "PATH[KEY,KEY]" is a settings file, of which only those keys are shown. */
+static void show_item(struct search *search, const char *folder, const char *marker,
+                      const char *pattern)
+{
+    const char *keys = ends_with(pattern, "]") ? strrchr(pattern, '[') : NULL;
+    if (keys && strpbrk(keys, ",*")) {
+        strings globs = split(keys, "[,]");
+        const char *path = path_normal("/", arena_copy_n(pattern, (size_t)(keys - pattern)));
+        if (!marker || trust_may_vouch(&search->grants->trust, marker, path))
+            show_settings(search->grants, path, &globs);
+        return;
+    }
+    strings paths = path_expand(pattern);
+    FOR_EACH(path, &paths)
+        show_neighbour(search, folder, marker, *path);
+}
+
+/* "^NAME" is a file of that name in any folder above the workspace, where version managers look. */
+static void show_above(struct search *search, const char *folder, const char *marker,
+                       const char *name)
+{
+    for (const char *above = search->grants->workspace; !equal(above, "/");) {
+        struct stat status;
+        above = path_parent(above);
+        if (strchr(name, '[') ||
+            (lstat(path_join(above, name), &status) == 0 && !S_ISDIR(status.st_mode)))
+            show_item(search, folder, marker, path_join(above, name));
+    }
 }
 
 /* Returns whether any rule knows the folder. */
@@ -99,10 +131,10 @@ static bool apply_rules(struct search *search, const char *folder)
         known = true;
         strings items = split(colon + 1, " \t");
         FOR_EACH(item, &items) {
-            const char *pattern = locate(folder, *item);
-            strings paths = pattern ? path_expand(pattern) : (strings){0};
-            FOR_EACH(path, &paths)
-                show_neighbour(search, folder, marker, *path);
+            if (**item == '^')
+                show_above(search, folder, marker, *item + 1);
+            else if (locate(folder, *item))
+                show_item(search, folder, marker, locate(folder, *item));
         }
     }
     return known;
@@ -125,6 +157,12 @@ static void follow_link(struct search *search, const char *link)
                  apply_rules(search, home);
     FOR_EACH(step, &found.links)
         APPEND(&grants->links, (struct granted_link){step->path, step->text, RANK_TOOLCHAIN});
+    /* A program of npm's, Yarn's or Bun's needs the packages beside it. */
+    const char *packages = strstr(found.path, "/node_modules/");
+    if (packages)
+        show_neighbour(
+            search, home, NULL,
+            arena_copy_n(found.path, (size_t)(packages - found.path) + strlen("/node_modules")));
     if (known)
         visit_folder(search, home);
     else
@@ -178,6 +216,7 @@ void resolve_toolchains(struct grants *grants)
     if (!grants->spec->toolchains.count)
         return;
     strings folders = split(nonempty_env("PATH") ?: "", ":");
+    apply_rules(&search, NULL);
     FOR_EACH(folder, &folders)
         if (**folder == '/')
             visit_folder(&search, *folder);

@@ -6,6 +6,7 @@
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "git/layout.h"
 #include "grants/internal.h"
 
 #define EMPTY_WORKSPACE "/workspace"
@@ -49,6 +50,17 @@ static int choose_workspace(struct grants *grants, const char *here, struct erro
     return 0;
 }
 
+/* Threat: another user plants a .git in a shared folder above, such as /tmp. */
+const char *default_workspace(const struct spec *spec, const char *here)
+{
+    struct stat status;
+    const char *top = spec->whole_repository ? git_top_above(here) : NULL;
+    return top && !path_within(path_real(caller_home()), top) && stat(top, &status) == 0 &&
+                   !(status.st_mode & S_IWOTH)
+               ? top
+               : here;
+}
+
 int resolve_workspace(struct grants *grants, struct error *error)
 {
     const char *here = current_folder(), *home = path_real(caller_home());
@@ -63,7 +75,7 @@ int resolve_workspace(struct grants *grants, struct error *error)
         error_set(error, "the current folder no longer exists");
         return with_hint(error, "cd to one that does, or pass --workspace");
     } else if (!path_within(home, here)) {
-        grants->workspace = here;
+        grants->workspace = default_workspace(grants->spec, here);
     } else if (grants->spec->workspace_mode >= WORKSPACE_STAGE) {
         error_set(error, "%s holds your home folder, so it is not made writable unasked", here);
         return with_hint(error, "cd to a project, or pass --workspace %s", here);

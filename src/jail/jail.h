@@ -27,6 +27,7 @@ struct process {
     int stdio[3]; /* -1 for input means the jail's /dev/null */
     struct winsize window;
     LIST(int) kept_fds; /* passed on under their own numbers */
+    bool is_lasting;    /* it is a shell, which will run many commands */
 };
 
 /* What a sandbox adds to its plan: the things that exist only once it starts. */

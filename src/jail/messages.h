@@ -13,6 +13,7 @@ enum message_kind {
     MESSAGE_FAILED,   /* step, detail, value = errno; the command never ran */
     MESSAGE_READY,    /* value = init's pid; with a descriptor of the jail's root */
     MESSAGE_SEGMENTS, /* with /proc/sysvipc/shm, which shows the namespace of whoever opened it */
+    MESSAGE_OVERLAY,  /* with the file system context of the workspace's overlay */
     MESSAGE_LISTENER, /* value = port; with a socket that listens on it */
     MESSAGE_TERMINAL, /* with the master of the jail's pseudo-terminal */
     MESSAGE_CONFINED, /* exec is next; with the seccomp listener, if one was to be had */

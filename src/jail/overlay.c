@@ -33,5 +33,10 @@ int make_overlay(const struct launch *launch, int root, const char *workspace, u
     const char *const settings[] = {"lowerdir", paths[0], "upperdir",  paths[1],
                                     "workdir",  paths[2], "userxattr", NULL,
                                     "volatile", NULL,     NULL};
-    return new_filesystem("overlay", settings, attributes);
+    AUTO_CLOSE context = new_context("overlay", settings);
+    int tree = context < 0 ? -1 : fsmount(context, FSMOUNT_CLOEXEC, attributes);
+    if (tree >= 0 && launch->first.is_lasting &&
+        channel_send(launch->channel, (struct message){MESSAGE_OVERLAY}, context, 0) < 0)
+        close_fd(&tree);
+    return tree;
 }

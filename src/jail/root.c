@@ -24,18 +24,22 @@ struct root_builder {
     int root, ruleset;
 };
 
-int new_filesystem(const char *type, const char *const *settings, unsigned attributes)
+int new_context(const char *type, const char *const *settings)
 {
-    AUTO_CLOSE context = fsopen(type, FSOPEN_CLOEXEC);
-    if (context < 0)
-        return -1;
-    for (; settings && *settings; settings += 2)
+    int context = fsopen(type, FSOPEN_CLOEXEC);
+    for (; context >= 0 && settings && *settings; settings += 2)
         if (fsconfig(context, settings[1] ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, settings[0],
                      settings[1], 0) < 0)
-            return -1;
-    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return -1;
-    return fsmount(context, FSMOUNT_CLOEXEC, attributes);
+            close_fd(&context);
+    if (context >= 0 && fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        close_fd(&context);
+    return context;
+}
+
+static int new_filesystem(const char *type, const char *const *settings, unsigned attributes)
+{
+    AUTO_CLOSE context = new_context(type, settings);
+    return context < 0 ? -1 : fsmount(context, FSMOUNT_CLOEXEC, attributes);
 }
 
 /* A copy of a tree, with the attributes set on every mount in it. */

@@ -45,8 +45,9 @@ void drop_capabilities(const struct launch *launch);
 #define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 #define SCRATCH_FOLDER ".scratch"
 
-/* These two return a mount that is attached nowhere. `settings` is keys and values, then NULL. */
-int new_filesystem(const char *type, const char *const *settings, unsigned attributes);
+/* A file system that is ready for fsmount. `settings` is keys and values, then NULL. */
+int new_context(const char *type, const char *const *settings);
+/* Returns a mount that is attached nowhere. */
 int make_overlay(const struct launch *launch, int root, const char *workspace, unsigned attributes);
 
 uint64_t landlock_rights(const struct plan *plan, mode_t type, enum path_access access);

@@ -16,3 +16,6 @@ void record_finish(struct job *job);
 bool is_waiting_for_input(const struct job *job); /* while its processes are alive */
 struct lookups look_up_clues(const struct facts *facts);
 void diagnose_exec(struct facts *facts, const struct message *failure);
+
+/* What the call returns, if it asks for the size of the machine and was answered; or else -1. */
+int64_t tell_size(const struct job *job, const struct seccomp_notif *request);

@@ -164,7 +164,8 @@ void job_finish(struct job *job)
     input_finish(&job->input);
     take_sandbox_events(job);
     if (facts->confined && !facts->exec_errno &&
-        output_finish(&job->output, failed, &facts->failure) == 0)
+        output_finish(&job->output, failed || facts->grants->watched.count, &facts->failure) == 0 &&
+        failed)
         facts->lookups = look_up_clues(facts);
     record_finish(job);
 }

@@ -5,5 +5,6 @@ sources = files(
   'permission.c',
   'record.c',
   'secrets.c',
+  'sizes.c',
   'syscalls.c',
 )

@@ -77,7 +77,10 @@ void job_answer_syscall(struct job *job)
         return;
     int cause = decide(job, &request, action);
     struct seccomp_notif_resp response = {.id = request.id, .error = -cause};
-    if (cause == LET_IT_RUN)
+    int64_t told = cause == LET_IT_RUN ? tell_size(job, &request) : -1;
+    if (told >= 0)
+        response = (struct seccomp_notif_resp){.id = request.id, .val = told};
+    else if (cause == LET_IT_RUN)
         response = (struct seccomp_notif_resp){.id = request.id,
                                                .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     /* A call that a signal interrupted is made again, and so must keep its approval. */

@@ -15,6 +15,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "confine/confine.h"
+#include "grants/grants.h"
 #include "limits/limits.h"
 #include "mcp/mcp.h"
 #include "mcp/server.h"
@@ -153,8 +154,9 @@ static int choose_stage(struct monitor *monitor, struct error *error)
     monitor->stage = spec_stage_name(&settled);
     if (!monitor->stage || spec->stage || spec->session)
         return 0;
-    monitor->stage =
-        stage_claim(path_real(spec->workspace ?: path_absolute(".")), monitor->stage, error);
+    monitor->stage = stage_claim(
+        path_real(spec->workspace ?: default_workspace(spec, path_real(path_absolute(".")))),
+        monitor->stage, error);
     return monitor->stage ? 0 : -1;
 }
 

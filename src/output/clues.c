@@ -9,7 +9,8 @@
 /* Each is a list of phrases, split by |, that are looked for in any letter case. */
 static const char *const phrases[] = {
     [SYMPTOM_UNREADABLE] = "Permission denied|EACCES",
-    [SYMPTOM_UNWRITABLE] = READ_ONLY "|Device or resource busy|could not write config",
+    [SYMPTOM_UNWRITABLE] =
+        READ_ONLY "|Device or resource busy|could not write config|could not lock config",
     [SYMPTOM_MISSING] = "No such file|not found|ENOENT|does not exist|cannot find",
     [SYMPTOM_READ_ONLY] = READ_ONLY,
     [SYMPTOM_NO_PROCESS] = "fork: retry|fork: Resource temporarily|Cannot fork|"
@@ -24,6 +25,10 @@ static const char *const phrases[] = {
                         " ENOTFOUND|'ENOTFOUND|UnknownHost|failed to lookup address|no such host",
     [SYMPTOM_BAD_GITFILE] = "invalid gitfile format",
     [SYMPTOM_NO_REPOSITORY] = "not a git repository",
+    [SYMPTOM_BORROWED_OBJECTS] = "alternate object path|objects/info/alternates",
+    [SYMPTOM_OWNER] =
+        "Cannot change ownership|changing ownership|changing group|preserve ownership",
+    [SYMPTOM_IO_URING] = "io_uring|io-uring|liburing",
 };
 
 /* In "prog: file: message", the first word is whoever printed the line. */

@@ -1,12 +1,14 @@
 /* The command's environment, built from nothing, so that no token of the caller's passes unasked.
  */
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "plan/internal.h"
 
 #define STANDARD_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -14,6 +16,8 @@
 struct environment {
     strings list;
     struct map by_name; /* 1 + the index in `list` */
+    strings
+        withheld; /* the names of those that a built-in profile would pass, but for their value */
 };
 
 static void set_variable(struct environment *env, const char *assignment)
@@ -46,16 +50,29 @@ static struct map index_callers_variables(void)
     return index;
 }
 
+/* Options for the JVM or Node add to those that tsjail sets, and so can override them. */
+static void pass_variable(struct environment *env, const char *variable, bool by_default)
+{
+    size_t size = strcspn(variable, "="), place = map_get(&env->by_name, variable, size);
+    if (by_default && looks_secret(variable + size + 1))
+        APPEND(&env->withheld, arena_copy_n(variable, size));
+    else if (by_default && place && env->list.items &&
+             ends_with(arena_copy_n(variable, size), "_OPTIONS"))
+        set_variable(env, arena_format("%s %s", env->list.items[place - 1], variable + size + 1));
+    else
+        set_variable(env, variable);
+}
+
 static void pass_from_caller(struct environment *env, const struct map *callers,
-                             const char *pattern)
+                             const char *pattern, bool by_default)
 {
     size_t place = map_get(callers, pattern, strlen(pattern)), fixed = strcspn(pattern, "*?[\\");
     if (place)
-        set_variable(env, environ[place - 1]);
+        pass_variable(env, environ[place - 1], by_default);
     for (char **variable = environ; pattern[fixed] && *variable; variable++)
         if (!strncmp(*variable, pattern, fixed) && strchr(*variable, '=') &&
             !fnmatch(pattern, arena_copy_n(*variable, strcspn(*variable, "=")), 0))
-            set_variable(env, *variable);
+            pass_variable(env, *variable, by_default);
 }
 
 /* The caller's PATH, less the folders that are not there inside. */
@@ -104,6 +121,19 @@ static void point_at_proxy(const struct spec *spec, struct environment *env)
                               PROXY_PORT, PROXY_PORT));
 }
 
+/* These two ignore sysinfo(2), by which others learn it: see job/sizes.c. */
+static void tell_memory_limit(const struct spec *spec, struct environment *env)
+{
+    enum { NODES_OWN_MIB = 4096 };
+    if (spec->memory == NONE)
+        return;
+    int64_t limit = spec->memory / MIB;
+    set_variable(env, arena_format("GOMEMLIMIT=%" PRId64 "MiB", limit - limit / 10));
+    if (limit <= NODES_OWN_MIB)
+        set_variable(env,
+                     arena_format("NODE_OPTIONS=--max-old-space-size=%" PRId64, limit - limit / 4));
+}
+
 static void point_at_private_files(const struct plan *plan, struct environment *env)
 {
     set_variable(env, arena_format("TMPDIR=%s/tmp", plan->private_folder));
@@ -127,16 +157,20 @@ void plan_environment(struct plan *plan)
         point_at_private_files(plan, env);
     if (spec->allow_hosts.count)
         point_at_proxy(spec, env);
+    tell_memory_limit(spec, env);
+    FOR_EACH(variable, &grants->variables)
+        set_variable(env, *variable);
     FOR_EACH(entry, &spec->env) {
         if (strchr(entry->value, '='))
             set_variable(env, entry->value);
         else
-            pass_from_caller(env, &callers, entry->value);
+            pass_from_caller(env, &callers, entry->value, !entry->origin.by_user);
     }
     if (spec->tty)
-        pass_from_caller(env, &callers, "TERM");
+        pass_from_caller(env, &callers, "TERM", false);
     FOR_EACH(name, &spec->secrets)
-        pass_from_caller(env, &callers, name->value);
+        pass_from_caller(env, &callers, name->value, false);
     plan->command.env = env->list;
+    note_variables(plan, &env->withheld);
     plan->search_path = env->list.items[0] + strlen("PATH=");
 }

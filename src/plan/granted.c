@@ -32,7 +32,8 @@ void plan_granted_paths(struct plan *plan)
     FOR_EACH(grant, &grants->paths)
         plan_add(plan, (struct mount){kinds[grant->kind], grant->path, NULL, grant->is_folder,
                                       grant->writable, .optional = grant->optional,
-                                      .is_link = grant->is_link, .rank = grant->rank});
+                                      .is_link = grant->is_link, .rank = grant->rank,
+                                      .is_socket = grant->is_socket});
     for (size_t i = 0, count = plan->mounts.count; i < count; i++)
         if (plan->mounts.items[i].rank >= RANK_WORKSPACE)
             pin_parents(plan, plan->mounts.items[i].path);

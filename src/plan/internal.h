@@ -6,11 +6,12 @@
 
 void plan_skeleton(struct plan *plan);
 void plan_granted_paths(struct plan *plan);
-void plan_git_files(struct plan *plan);
+void plan_text_files(struct plan *plan);
 void plan_order_mounts(struct plan *plan);
 void plan_private_folder(struct plan *plan);            /* under Landlock, these two take the */
 int plan_rules(struct plan *plan, struct error *error); /* place of the skeleton and the mounts */
 void plan_environment(struct plan *plan);
+void note_variables(struct plan *plan, const strings *withheld);
 void plan_command(struct plan *plan);
 void plan_executables(struct plan *plan);
 

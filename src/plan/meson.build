@@ -2,7 +2,6 @@ sources = files(
   'command.c',
   'environment.c',
   'executables.c',
-  'git_files.c',
   'granted.c',
   'isolation.c',
   'order.c',
@@ -10,4 +9,6 @@ sources = files(
   'private_folder.c',
   'rules.c',
   'skeleton.c',
+  'text_files.c',
+  'variables.c',
 )

@@ -106,6 +106,9 @@ static bool adds_something(const struct mount *mount, const struct mount *over)
         return false;
     if (mount->kind == MOUNT_PRIVATE)
         return false; /* the user asked to see the host's folder of that name */
+    /* A file with a mount of its own can't be replaced, which is how git edits its config. */
+    if (mount->kind == MOUNT_BIND && mount->writable && !mount->is_folder && !mount->is_socket)
+        return over->kind != MOUNT_BIND || !over->writable;
     return mount->kind != MOUNT_BIND || mount->writable ||
            (over->writable && mount->rank > RANK_SYSTEM);
 }

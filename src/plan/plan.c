@@ -41,6 +41,7 @@ static void plan_filters(struct plan *plan)
     plan->filter = assemble(plan, policy, options);
     options.notify = true;
     options.notify_exec = plan->grants->policies.count > 0;
+    options.notify_sizes = plan->grants->spec->memory != NONE || plan->grants->spec->cpus != NONE;
     options.allowed_calls_wait = options.notify_exec || plan_is_landlock(plan);
     plan->notifying_filter = assemble(plan, plan->notify_all ? &nothing : policy, options);
     plan->needs_listener = plan->notify_all || options.notify_exec || plan_is_landlock(plan);
@@ -54,7 +55,7 @@ static int plan_files(struct plan *plan, struct error *error)
     }
     plan_skeleton(plan);
     plan_granted_paths(plan);
-    plan_git_files(plan);
+    plan_text_files(plan);
     plan_order_mounts(plan);
     return 0;
 }

@@ -34,6 +34,7 @@ struct mount {
     bool optional; /* it may be gone by the time the jail is built */
     bool is_link;  /* a MOUNT_READ_ONLY on the link itself, which keeps it from being replaced */
     enum rank rank;
+    bool is_socket;
 };
 
 typedef struct {
@@ -74,6 +75,7 @@ struct plan {
     const char *search_path;  /* PATH inside the jail */
 
     const char *workspace, *cwd, *home; /* as the command sees them */
+    const char *streams_folder;         /* a private, writable one, for a lasting shell's FIFOs */
 
     /* Parents first. Under Landlock, only the folders, links and files of the private folder. */
     mounts mounts;

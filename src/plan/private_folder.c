@@ -31,15 +31,26 @@ static void add_folder(struct plan *plan, const char *path)
     }
 }
 
+/* The entry's path is one in the host's home folder. */
+static void add_to_home(struct plan *plan, struct mount entry)
+{
+    const char *path = entry.path;
+    entry.path = moved(path, plan->grants->home, plan->home);
+    if (entry.path == path || grant_over(plan->grants, path_parent(path)) ||
+        plan_mount_at(&plan->mounts, entry.path))
+        return;
+    for (const char *above = entry.path; !equal(above, plan->home); above = path_parent(above))
+        if (plan_mount_at(&plan->mounts, above) &&
+            plan_mount_at(&plan->mounts, above)->kind != MOUNT_FOLDER)
+            return;
+    add_folder(plan, path_parent(entry.path));
+    plan_add(plan, entry);
+}
+
 /* So that ~/PATH still means what was granted there, such as ~/.rustup/toolchains. */
 static void link_from_home(struct plan *plan, const char *path)
 {
-    const struct grants *grants = plan->grants;
-    const char *link = moved(path, grants->home, plan->home);
-    if (link == path || grant_over(grants, path_parent(path)) || plan_mount_at(&plan->mounts, link))
-        return;
-    add_folder(plan, path_parent(link));
-    plan_add(plan, (struct mount){MOUNT_LINK, link, plan_inside(plan, path)});
+    add_to_home(plan, (struct mount){MOUNT_LINK, path, plan_inside(plan, path)});
 }
 
 static void add_home(struct plan *plan)
@@ -51,8 +62,8 @@ static void add_home(struct plan *plan)
             link_from_home(plan, grant->path);
     FOR_EACH(link, &grants->links)
         link_from_home(plan, link->path);
-    if (!plan_mount_at(&plan->mounts, path_join(plan->home, ".gitconfig")))
-        plan_git_files(plan);
+    FOR_EACH(file, &grants->texts)
+        add_to_home(plan, (struct mount){MOUNT_TEXT, file->path, file->text});
 }
 
 void plan_private_folder(struct plan *plan)
@@ -60,7 +71,7 @@ void plan_private_folder(struct plan *plan)
     const struct grants *grants = plan->grants;
     const char *parent = path_real(path_absolute(nonempty_env("TMPDIR") ?: "/tmp"));
     plan->private_folder = path_join(parent, arena_format("tsjail-%s", random_hex(6)));
-    add_folder(plan, path_join(plan->private_folder, "tmp"));
+    add_folder(plan, plan->streams_folder = path_join(plan->private_folder, "tmp"));
     if (plan->scratch || grants->workspace_is_empty) {
         /* Under its own name, which build tools use. */
         plan->workspace =

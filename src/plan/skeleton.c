@@ -1,9 +1,11 @@
 /* What every jail has, whatever was asked: /dev, /proc, the private folders and a small /etc. */
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "plan/internal.h"
 
 static void add(struct plan *plan, enum mount_kind kind, const char *path, const char *source)
@@ -52,6 +54,15 @@ static void add_proc(struct plan *plan)
     hide_in_proc(plan, "tty/driver", true);
 }
 
+static const char *hosts_file(const struct spec *spec)
+{
+    char *hosts = NULL;
+    if (spec->host_network &&
+        read_text_file("/etc/hosts", 16 * MIB, &hosts, &(struct error){0}) == 0)
+        return arena_format("%s\n127.0.0.1 tsjail\n", hosts);
+    return "127.0.0.1 localhost tsjail\n::1 localhost\n";
+}
+
 /* Written afresh, so that they name nobody else and work for accounts from LDAP too. */
 static void add_etc(struct plan *plan)
 {
@@ -65,7 +76,7 @@ static void add_etc(struct plan *plan)
     add(plan, MOUNT_TEXT, "/etc/group",
         arena_format("%s:x:%u:\n%s%s", gid == 0 ? "root" : caller_name(), gid,
                      gid == 0 ? "" : "root:x:0:\n", gid == NOBODY ? "" : "nogroup:x:65534:\n"));
-    add(plan, MOUNT_TEXT, "/etc/hosts", "127.0.0.1 localhost tsjail\n::1 localhost\n");
+    add(plan, MOUNT_TEXT, "/etc/hosts", hosts_file(plan->grants->spec));
     add(plan, MOUNT_TEXT, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
     add(plan, MOUNT_LINK, "/etc/mtab", "/proc/self/mounts");
 }
@@ -75,6 +86,9 @@ void plan_skeleton(struct plan *plan)
     add_devices(plan);
     add_proc(plan);
     add_etc(plan);
+    plan->streams_folder = "/dev/shm";
+    if (grant_over(plan->grants, plan->streams_folder))
+        add(plan, MOUNT_PRIVATE, plan->streams_folder = "/dev/streams", NULL);
     add(plan, MOUNT_PRIVATE, "/tmp", NULL);
     add(plan, MOUNT_PRIVATE, "/var/tmp", NULL);
     add(plan, MOUNT_PRIVATE, plan->grants->home, NULL);

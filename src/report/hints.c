@@ -10,6 +10,7 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "report/internal.h"
 
 #define PRIVATE_PLACES "/etc /run /var/run /var/lib /var/spool /var/mail /proc /sys /dev /boot"
@@ -125,7 +126,7 @@ static const char *hint_hidden(const struct facts *facts)
                : NULL;
 }
 
-static const char *hint_protected(const struct facts *facts)
+const char *hint_protected(const struct facts *facts)
 {
     const struct path_grant *grant = grant_named(facts, SYMPTOM_UNWRITABLE, GRANT_PROTECTED);
     if (!grant)
@@ -195,17 +196,70 @@ static const char *hint_offline(const struct facts *facts)
     return "the jail has no network: add --allow-host HOST for each host that the command needs";
 }
 
+/* The workspace names these folders, so only one with git's kind of name is advised. */
+static const char *git_folder_named(const struct facts *facts, enum symptom symptom)
+{
+    FOR_EACH(word, &facts->output->clues.words[symptom]) {
+        const char *path = path_normal("/", *word),
+                   *inner = strstr(path, ".git/worktrees/") ?: strstr(path, ".git/modules/");
+        path = inner ? arena_copy_n(path, (size_t)(inner - path) + strlen(".git")) : path;
+        const char *folder = ends_with(path, "/objects") ? path_parent(path) : path;
+        const char *project = ends_with(folder, "/.git") ? path_parent(folder) : folder;
+        if (**word == '/' && (folder != path || strstr(path_name(path), "git")) &&
+            plan_lacks(facts->plan, path) && safe_to_advise(facts->grants, project))
+            return path;
+    }
+    return NULL;
+}
+
+static const char *hint_git_elsewhere(const struct facts *facts)
+{
+    const char *objects = git_folder_named(facts, SYMPTOM_BORROWED_OBJECTS);
+    const char *folder = git_folder_named(facts, SYMPTOM_NO_REPOSITORY);
+    if (objects)
+        return arena_format(
+            "the repository borrows objects from another: if you know that one, add --ro %s",
+            shell_quoted(objects));
+    return folder ? arena_format(
+                        "the repository's .git leads outside: if you know that folder, add %s %s",
+                        facts->spec->workspace_mode == WORKSPACE_WRITE ? "--rw" : "--ro",
+                        shell_quoted(folder))
+                  : NULL;
+}
+
+/* As for <(...), which the caller's shell passes as /dev/fd/63. */
+static const char *hint_descriptor(const struct facts *facts)
+{
+    int64_t number;
+    FOR_EACH(word, &facts->output->clues.words[SYMPTOM_MISSING])
+        if (starts_with(*word, "/dev/fd/") && parse_count(*word + strlen("/dev/fd/"), &number) &&
+            number > 2)
+            return arena_format("only descriptors 0 to 2 pass into the jail: add --keep-fd %s",
+                                path_name(*word));
+    return NULL;
+}
+
+static const char *hint_owner(const struct facts *facts)
+{
+    if (!seen(facts, SYMPTOM_OWNER))
+        return NULL;
+    return "the jail has one user, so no file can be given to another: add --env "
+           "TAR_OPTIONS=--no-same-owner for tar, and run other programs under fakeroot";
+}
+
 static const char *hint_repository(const struct facts *facts)
 {
     const char *top = facts->lookups.repository_top;
     if (seen(facts, SYMPTOM_BAD_GITFILE))
         return "the repository's other worktrees are not shown in the jail: name one with --ro or "
                "--rw";
-    return top && !equal(top, facts->grants->workspace) && !path_within(facts->grants->home, top) &&
-                   !path_within(top, "/etc")
+    if (!top || equal(top, facts->grants->workspace) || path_within(facts->grants->home, top) ||
+        path_within(top, "/etc"))
+        return NULL;
+    return facts->spec->workspace || facts->spec->whole_repository
                ? arena_format("the repository starts above the workspace: add --workspace %s",
                               shell_quoted(top))
-               : NULL;
+               : "the repository starts above the workspace: add --whole-repository";
 }
 
 static const char *word_not_shown(const struct facts *facts, const char *path)
@@ -277,8 +331,9 @@ const char *find_hint(const struct facts *facts, const struct report *report)
 {
     /* The first that has something to say wins. */
     static const char *(*const finders[])(const struct facts *) = {
-        hint_input,   hint_limit,   hint_hidden,     hint_protected, hint_read_only,
-        hint_overlay, hint_offline, hint_repository, hint_landlock,  hint_not_shown};
+        hint_input,   hint_limit,    hint_hidden,        hint_protected,  hint_read_only,
+        hint_overlay, hint_offline,  hint_git_elsewhere, hint_repository, hint_descriptor,
+        hint_owner,   hint_landlock, hint_not_shown};
     const char *hint = hint_refused_host(facts);
     /* An error brings its own fix, and a guess from the output would only compete with it. */
     for (size_t i = 0; !hint && !report->error.message[0] && i < COUNT(finders); i++)

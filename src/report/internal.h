@@ -7,6 +7,7 @@
 #define MISMATCH "stdout does not fit the schema, and was withheld: %s"
 
 void add_notices(const struct facts *facts, struct report *report);
+const char *hint_protected(const struct facts *facts); /* if a write to such a file was refused */
 const char *find_hint(const struct facts *facts, const struct report *report); /* or NULL */
 
 /* Whether the command ran and ended, so that `ending` tells how. */

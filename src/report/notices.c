@@ -87,7 +87,10 @@ static void note_denied_syscalls(const struct facts *facts, struct report *repor
     strings names = {0}, by_floor = {0}, by_isolation = {0},
             missing = missing_for_start(&facts->grants->syscalls);
     FOR_EACH(denial, &facts->denials)
-        if (equal(denial->kind, "syscall"))
+        /* Node asks for io_uring as it starts, and does well without. */
+        if (equal(denial->kind, "syscall") &&
+            (!equal(denial->what, "io_uring_setup") ||
+             has_symptom(&facts->output->clues, SYMPTOM_IO_URING)))
             strings_add_once(denial->by == DENIED_BY_FLOOR       ? &by_floor
                              : denial->by == DENIED_BY_ISOLATION ? &by_isolation
                                                                  : &names,
@@ -132,6 +135,8 @@ static void note_ending(const struct facts *facts, struct report *report)
     note_output(facts, report);
     if (report->exit_status)
         note_denied_syscalls(facts, report);
+    else if (hint_protected(facts)) /* git checkout reports such a file, and succeeds */
+        NOTICE("a write was held back: %s", hint_protected(facts));
 }
 
 void add_notices(const struct facts *facts, struct report *report)

@@ -24,6 +24,7 @@ void sandbox_init(struct sandbox *sandbox, const struct spec *spec, const char *
         .layer.lock = -1,
         .channel = -1,
         .broker = -1,
+        .overlay = -1,
         .listener = -1,
         .terminal = -1,
         .ending.wait_status = SIGKILL,
@@ -83,6 +84,7 @@ static void end_jail(struct sandbox *sandbox)
 {
     close_fd(&sandbox->channel);
     close_fd(&sandbox->broker);
+    close_fd(&sandbox->overlay);
     if (!sandbox->child)
         return;
     if (plan_is_landlock(sandbox->plan)) {

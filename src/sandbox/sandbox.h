@@ -25,6 +25,7 @@ struct sandbox {
     pid_t child; /* init or, under Landlock, the broker; 0 while there is none */
     int channel, listener, terminal;
     int broker;         /* its socket, or -1 */
+    int overlay;        /* the context of a lasting shell's, or -1 */
     bool confined;      /* the first process has reached exec */
     bool names_denials; /* there is a seccomp listener, so denied syscalls can be named */
     bool ended;         /* init has said that every process is gone */
@@ -65,6 +66,8 @@ bool sandbox_next_call(const struct sandbox *sandbox, struct seccomp_notif *requ
 void sandbox_signal(const struct sandbox *sandbox, enum message_kind whom, int signal);
 /* Sends every process this signal, and SIGKILL after --kill-after. The first reason given stays. */
 void sandbox_stop(struct sandbox *sandbox, enum stop_reason reason, int signal);
+/* Makes the overlay look at the host again, and so see the files that were replaced there. */
+void sandbox_forget_files(const struct sandbox *sandbox);
 /* What has happened since the last call. */
 struct sandbox_events sandbox_take_events(struct sandbox *sandbox);
 

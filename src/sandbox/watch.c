@@ -1,5 +1,6 @@
 /* A running sandbox: init's messages, the watchdog, and stopping. */
 #include <signal.h>
+#include <sys/mount.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
@@ -81,6 +82,9 @@ static enum sandbox_event hear_init(struct sandbox *sandbox)
     case MESSAGE_SEGMENTS:
         sandbox->limits.proc.segments = fd;
         return SANDBOX_QUIET;
+    case MESSAGE_OVERLAY:
+        sandbox->overlay = fd;
+        return SANDBOX_QUIET;
     case MESSAGE_LISTENER:
         return proxy_add_listener(&sandbox->proxy, message.value, fd) < 0 ? SANDBOX_OVER
                                                                           : SANDBOX_QUIET;
@@ -151,4 +155,11 @@ bool sandbox_next_call(const struct sandbox *sandbox, struct seccomp_notif *requ
     return plan_is_landlock(sandbox->plan)
                ? recv(sandbox->broker, request, sizeof *request, MSG_DONTWAIT) == sizeof *request
                : ioctl(sandbox->listener, SECCOMP_IOCTL_NOTIF_RECV, request) == 0;
+}
+
+/* A remount that changes nothing still drops the names that are not in use. */
+void sandbox_forget_files(const struct sandbox *sandbox)
+{
+    if (sandbox->overlay >= 0)
+        fsconfig(sandbox->overlay, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
 }

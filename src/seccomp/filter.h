@@ -32,6 +32,7 @@ struct filter_options {
      */
     uint64_t launch_key;
     bool notify_exec;        /* each execve goes to the supervisor, for the command rules */
+    bool notify_sizes;       /* the calls that ask for memory and cores go to the supervisor */
     bool allowed_calls_wait; /* for the supervisor or the broker, and so can be interrupted */
     bool notify; /* refusals go to the supervisor, which names them and answers with their errno */
 };
@@ -52,6 +53,8 @@ struct mediation {
  * for the calls that the broker makes. */
 filter filter_mediation(struct mediation options);
 
+/* Whether this process is in a jail. Only a syscall filter can make it seem so. */
+bool is_under_floor(void);
 bool floor_refuses(const struct seccomp_data *call);
 
 /* The SECCOMP_RET_* value that the kernel would get from this program. */

@@ -6,8 +6,10 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "seccomp/emit.h"
 
@@ -17,6 +19,8 @@ enum {
     NR_FIRST_UNUSED = 335,    /* both architectures skip from here ... */
     NR_FIRST_SHARED = 424,    /* ... to here */
     NEW_TIME_NAMESPACE = 0x80,
+    NR_IS_JAILED = 0x74736a, /* no kernel has this call, ... */
+    JAILED_ERRNO = 3946,     /* ... or this errno */
 };
 
 #define NEW_NAMESPACES                                                                             \
@@ -50,6 +54,8 @@ static void refuse_foreign_and_unknown(filter *program)
     answer(program, SECCOMP_RET_KILL_PROCESS);
     /* clone3 keeps its flags in memory, where no filter sees them; libc falls back to clone. */
     load(program, NUMBER);
+    skip(program, BPF_JEQ, NR_IS_JAILED, 0, 1);
+    answer(program, SECCOMP_RET_ERRNO | JAILED_ERRNO);
     skip(program, BPF_JGT, NR_NEWEST_REVIEWED, 3, 0);
     skip(program, BPF_JEQ, SYS_clone3, 2, 0);
     skip(program, BPF_JGE, NR_FIRST_SHARED, 2, 0);
@@ -104,6 +110,17 @@ static void notify_child_handler(filter *program)
     load(program, NUMBER);
 }
 
+/* sysinfo, and sched_getaffinity for the caller: job/sizes.c says why. */
+static void notify_sizes(filter *program)
+{
+    skip(program, BPF_JEQ, SYS_sysinfo, 3, 0);
+    skip(program, BPF_JEQ, SYS_sched_getaffinity, 0, 4);
+    load(program, LOW_HALF(0));
+    skip(program, BPF_JEQ, 0, 0, 1);
+    answer(program, SECCOMP_RET_USER_NOTIF);
+    load(program, NUMBER);
+}
+
 filter filter_assemble(const filter *compiled, struct filter_options options)
 {
     filter program = {0};
@@ -113,6 +130,8 @@ filter filter_assemble(const filter *compiled, struct filter_options options)
         pass_launcher(&program, options.launch_key);
     if (options.notify_exec)
         notify_exec(&program);
+    if (options.notify_sizes)
+        notify_sizes(&program);
     if (options.allowed_calls_wait)
         notify_child_handler(&program);
     FOR_EACH(step, compiled) {
@@ -149,4 +168,9 @@ bool floor_refuses(const struct seccomp_data *call)
     bool refuses = filter_evaluate(&floor, call) != SECCOMP_RET_ALLOW;
     arena_release(mark);
     return refuses;
+}
+
+bool is_under_floor(void)
+{
+    return prctl(PR_GET_SECCOMP) > 0 && syscall(NR_IS_JAILED) < 0 && errno == JAILED_ERRNO;
 }

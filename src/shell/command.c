@@ -16,21 +16,36 @@
 
 enum { MOST_SIGNALS = 3, BETWEEN_KILLS_MS = 1000 };
 
+/* The line only sets variables. PROMPT_COMMAND runs it: see keeper.c. */
 static int send_line(const struct shell_command *command, struct bash *bash, struct error *error)
 {
-    const int *fds = bash->own_fds;
+    const char *const *paths = command->fifos.paths;
     const char *text = command->spec.script;
-    const char *streams = command->on_terminal ? "</dev/tty"
-                                               : arena_format("</dev/null >&%d 2>&%d", fds[0],
-                                                              fds[!command->spec.merge_stderr]);
-    const char *line = arena_format("_tsjail_job=%u; builtin eval -- %s %s %d>&- %d>&- %d>&-\n",
-                                    ++bash->commands_sent, shell_quoted_exactly(text), streams,
-                                    fds[0], fds[1], fds[2]);
+    const char *streams =
+        command->on_terminal
+            ? "</dev/tty"
+            : arena_format("</dev/null >|%s 2>%s%s", shell_quoted_exactly(paths[0]),
+                           command->spec.merge_stderr ? "&1" : "|",
+                           command->spec.merge_stderr ? "" : shell_quoted_exactly(paths[1]));
+    const char *run =
+        arena_format("builtin eval -- \"$_tsjail_text\" %s %d>&-", streams, bash->status_fd);
+    const char *line =
+        arena_format("_tsjail_job=%u _tsjail_text=%s _tsjail_next=%s\n", ++bash->commands_sent,
+                     shell_quoted_exactly(text), shell_quoted_exactly(run));
     if (strlen(text) > SHELL_MOST_TEXT)
         return fail(error, "the command is over the limit of 128K: write it to a file");
     return write(bash->input, line, strlen(line)) == (ssize_t)strlen(line)
                ? 0
                : fail(error, "the shell no longer reads commands: stop it, and start another");
+}
+
+static int open_streams(struct shell_command *command, struct error *error)
+{
+    if (command->on_terminal || fifos_open(&command->fifos, command->job.context.sandbox) == 0)
+        return 0;
+    error_set_errno(error, "cannot make the command's pipes in %s",
+                    command->job.facts.plan->streams_folder);
+    return with_hint(error, "stop the shell, and start another");
 }
 
 void command_begin(struct shell_command *command, struct bash *bash, const struct job *shell,
@@ -49,14 +64,16 @@ void command_begin(struct shell_command *command, struct bash *bash, const struc
     job->output.own_fd = command->sinks[1];
     for (int i = 0; i < 2; i++)
         job->output.displays[i].fd = command->spec.json ? -1 : command->sinks[i];
+    command->fifos.folder = -1;
+    sandbox_forget_files(job->context.sandbox);
     job_start_clock(job);
-    if (status < 0 || job_record_start(job) < 0 ||
+    if (status < 0 || job_record_start(job) < 0 || open_streams(command, &job->facts.failure) < 0 ||
         send_line(command, bash, &job->facts.failure) < 0) {
-        command_end(command, 0);
+        command_end(command, bash, 0);
         return;
     }
     for (int i = 0; i < 2 && !command->on_terminal; i++)
-        job->output.setup.sources[i] = fcntl(bash->output[i], F_DUPFD_CLOEXEC, 3);
+        job->output.setup.sources[i] = fcntl(command->fifos.fds[i], F_DUPFD_CLOEXEC, 3);
     display_start_line();
 }
 
@@ -75,9 +92,13 @@ static void signal_foreground(struct jail_proc jail, pid_t shell, int signal)
         strings fields = split(strrchr(text, ')') + 1, " ");
         long group = strtol(fields.items[GROUP], NULL, 10);
         bool is_shell = strtol(*pid, NULL, 10) == shell;
-        /* SIGINT makes an interactive bash drop the rest of the line. */
-        if (group == shell || equal(fields.items[GROUP], fields.items[FOREGROUND]))
-            syscall(SYS_pidfd_send_signal, process, is_shell ? SIGINT : signal, NULL, 0);
+        if (group != shell && !equal(fields.items[GROUP], fields.items[FOREGROUND]) && !is_shell)
+            continue;
+        syscall(SYS_pidfd_send_signal, process, is_shell ? INTERRUPT_SIGNAL : signal, NULL, 0);
+        /* This ends a builtin that waits, such as read. */
+        if (is_shell && group == strtol(fields.items[FOREGROUND], NULL, 10))
+            syscall(SYS_pidfd_send_signal, process, SIGINT, NULL, 0);
+        syscall(SYS_pidfd_send_signal, process, SIGCONT, NULL, 0);
     }
 }
 
@@ -115,7 +136,7 @@ static void fill_reply(struct job *job, struct shell_reply *reply)
     reply->exit_status = report.exit_status;
 }
 
-void command_end(struct shell_command *command, int wait_status)
+void command_end(struct shell_command *command, const struct bash *bash, int wait_status)
 {
     struct shell_reply reply = {0};
     command->job.facts.ending.wait_status = wait_status;
@@ -123,6 +144,8 @@ void command_end(struct shell_command *command, int wait_status)
     fill_reply(&command->job, &reply);
     display_clear_status();
     shell_answer(command->client, &reply);
+    /* Threat: the rest of a secret goes to the screen's parser, which has not seen its start. */
+    fifos_close(&command->fifos, command->job.output.failed ? -1 : bash->leftovers);
     job_free(&command->job);
     close_fd(&command->client);
     close_fd(&command->sinks[0]);

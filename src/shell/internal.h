@@ -2,14 +2,19 @@
 #pragma once
 
 #include "run/run.h"
+#include "shell/fifos.h"
 #include "shell/protocol.h"
+
+/* bash's trap for this drops the rest of a command, even one that ignores SIGINT or has set -e. */
+enum { INTERRUPT_SIGNAL = 63 };
 
 /* The pipes between the keeper and bash. */
 struct bash {
-    int input;               /* command lines go in here */
-    int output[2], statuses; /* the keeper's ends */
-    int own_fds[3];          /* bash's numbers for the other ends of those three */
-    pid_t pid;               /* as the jail knows it; 0 until its first prompt */
+    int input;     /* command lines go in here */
+    int statuses;  /* the keeper's end */
+    int status_fd; /* bash's number for the other end */
+    int leftovers; /* an epoll set of the pipes of commands that have ended */
+    pid_t pid;     /* as the jail knows it; 0 until its first prompt */
     unsigned commands_sent;
 };
 
@@ -18,6 +23,7 @@ struct shell_command {
     bool active, on_terminal;
     int client, sinks[2]; /* its connection, stdout and stderr; or -1 */
     struct spec spec;
+    struct fifos fifos;
     struct job job;
     int signals_sent;
     int64_t next_signal_at; /* monotonic microseconds, or NONE */
@@ -31,4 +37,4 @@ void command_begin(struct shell_command *command, struct bash *bash, const struc
 void command_interrupt(struct shell_command *command, const struct bash *bash,
                        enum stop_reason reason);
 /* Answers the client, and closes it. */
-void command_end(struct shell_command *command, int wait_status);
+void command_end(struct shell_command *command, const struct bash *bash, int wait_status);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 #include <termios.h>
@@ -63,8 +64,9 @@ static void take_statuses(struct keeper *keeper)
         if (!bash->pid && (bash->pid = (pid_t)strtol(line, NULL, 10)))
             keeper->ready(keeper->run);
         else if (command->active && number == bash->commands_sent)
-            command_end(command, command->signals_sent ? command->job.facts.ending.wait_status
-                                                       : W_EXITCODE(code, 0));
+            command_end(command, bash,
+                        command->signals_sent ? command->job.facts.ending.wait_status
+                                              : W_EXITCODE(code, 0));
         else
             continue;
         restart_expiry(keeper);
@@ -161,24 +163,12 @@ static void keep_newlines_plain(int terminal)
 static void poll_keeper(const struct keeper *keeper, struct pollfd events[KEEPER_FDS])
 {
     const struct bash *bash = &keeper->bash;
-    bool taken = client_waits(keeper); /* then bash's output is that command's */
-    int sources[] = {keeper->run->sandbox.terminal, taken ? -1 : bash->output[0],
-                     taken ? -1 : bash->output[1]};
+    int sources[] = {keeper->run->sandbox.terminal, bash->leftovers};
     events[LISTENER] = (struct pollfd){bash->pid ? keeper->listener : -1, POLLIN, 0};
     events[STATUSES] =
         (struct pollfd){keeper->run->sandbox.confined ? bash->statuses : -1, POLLIN, 0};
-    events[CLIENT] = (struct pollfd){taken ? keeper->command.client : -1, POLLIN, 0};
+    events[CLIENT] = (struct pollfd){client_waits(keeper) ? keeper->command.client : -1, POLLIN, 0};
     screen_poll(&keeper->screen, sources, events + SCREEN);
-}
-
-/* Threat: the rest of a secret goes to the screen's parser, which has not seen its start. */
-static void end_if_output_was_lost(struct keeper *keeper)
-{
-    if (!keeper->command.job.output.failed)
-        return;
-    close_fd(&keeper->bash.output[0]);
-    close_fd(&keeper->bash.output[1]);
-    keeper->run->job.facts.failure = keeper->command.job.facts.failure;
 }
 
 /* Returns whether the sandbox still runs. */
@@ -200,7 +190,8 @@ static bool take_turn(struct keeper *keeper)
         watch_command(keeper, events[CLIENT].revents);
     if (events[STATUSES].revents)
         take_statuses(keeper);
-    end_if_output_was_lost(keeper);
+    if (command->job.output.failed) /* its processes may still be writing */
+        run->job.facts.failure = command->job.facts.failure;
     if (events[LISTENER].revents)
         take_request(keeper);
     if (job_must_stop(&run->job))
@@ -209,28 +200,35 @@ static bool take_turn(struct keeper *keeper)
     return true;
 }
 
-/* bash's ends get numbers that its commands are unlikely to want. */
+/*
+ * Commands run from PROMPT_COMMAND, where bash keeps its notices about background jobs for the
+ * terminal. An interrupt starts PROMPT_COMMAND again, which then only reports.
+ */
+#define OPENING                                                                                    \
+    "trap 'builtin set +e; builtin trap - INT; builtin kill -INT $$' %d; "                         \
+    "set +H +o history; _tsjail_job=0 _tsjail_next=; readonly PROMPT_COMMAND='_tsjail_last=$?; "   \
+    "if [[ $_tsjail_next ]]; then _tsjail_now=$_tsjail_next _tsjail_next=; "                       \
+    "builtin eval -- \"$_tsjail_now\"; _tsjail_last=$?; fi; "                                      \
+    "builtin echo $_tsjail_job $_tsjail_last $$ >&%d; PS1= PS2='\n"
+
+/* bash's end for its statuses gets a number that its commands are unlikely to want. */
 static int open_pipes(struct bash *bash, struct process *process)
 {
     enum { FIRST_BASH_FD = 200 };
-    int *ours[] = {&bash->output[0], &bash->output[1], &bash->statuses}, ends[2];
-    for (size_t i = 0; i < COUNT(ours); i++) {
-        if (pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ||
-            (bash->own_fds[i] = fcntl(ends[1], F_DUPFD, FIRST_BASH_FD)) < 0)
-            return -1;
-        close(ends[1]);
-        *ours[i] = ends[0];
-        APPEND(&process->kept_fds, bash->own_fds[i]);
-    }
+    int ends[2];
+    if ((bash->leftovers = epoll_create1(EPOLL_CLOEXEC)) < 0 || pipe2(ends, O_CLOEXEC) < 0 ||
+        fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ||
+        (bash->status_fd = fcntl(ends[1], F_DUPFD, FIRST_BASH_FD)) < 0)
+        return -1;
+    close(ends[1]);
+    bash->statuses = ends[0];
+    APPEND(&process->kept_fds, bash->status_fd);
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -1;
     process->stdio[0] = ends[0];
     bash->input = ends[1];
     fcntl(bash->input, F_SETPIPE_SZ, INPUT_ROOM);
-    const char *opening =
-        arena_format("set +H +o history; _tsjail_job=0; readonly PROMPT_COMMAND='builtin echo "
-                     "$_tsjail_job $? $$ >&%d; PS1= PS2='\n",
-                     bash->own_fds[2]);
+    const char *opening = arena_format(OPENING, INTERRUPT_SIGNAL, bash->status_fd);
     return write_all(bash->input, opening, strlen(opening)) < 0
                ? -1
                : fcntl(bash->input, F_SETFL, O_NONBLOCK);
@@ -240,7 +238,7 @@ static int launch_bash(struct keeper *keeper, struct error *error)
 {
     struct run *run = keeper->run;
     struct exec_args *command = &run->job.facts.command;
-    struct process bash = {.stdio = {-1, ON_TERMINAL, ON_TERMINAL}};
+    struct process bash = {.stdio = {-1, ON_TERMINAL, ON_TERMINAL}, .is_lasting = true};
     if (!equal(command->argv.items[0], "bash"))
         return fail(error, "a lasting shell needs bash, and there is none");
     command->argv = split("bash --norc --noprofile --noediting -i", " ");
@@ -265,7 +263,7 @@ static void end_last_command(struct keeper *keeper)
     if (!facts->failure.message[0])
         facts->failure = keeper->run->job.facts.failure;
     APPEND(&facts->notices, "the shell has ended: start it again for more commands");
-    command_end(&keeper->command, sandbox->wait_status);
+    command_end(&keeper->command, &keeper->bash, sandbox->wait_status);
 }
 
 int shell_keep(struct run *run, const struct spec *spec, const char *name, int64_t idle_ms,

@@ -1,5 +1,6 @@
 sources = files(
   'command.c',
+  'fifos.c',
   'keeper.c',
   'protocol.c',
   'screen.c',

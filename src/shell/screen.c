@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -36,20 +37,33 @@ void screen_poll(const struct screen *screen, const int sources[SCREEN_SOURCES],
     output_poll(&screen->output, events);
     events[PIPE] = (struct pollfd){screen->pending.size ? screen->pipe : -1, POLLOUT, 0};
     for (size_t i = 0; i < SCREEN_SOURCES; i++)
-        events[SOURCES + i] =
-            (struct pollfd){screen->pending.size || screen->ended[i] ? -1 : sources[i], POLLIN, 0};
+        events[SOURCES + i] = (struct pollfd){
+            screen->pending.size || (i == SCREEN_TERMINAL && screen->terminal_ended) ? -1
+                                                                                     : sources[i],
+            POLLIN, 0};
+}
+
+/* Returns false at its end. */
+static bool take_from(struct screen *screen, int fd)
+{
+    ssize_t size = read(fd, buffer_reserve(&screen->pending, READ_SIZE), READ_SIZE);
+    if (size > 0)
+        buffer_resize(&screen->pending, screen->pending.size + (size_t)size);
+    return size > 0 || (size < 0 && errno == EAGAIN);
 }
 
 int screen_pump(struct screen *screen, const struct pollfd events[SCREEN_FDS], struct error *error)
 {
     struct buffer *pending = &screen->pending, *text = unread(screen);
-    for (size_t i = 0; i < SCREEN_SOURCES; i++) {
-        if (!events[SOURCES + i].revents)
-            continue;
-        ssize_t size = read(events[SOURCES + i].fd, buffer_reserve(pending, READ_SIZE), READ_SIZE);
-        screen->ended[i] = size == 0 || (size < 0 && errno != EAGAIN);
-        if (size > 0)
-            buffer_resize(pending, pending->size + (size_t)size);
+    const struct pollfd *terminal = &events[SOURCES + SCREEN_TERMINAL],
+                        *set = &events[SOURCES + SCREEN_LEFTOVERS];
+    struct epoll_event ready;
+    if (terminal->revents)
+        screen->terminal_ended = !take_from(screen, terminal->fd);
+    if (set->revents && epoll_wait(set->fd, &ready, 1, 0) == 1 &&
+        !take_from(screen, ready.data.fd)) {
+        epoll_ctl(set->fd, EPOLL_CTL_DEL, ready.data.fd, NULL);
+        close(ready.data.fd);
     }
     ssize_t written = pending->size ? write(screen->pipe, pending->data, pending->size) : 0;
     if (written > 0)

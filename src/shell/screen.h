@@ -1,22 +1,24 @@
 /*
- * What `shell read` prints: a lasting shell's terminal, and what background processes write between
- * commands. The keeper copies those bytes, unread, into one pipe to an output parser.
+ * What `shell read` prints: a lasting shell's terminal, and what background processes write after
+ * their command has ended. The keeper copies those bytes, unread, into one pipe to an output
+ * parser.
  */
 #pragma once
 
 #include "io/output.h"
 
-enum { SCREEN_SOURCES = 3, SCREEN_FDS = OUTPUT_FDS + 1 + SCREEN_SOURCES };
+enum { SCREEN_TERMINAL, SCREEN_LEFTOVERS, SCREEN_SOURCES };
+enum { SCREEN_FDS = OUTPUT_FDS + 1 + SCREEN_SOURCES };
 
 struct screen {
     struct output output;
     int pipe;
     struct buffer pending; /* read from a source, and not yet taken by the pipe */
-    bool ended[SCREEN_SOURCES];
+    bool terminal_ended;
 };
 
 int screen_open(struct screen *screen, struct output_policy *masks); /* returns -1 and errno */
-/* A source that is -1 is left alone for this turn. */
+/* The second source is an epoll set of pipes, each of which is closed here when it ends. */
 void screen_poll(const struct screen *screen, const int sources[SCREEN_SOURCES],
                  struct pollfd events[SCREEN_FDS]);
 int screen_pump(struct screen *screen, const struct pollfd events[SCREEN_FDS], struct error *error);

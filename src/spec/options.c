@@ -128,7 +128,10 @@ const char *option_absolute(const struct setting *setting)
     path += optional;
     if (equal(path, "~") || starts_with(path, "~/"))
         path = path_join(caller_home(), path + 1 + strspn(path + 1, "/"));
-    else if (!starts_with(path, WORKSPACE_VARIABLE))
+    else if (traits & ANY_DEPTH && starts_with(path, "**/"))
+        path = path_join(WORKSPACE_VARIABLE, path);
+    /* Only a built-in profile may start a path with a variable: see show_all in grants/shown.c. */
+    else if (!starts_with(path, WORKSPACE_VARIABLE) && (path[0] != '$' || setting->origin.by_user))
         path = path_join(setting->folder, path);
     return optional ? arena_format("-%s", path) : path;
 }

@@ -25,6 +25,7 @@ enum option_trait {
     IS_GUARD = 1 << 6,   /* a path that need not exist, so a typo in it needs a check of its own */
     IS_PATTERN = 1 << 7, /* a regular expression */
     RESTRICTS = 1 << 8,  /* its values restrict the command, so clearing the list gets a notice */
+    ANY_DEPTH = 1 << 9,  /* a path that starts with two stars counts from the workspace */
 };
 
 /* Which change to an option lets a command do more. grants/compare.h goes by this. */

@@ -98,3 +98,8 @@ const char *spec_stage_name(const struct spec *spec)
         return NULL;
     return spec->stage ?: spec->session ?: "default";
 }
+
+bool spec_has_network(const struct spec *spec)
+{
+    return spec->allow_hosts.count || spec->host_ports.count || spec->host_network;
+}

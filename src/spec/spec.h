@@ -41,7 +41,8 @@ struct spec {
     const char *workspace;
     int workspace_mode;
     const char *stage;
-    entries ro, rw, hide, protect, system_paths, toolchains;
+    bool whole_repository;
+    entries ro, rw, hide, unhide, protect, system_paths, offline_paths, toolchains;
 
     entries env, secrets, secrets_from, keep_fds;
     bool no_stdin, tty;
@@ -79,6 +80,7 @@ bool origin_is_flag(struct origin origin);
 bool spec_user_set(const struct spec *spec, const char *option);
 /* Refuses options that contradict each other, so that none is accepted and ignored. */
 int spec_validate(const struct spec *spec, struct error *error);
+bool spec_has_network(const struct spec *spec);
 bool spec_overlays_workspace(const struct spec *spec);
 const char *spec_stage_name(const struct spec *spec); /* NULL unless writes are staged */
 const char *with_workspace(const char *path, const char *workspace); /* in place of ${workspace} */

@@ -41,6 +41,16 @@ static int check_glob(const char *value, struct error *error)
     return with_hint(error, "write one for each depth, as in *.pem and */*.pem");
 }
 
+static int check_deep_glob(const char *value, struct error *error)
+{
+    const char *deep = strstr(value, "/**/");
+    if (strstr(value, "**") == (deep ? deep + 1 : NULL) &&
+        (!deep || (deep[4] && !strstr(deep + 3, "**"))))
+        return 0;
+    error_set(error, "%s has a ** that does not stand for folders, or has two", value);
+    return with_hint(error, "write it once, before the rest, as in **/*.pem");
+}
+
 static int check_port(const char *value, struct error *error)
 {
     int64_t port;
@@ -84,6 +94,7 @@ static int check_descriptor(const char *value, struct error *error)
 const struct option options[] = {
     {OPTION("workspace", "DIR", TEXT, workspace, WITH_MORE, "The folder to show, at its own path; the current one if not given"),
      .traits = IS_PATH, .heading = "Files"},
+    {OPTION("whole-repository", NULL, SWITCH, whole_repository, WITH_MORE, "In a git repository, show all of it, and start in the current folder")},
     {OPTION("workspace-mode", "ro|scratch|stage|write", CHOICE, workspace_mode, WITH_MORE, "What happens to writes in the workspace")},
     {OPTION("scratch", NULL, MODE, workspace_mode, NEVER, "Writes to the workspace succeed, and vanish with the run"), .least = WORKSPACE_SCRATCH},
     {OPTION("stage", "NAME", TEXT, stage, NEVER, "Writes go to a layer, to review and then apply or discard"),
@@ -93,13 +104,16 @@ const struct option options[] = {
      .traits = IS_PATH | MAY_BE_ABSENT, .check = check_glob, .harmless = WORKSPACE_VARIABLE},
     {OPTION("rw", "PATH", LIST, rw, WITH_MORE, "Show one more path, writable; -PATH may be absent"),
      .traits = IS_PATH | MAY_BE_ABSENT, .check = check_glob},
-    {OPTION("hide", "PATH", LIST, hide, WITH_LESS, "Make a path unreadable; -PATH may be absent"),
-     .traits = IS_PATH | MAY_BE_ABSENT | IS_GUARD | RESTRICTS, .check = check_glob},
+    {OPTION("hide", "PATH", LIST, hide, WITH_LESS, "Make a path unreadable; -PATH may be absent; **/GLOB is at any depth of the workspace"),
+     .traits = IS_PATH | MAY_BE_ABSENT | IS_GUARD | RESTRICTS | ANY_DEPTH, .check = check_deep_glob},
+    {OPTION("unhide", "GLOB", LIST, unhide, WITH_MORE, "An exception to --hide"), .traits = IS_PATH | ANY_DEPTH, .check = check_deep_glob},
     {OPTION("protect", "GLOB", LIST, protect, WITH_LESS, "A workspace path that the host runs: read-only under --write, held back by apply"),
      .traits = IS_GUARD | RESTRICTS, .check = check_glob},
     {OPTION("toolchain", "'MARKER: PATH...'", LIST, toolchains, WITH_MORE, "What else to show for a PATH folder in which MARKER exists"),
      .check = check_toolchain},
     {OPTION("system-path", "PATH", LIST, system_paths, WITH_MORE, "A part of the system to show, read-only, if it exists"),
+     .traits = IS_PATH},
+    {OPTION("offline-path", "PATH", LIST, offline_paths, WITH_MORE, "The same for a package cache, but only to a run that has no network to fill its own"),
      .traits = IS_PATH},
 
     {OPTION("env", "NAME[=VALUE]", LIST, env, WITH_MORE, "Set a variable, or pass the caller's; NAME may be a glob"),

@@ -145,7 +145,7 @@ def sockets(port, stream, datagram):
         sendmsg6=lambda: socket.socket(AF_INET6, SOCK_DGRAM).sendmsg([b"sendmsg6"], [], 0, six),
         unix=lambda: send("unix", AF_UNIX, stream),
         forged=forged,
-        abstract=lambda: send("abstract", AF_UNIX, "\0" + stream),
+        abstract=lambda: send("abstract", AF_UNIX, f"\0{stream}{port}"),
         unix_to=lambda: socket.socket(AF_UNIX, SOCK_DGRAM).sendto(b"unix_to", datagram),
         unix_msg=lambda: socket.socket(AF_UNIX, SOCK_DGRAM).sendmsg([b"msg"], [], 0, datagram),
         share_tcp=lambda: share(socket.SOCK_STREAM, socket.SO_REUSEPORT),
@@ -189,7 +189,7 @@ def serve(stream, datagram):
     """The host's side: prints its port, and then the kind of each server that is reached."""
     tcp = socket.create_server(("127.0.0.1", 0), reuse_port=True, backlog=4096)
     servers = {"tcp": tcp, "unix": socket.create_server(stream, family=AF_UNIX)}
-    servers["abstract"] = socket.create_server("\0" + stream, family=AF_UNIX)
+    servers["abstract"] = socket.create_server(f"\0{stream}{tcp.getsockname()[1]}", family=AF_UNIX)
     for name, family, address in ("udp", AF_INET, tcp.getsockname()), ("dgram", AF_UNIX, datagram):
         servers[name] = socket.socket(family, SOCK_DGRAM)
         servers[name].setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -1,0 +1,98 @@
+/* Globs with two stars, which match at any depth. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "grants/internal.h"
+
+/* Other people's code, which is large and holds none of the user's secrets. */
+#define SKIPPED_FOLDERS                                                                            \
+    ".git node_modules bower_components .venv venv .tox .nox site-packages __pycache__ vendor "    \
+    "target .gradle .terraform Pods"
+
+enum { MOST_ENTRIES = 500000 };
+
+bool is_deep_glob(const char *pattern)
+{
+    return strstr(pattern, "/**/");
+}
+
+bool glob_matches(const char *pattern, const char *path)
+{
+    const char *deep = strstr(pattern, "/**/");
+    if (!deep)
+        return equal(pattern, path) || fnmatch(pattern, path, FNM_PATHNAME) == 0;
+    size_t fixed = (size_t)(deep - pattern);
+    if (strncmp(pattern, path, fixed + 1) != 0)
+        return false;
+    for (path += fixed; path; path = strchr(path + 1, '/'))
+        if (equal(deep + 3, path) || fnmatch(deep + 3, path, FNM_PATHNAME) == 0)
+            return true;
+    return false;
+}
+
+/* It follows no link, and adds the folders that it finds to `folders`. */
+static void list_into(struct grants *grants, const char *folder, const strings *skipped,
+                      strings *folders)
+{
+    struct stat status;
+    int fd = open_no_links(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, 0);
+    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+    if (!stream && errno == EACCES)
+        APPEND(&grants->resolver->unreadable, path_join(folder, "any"));
+    if (!stream && errno == ENAMETOOLONG)
+        grants->resolver->walk_is_incomplete = true;
+    for (const struct dirent *entry; stream && (entry = readdir(stream));) {
+        if (equal(entry->d_name, ".") || equal(entry->d_name, ".."))
+            continue;
+        const char *path = path_join(folder, entry->d_name);
+        APPEND(&grants->resolver->walked, path);
+        if ((entry->d_type == DT_UNKNOWN ? lstat(path, &status) == 0 && S_ISDIR(status.st_mode)
+                                         : entry->d_type == DT_DIR) &&
+            !strings_contain(skipped, entry->d_name))
+            APPEND(folders, path);
+        if (grants->resolver->walked.count > MOST_ENTRIES)
+            break;
+    }
+    if (stream)
+        closedir(stream);
+}
+
+static void walk(struct grants *grants, const char *top)
+{
+    struct resolver *resolver = grants->resolver;
+    strings folders = {0}, skipped = split(SKIPPED_FOLDERS, " ");
+    resolver->walked_from = top;
+    resolver->walked = (strings){0};
+    APPEND(&folders, top);
+    for (size_t i = 0; i < folders.count && resolver->walked.count <= MOST_ENTRIES; i++)
+        list_into(grants, folders.items[i], &skipped, &folders);
+    resolver->walk_is_incomplete |= resolver->walked.count > MOST_ENTRIES;
+}
+
+int expand_deep_glob(struct grants *grants, const char *pattern, strings *paths,
+                     struct error *error)
+{
+    const char *deep = strstr(pattern, "/**/");
+    const char *named = arena_copy_n(pattern, (size_t)(deep - pattern)), *top = path_real(named);
+    if (!equal(top, grants->resolver->walked_from))
+        walk(grants, top);
+    /* Threat: a command makes so many files that the next run misses one that it should hide. */
+    if (grants->resolver->walk_is_incomplete) {
+        error_set(error, "%s is too large or too deep to search for %s: the limit is %d entries",
+                  top, deep + 1, MOST_ENTRIES);
+        return with_hint(error,
+                         "clear the list with --hide '', and name the folders to look in, "
+                         "as in --hide 'apps%s'",
+                         deep);
+    }
+    pattern = arena_format("%s%s", top, deep);
+    FOR_EACH(path, &grants->resolver->walked)
+        if (glob_matches(pattern, *path))
+            APPEND(paths, *path);
+    return 0;
+}
