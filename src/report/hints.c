@@ -149,6 +149,10 @@ static bool is_read_only_elsewhere(const struct facts *facts, const char *path)
 
 static const char *word_read_only(const struct facts *facts, const char *path)
 {
+    const struct path_grant *over = grant_over(facts->grants, path);
+    if (over && over->rank == RANK_USER)
+        return arena_format("%s is read-only, by --ro: name it with --rw in place of that",
+                            over->path);
     return arena_format(
         "%s is read-only: write under %s instead%s", path,
         plan_is_landlock(facts->plan) ? "$TMPDIR" : "/tmp",
