@@ -49,7 +49,7 @@ follows() {
 @test "the hints about the network" {
 	network <<-'END'
 		for url in http://allowed.test http://allowed.test:8080; do
-			tsjail -- curl -sS $url 2>&1 | grep -c 'hint: .*add --allow-host HOST'
+			tsjail -- curl -sS unknown.test 2>&1 | grep -c 'hint: .*add --allow-host HOST'
 			advice=$(tsjail --json --allow-host other.test -- curl -sf $url | jq -r '.hints[0] | split("add ")[1]')
 			tsjail $advice -- curl -sf $url
 		done 2>/dev/null

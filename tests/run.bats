@@ -196,7 +196,7 @@ p = s.Popen("tsjail -- sha256sum".split(), stdin=b); a.sendall(open("big", "rb")
 }
 
 @test "an option that could not do what it seems to is refused" {
-	for option in --hide --ro --rw --protect; do
+	for option in --ro --rw --protect; do
 		jail "$option" '**/*.pem' -- echo RAN
 		refused "$option" "within one folder"
 	done

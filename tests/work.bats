@@ -163,7 +163,7 @@ load helpers/common
 	is "$(hint)" ""
 	make_repo && mkdir sub && cd sub
 	result -- git log
-	has "$(hint)" "--workspace $T/ws"
+	has "$(hint)" --whole-repository
 }
 
 @test "a timeout while waiting for input says so" {

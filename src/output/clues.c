@@ -25,7 +25,8 @@ static const char *const phrases[] = {
                         " ENOTFOUND|'ENOTFOUND|UnknownHost|failed to lookup address|no such host",
     [SYMPTOM_BAD_GITFILE] = "invalid gitfile format",
     [SYMPTOM_NO_REPOSITORY] = "not a git repository",
-    [SYMPTOM_BORROWED_OBJECTS] = "alternate object path|objects/info/alternates",
+    [SYMPTOM_BORROWED_OBJECTS] =
+        "alternate object path|object pack directory|objects/info/alternates",
     [SYMPTOM_OWNER] =
         "Cannot change ownership|changing ownership|changing group|preserve ownership",
     [SYMPTOM_IO_URING] = "io_uring|io-uring|liburing",

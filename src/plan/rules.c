@@ -16,7 +16,8 @@
 #define HOST_FILES "/proc /etc/passwd /etc/group /etc/hosts /etc/nsswitch.conf"
 /* Programs can see that these exist, and complain if they can't read them. */
 #define EXPECTED_FILES                                                                             \
-    "/etc/python3*/sitecustomize.py /etc/debian_version /etc/lsb-release /etc/timezone"
+    "/etc/python3*/sitecustomize.py /etc/timezone /etc/magic /etc/dpkg/dpkg.cfg "                  \
+    "/etc/dpkg/dpkg.cfg.d"
 
 enum { MOST_RULES = 20000 };
 enum { HOLDS_HIDDEN = 1, HOLDS_SECRET_NAMES }; /* the values of `split_folders` */

@@ -206,6 +206,7 @@ static const char *git_folder_named(const struct facts *facts, enum symptom symp
     FOR_EACH(word, &facts->output->clues.words[symptom]) {
         const char *path = path_normal("/", *word),
                    *inner = strstr(path, ".git/worktrees/") ?: strstr(path, ".git/modules/");
+        path = ends_with(path, "/objects/pack") ? path_parent(path) : path;
         path = inner ? arena_copy_n(path, (size_t)(inner - path) + strlen(".git")) : path;
         const char *folder = ends_with(path, "/objects") ? path_parent(path) : path;
         const char *project = ends_with(folder, "/.git") ? path_parent(folder) : folder;
@@ -323,6 +324,8 @@ static const char *hint_landlock(const struct facts *facts)
         if (is_read_only_elsewhere(facts, path))
             return word_read_only(facts, path);
     }
+    if (facts->ending.wait_status == W_EXITCODE(EXIT_REFUSED, 0)) /* a shell's "not executable" */
+        return NULL;
     if (plan->scratch)
         return "under the landlock isolation --scratch works on a copy, and the workspace's own "
                "path is read-only: write below $PWD, or use --write";
