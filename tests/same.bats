@@ -59,6 +59,9 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	unreadable ~/key
 	jail -- git status
 	has "$stderr" "git's core.excludesfile is not in force"
+	git config core.attributesFile ~/key
+	jail --write -- true
+	has "$stderr" "the repository's core.excludesFile or core.attributesFile is not shown"
 }
 
 @test "a file that belongs to a filter is stored as outside, or refused" {

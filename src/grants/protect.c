@@ -87,6 +87,17 @@ static strings writable_on_host(const struct grants *grants)
     return paths;
 }
 
+/* Git goes on without a word. The path is not repeated as advice: the repository chose it. */
+static void note_missing_lists(struct grants *grants, const strings *lists)
+{
+    FOR_EACH(path, lists)
+        if (!grants_show(grants, path_real(*path)) && !path_within(*path, "/dev"))
+            strings_add_once(
+                &grants->notices,
+                "the repository's core.excludesFile or core.attributesFile is not shown in "
+                "the jail, so git ignores it: if you know that file, name it with --ro");
+}
+
 int resolve_protected_paths(struct grants *grants, struct error *error)
 {
     struct host_runs found = {grants->workspace};
@@ -106,6 +117,7 @@ int resolve_protected_paths(struct grants *grants, struct error *error)
     for (size_t i = 0; i < found.paths.count; i++)
         protect(grants, &found.paths.items[i], i < configuration ? RANK_CONFIG : RANK_PROTECT,
                 i < required_by.count ? required_by.items[i] : NULL);
+    note_missing_lists(grants, &found.git_lists);
     grants->resolver->unreadable = found.unreadable;
     if (found.incomplete)
         APPEND(&grants->notices, HOST_RUNS_INCOMPLETE);

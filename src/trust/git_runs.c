@@ -120,6 +120,12 @@ static struct git_commands read_config(struct host_runs *found, const char *file
     found->incomplete |= config.incomplete;
     FOR_EACH(path, &config.files)
         host_runs_add(found, *path, HOST_RUNS);
+    strings names = split(file ? "excludesfile attributesfile" : "", " ");
+    FOR_EACH(name, &names) {
+        const char *list = git_config_last(&config, "core", *name);
+        if (list && strlen(list) < PATH_MAX)
+            APPEND(&found->git_lists, git_config_path(found->workspace, list));
+    }
     APPEND(&found->configs, commands_in(found, &config));
     map_set(&found->seen, key, strlen(key), found->configs.count);
     return found->configs.items[found->configs.count - 1];

@@ -86,7 +86,7 @@ void host_runs_add_links(struct host_runs *found, const char *path)
 
 /* The helper's answer has a word for each path: one of these or an enum host_use, and then the
  * path. */
-enum { TAG_UNREADABLE = 'u', TAG_INCOMPLETE = 'i', TAG_USE = '0' };
+enum { TAG_UNREADABLE = 'u', TAG_INCOMPLETE = 'i', TAG_LIST = 'l', TAG_USE = '0' };
 
 struct git_question {
     struct host_runs *found;
@@ -109,6 +109,8 @@ static strings answer_from_git(void *context)
         APPEND(&answer, arena_format("%c%s", TAG_USE + file->use, file->path));
     FOR_EACH(path, &found->unreadable)
         APPEND(&answer, arena_format("%c%s", TAG_UNREADABLE, *path));
+    FOR_EACH(path, &found->git_lists)
+        APPEND(&answer, arena_format("%c%s", TAG_LIST, *path));
     if (found->incomplete)
         APPEND(&answer, arena_format("%c", TAG_INCOMPLETE));
     return answer;
@@ -127,6 +129,8 @@ int host_runs_ask_git(struct host_runs *found, const strings *folders, struct er
         found->incomplete |= **word == TAG_INCOMPLETE;
         if (**word == TAG_UNREADABLE)
             APPEND(&found->unreadable, *word + 1);
+        else if (**word == TAG_LIST)
+            APPEND(&found->git_lists, path);
         else if (**word >= TAG_USE && **word <= TAG_USE + HOST_LISTS)
             APPEND(&found->paths, (struct host_path){path, **word - TAG_USE});
     }
