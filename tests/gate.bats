@@ -18,7 +18,7 @@ blocking() { field '[.checks[] | select(.blocks) | .rule] | unique | join(" ")';
 	unsanitized "slow, and the other tests cover the same code"
 	echo '{"defaultAction": "SCMP_ACT_ALLOW"}' >all.json
 	local pair
-	for pair in "rw = $T/elsewhere|jail/writes" "ro = ~|jail/hidden-files" "host-network = true|jail/network" "host-port = 5432|jail/network" \
+	for pair in "rw = $T/elsewhere|jail/writes" "ro = ~|jail/hidden-files" "toolchain = -: ~/.npmrc[*]|jail/hidden-files" "toolchain = -: ^.netrc|jail/hidden-files" "host-network = true|jail/network" "host-port = 5432|jail/network" \
 		"env = *|jail/environment" "seccomp = all.json|jail/syscalls" "pids = none|jail/processes" "memory = none|jail/memory" \
 		"timeout = none|jail/deadline" "no-redact = true|output/secrets" "raw = true|output/escapes output/secrets"; do
 		gate "${pair%|*}"

@@ -24,11 +24,13 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	mkdir -p ~/dotfiles "$T/xdg/git" && git init -q ~/dotfiles && mv ~/.gitconfig ~/dotfiles/config && ln -s dotfiles/config ~/.gitconfig
 	echo '*.local' >~/dotfiles/ignore && ln -s dotfiles/ignore ~/.ignore && echo '*.txt eol=crlf' >"$T/xdg/git/attributes"
 	script_at ~/dotfiles/hooks/commit-msg 'echo hooked >>"$1"'
+	git config -f ~/release user.name Release && git config -f ~/release http.cookieFile canary
 	export XDG_CONFIG_HOME=$T/xdg
 	cat >>~/.gitconfig <<-'END'
 		[core] excludesFile = ~/.ignore
 		hooksPath = ~/dotfiles/hooks
 		[pull] rebase
+		[includeIf "onbranch:release"] path = ~/release
 		[color "diff"] meta = bold red
 		[pretty] quoted = "\"%s\" \\ #"
 		[alias] last = log -1 --format=%B
@@ -43,9 +45,17 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	[ -e notes.local ]
 	same 'git last; git check-attr eol a.txt; git config --bool pull.rebase; git config color.diff.meta; git config pretty.quoted'
 	has "$(git last)" hooked
-	lacks "$(tsjail -c 'git config -l; cat ~/.gitconfig')" canary
+	same --scratch 'git switch -qc release; git config user.name'
+	lacks "$(tsjail -c 'git config -l; cat ~/.gitconfig*')" canary
 	jail -- git leak
-	has "$stderr" tsjail-withholds-this-command
+	has "$stderr" "with git -c NAME=VALUE"
+	tsjail -- git -c alias.leak=status leak
+}
+
+@test "a global hook or filter that lies elsewhere is shown" {
+	make_repo && script_at ~/bin/check false && script_at ~/bin/up 'tr a-z A-Z' && mkdir ~/hooks && ln -s ../bin/check ~/hooks/pre-commit
+	git config --global core.hooksPath ~/hooks && git config --global filter.up.clean ~/bin/up && echo 'file filter=up' >.gitattributes
+	same --write '! git commit --allow-empty -m second && git hash-object file'
 }
 
 @test "a git setting that can't be honoured is named, and a planted one shows nothing" {
@@ -57,11 +67,16 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	is "$stderr" ""
 	echo canary >~/key && git config --global include.path "$PWD/extra" && git config -f extra core.excludesFile ~/key
 	unreadable ~/key
+	git config -f "$T/trusted" core.excludesFile ~/key && git config -f extra --unset core.excludesFile && git config -f extra include.path "$T/trusted"
+	unreadable ~/key
 	jail -- git status
 	has "$stderr" "git's core.excludesfile is not in force"
 	git config core.attributesFile ~/key
 	jail --write -- true
-	has "$stderr" "the repository's core.excludesFile or core.attributesFile is not shown"
+	has "$stderr" "git will go without $HOME/key"
+	git config --unset core.attributesFile && script_at ~/check false && ln -s ~/check .git/hooks/pre-commit
+	jail --write -- true
+	has "$stderr" "git will go without $PWD/.git/hooks/pre-commit"
 }
 
 @test "a file that belongs to a filter is stored as outside, or refused" {
@@ -100,7 +115,8 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	for path in ../k.pem b/k.pem b/config/key; do contained "$DENIED" "${options[@]}" "cat $path"; done
 	same "${options[@]}" 'cat public.pem ../node_modules/p/k.pem'
 	tsjail --hide '**/*.pem' --unhide b/k.pem -- cat b/k.pem
-	for glob in 'a**' '**/' '**/a/**/b'; do
+	contained "$DENIED" --workspace .. --hide '**/node_modules/p/*.pem' 'cat ../node_modules/p/k.pem'
+	for glob in 'a**' '*/**/k.pem' '**/' '**/a/**/b'; do
 		jail --hide "$glob" -- echo RAN
 		refused "**"
 	done
@@ -114,6 +130,10 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	contained "$DENIED" --profile agent 'cat apps/api/.env'
 	tsjail --profile agent --scratch --policy '' -c 'set -e; echo B=2 >>.env.example; git diff; git add -A; git stash'
 	contained "$DENIED" --profile agent --hide .env.example 'cat .env.example'
+	! landlock || return 0
+	tsjail --profile agent --quiet -c 'mkdir -p a/b; echo mine | tee a/b/.env .env.local'
+	mkdir -p a/b && echo canary | tee a/b/.env .env.local
+	lacks "$(tsjail stage diff default)" canary
 }
 
 @test "a version manager's shim runs the version that the user chose" {
@@ -129,6 +149,8 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	unreadable ~/.config/mise/config.toml
 	echo 'node 3' >../.tool-versions
 	same node
+	echo canary >~/key && ln -s ~/key ../.python-version
+	unreadable ../.python-version
 }
 
 @test "a package that npm installed globally has its dependencies" {
@@ -140,6 +162,9 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	PATH=~/global/bin:$PATH
 	same 'tool; npm config get save-exact'
 	unreadable ~/global/etc/npmrc ~/.npmrc
+	jail --allow-host a.test -- true
+	has "$stderr" "registry in $HOME/.npmrc is not in force"
+	is "$(tsjail --hide ~/.npmrc -- npm config get save-exact)" false
 }
 
 @test "Go builds offline from its module cache, and can fill a private one when it has a network" {
@@ -182,7 +207,7 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 		[ "$TSJAIL_ISOLATION" = landlock ] || tsjail --host-network -- python3 -c 'import socket; socket.gethostbyname(socket.gethostname())'
 	END
 	is "${lines[*]}" "hello hello hello"
-	has "$stderr" "holds a private key"
+	has "$stderr" "may hold a private key"
 }
 
 @test "runtimes size themselves by the jail's memory and cores" {
@@ -200,6 +225,7 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	LDFLAGS=-Lhttps://me:hunter22@a.test jail -- make
 	is "$output" cc
 	has "$stderr" '$LDFLAGS is not passed, since it seems to hold a secret'
+	is "$(MAVEN_OPTS=-DproxyPassword=x tsjail --quiet -c 'env | grep MAVEN; true')" ""
 	MODE=fast MY_TOKEN=x jail -c 'echo $MODE $MY_TOKEN'
 	is "$stderr" 'tsjail: $MODE is not passed into the jail: add --env MODE'
 	mkdir "$T/lib" && PYTHONPATH=$T/lib jail -- true

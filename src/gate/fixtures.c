@@ -20,7 +20,8 @@
 #include "spec/options.h"
 
 #define HOST_KEYS                                                                                  \
-    "workspace system-path offline-path ro rw secret secret-from keep-fd allow-host host-port "    \
+    "workspace whole-repository unhide toolchain system-path offline-path ro rw secret "           \
+    "secret-from keep-fd allow-host host-port "                                                    \
     "publish "                                                                                     \
     "approver audit-db cgroup schema stage max-concurrent"
 #define PRIVATE_PLACES                                                                             \
@@ -56,6 +57,17 @@ static bool overlaps_private_place(const char *pattern)
     return false;
 }
 
+/* Of a toolchain rule. A variable could name any place, and ^NAME finds ~/NAME. */
+static bool item_is_private(const char *item)
+{
+    const char *keys = ends_with(item, "]") ? strrchr(item, '[') : NULL;
+    const char *path =
+        keys && strpbrk(keys, ",*") ? arena_copy_n(item, (size_t)(keys - item)) : item;
+    if (path[0] == '~' || path[0] == '^')
+        path = arena_format("%s%s%s", caller_home(), path[0] == '^' ? "/" : "", path + 1);
+    return path[0] == '$' || overlaps_private_place(path);
+}
+
 static bool shows_private_place(const struct spec *spec)
 {
     const entries *lists[] = {&spec->ro, &spec->rw, &spec->system_paths, &spec->offline_paths};
@@ -67,8 +79,7 @@ static bool shows_private_place(const struct spec *spec)
     FOR_EACH(rule, &spec->toolchains) {
         strings items = split(strchr(rule->value, ':') + 1, " \t");
         FOR_EACH(item, &items)
-            shows |= overlaps_private_place(
-                **item == '~' ? arena_format("%s%s", caller_home(), *item + 1) : *item);
+            shows |= rule->origin.by_user && item_is_private(*item);
     }
     return shows;
 }

@@ -108,7 +108,7 @@ static void add_setting(struct git_config *config, const char *file, const struc
                         const char *name, const char *value)
 {
     APPEND(&config->settings,
-           (struct git_setting){place->section, name, value, place->subsection, file});
+           (struct git_setting){place->section, name, value, place->subsection, config->reading});
     bool conditional = equal(place->section, "includeif");
     if (config->includes == FOLLOW_NO_INCLUDES || !equal(name, "path") || !*value ||
         (!conditional && !equal(place->section, "include")))
@@ -163,7 +163,14 @@ void git_config_read(struct git_config *config, const char *file)
     /* Git reads past a NUL in a comment. */
     for (size_t i = 0; i < text.size; i++)
         text.data[i] = (char)(text.data[i] ?: '#');
+    strings outer = config->reading;
+    config->reading = (strings){0};
+    if (config->includes == FOLLOW_MATCHING_INCLUDES) { /* nothing else needs it */
+        APPEND_ALL(&config->reading, &outer);
+        APPEND(&config->reading, file);
+    }
     git_config_parse(config, file, buffer_text(&text));
+    config->reading = outer;
 }
 
 static void read_environment(struct git_config *config)

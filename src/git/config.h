@@ -8,7 +8,8 @@
 struct git_setting {
     const char *section, *name; /* in lower case */
     const char *value;
-    const char *subsection, *file; /* the first is "" if there is none */
+    const char *subsection; /* or "" */
+    strings files;          /* the one that holds it, and those that led to that by includes */
 };
 
 enum git_includes {
@@ -23,6 +24,7 @@ struct git_config {
 
     LIST(struct git_setting) settings; /* in order */
     strings files;                     /* that were looked for, whether they exist or not */
+    strings reading;                   /* the files that are being read now */
     size_t bytes;                      /* spent so far, of 4M. Each setting counts as 64 more */
     bool incomplete;                   /* past that, or past 1,000 files */
 };

@@ -62,10 +62,25 @@ static void list_into(struct grants *grants, const char *folder, const strings *
         closedir(stream);
 }
 
+/* A folder that a pattern names is searched. */
+static strings folders_to_skip(const struct spec *spec)
+{
+    strings all = split(SKIPPED_FOLDERS, " "), skipped = {0};
+    FOR_EACH(name, &all) {
+        bool named = false;
+        FOR_EACH(entry, &spec->hide)
+            named |= is_deep_glob(entry->value) &&
+                     strstr(strstr(entry->value, "/**/"), arena_format("/%s/", *name));
+        if (!named)
+            APPEND(&skipped, *name);
+    }
+    return skipped;
+}
+
 static void walk(struct grants *grants, const char *top)
 {
     struct resolver *resolver = grants->resolver;
-    strings folders = {0}, skipped = split(SKIPPED_FOLDERS, " ");
+    strings folders = {0}, skipped = folders_to_skip(grants->spec);
     resolver->walked_from = top;
     resolver->walked = (strings){0};
     APPEND(&folders, top);
@@ -79,6 +94,10 @@ int expand_deep_glob(struct grants *grants, const char *pattern, strings *paths,
 {
     const char *deep = strstr(pattern, "/**/");
     const char *named = arena_copy_n(pattern, (size_t)(deep - pattern)), *top = path_real(named);
+    if (strpbrk(named, "*?[") && !path_exists(top)) {
+        error_set(error, "%s has a wildcard before its **", pattern);
+        return with_hint(error, "write the folder out, or start with **/");
+    }
     if (!equal(top, grants->resolver->walked_from))
         walk(grants, top);
     /* Threat: a command makes so many files that the next run misses one that it should hide. */

@@ -111,10 +111,11 @@ bool grants_show(const struct grants *grants, const char *path);
 /* Whether a write there reaches the host at once, and not only a layer. */
 bool grants_write_through(const struct grants *grants, const char *path);
 
-/* Whether a value has a login in a URL, or anything that masking would hide. */
+/* Whether a value has a login, a word such as "password", or anything that masking would hide. */
 bool looks_secret(const char *text);
-/* The settings in an INI or TOML text whose SECTION.KEY matches one of the globs, less secrets. */
-const char *wanted_settings(const char *text, const strings *keys);
+/* The settings in an INI or TOML text whose SECTION.KEY matches one of the globs. The keys of those
+ * that look secret go to `withheld`. */
+const char *wanted_settings(const char *text, const strings *keys, strings *withheld);
 
 /* Finds the program of a --secret-from entry, and refuses one that a command could have written. */
 int grants_secret_program(const struct grants *grants, const struct entry *entry,

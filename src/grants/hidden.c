@@ -116,6 +116,17 @@ static bool is_excepted(const struct grants *grants, const struct entry *hiding,
     return false;
 }
 
+static void drop_hidden_texts(struct grants *grants, const char *pattern)
+{
+    for (size_t i = grants->texts.count; i--;)
+        for (const char *path = grants->texts.items[i].path; !equal(path, "/");
+             path = path_parent(path))
+            if (glob_matches(pattern, path)) {
+                grants->texts.items[i] = grants->texts.items[--grants->texts.count];
+                break;
+            }
+}
+
 static int hide_entry(struct grants *grants, const struct entry *entry, struct error *error)
 {
     const char *pattern = entry_path(grants, entry);
@@ -129,8 +140,8 @@ static int hide_entry(struct grants *grants, const struct entry *entry, struct e
             excepted = true;
         else if ((hid |= hide(grants, *path, users_place(entry), error)) < 0)
             return with_place(error, "%s", entry->origin.place);
-    if (!deep && !excepted)
-        APPEND(&grants->hidden, pattern);
+    APPEND(&grants->hidden, pattern);
+    drop_hidden_texts(grants, pattern);
     if (!hid && !excepted)
         note_nothing_hidden(grants, entry, pattern);
     return 0;

@@ -1,7 +1,9 @@
 /* Keeps the files that the host later runs read-only, or lists them for a stage to hold back. */
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -87,15 +89,26 @@ static strings writable_on_host(const struct grants *grants)
     return paths;
 }
 
-/* Git goes on without a word. The path is not repeated as advice: the repository chose it. */
-static void note_missing_lists(struct grants *grants, const strings *lists)
+/* Git goes on without them, and says nothing. No flag is spelt out: the repository chose the path.
+ */
+static void note_missing(struct grants *grants, strings paths)
 {
-    FOR_EACH(path, lists)
+    const char *hooks = path_join(grants->git_folder ?: "/", "hooks");
+    strings names = {0}, missing = {0};
+    if (grants->git_folder && grants_show(grants, path_real(hooks)))
+        list_folder(AT_FDCWD, hooks, &names);
+    FOR_EACH(name, &names)
+        if (!ends_with(*name, ".sample"))
+            APPEND(&paths, path_join(hooks, *name));
+    FOR_EACH(path, &paths)
         if (!grants_show(grants, path_real(*path)) && !path_within(*path, "/dev"))
-            strings_add_once(
-                &grants->notices,
-                "the repository's core.excludesFile or core.attributesFile is not shown in "
-                "the jail, so git ignores it: if you know that file, name it with --ro");
+            strings_add_once(&missing, *path);
+    if (missing.count)
+        APPEND(&grants->notices,
+               arena_format(
+                   "git will go without %s%s, which the repository uses and the jail does not "
+                   "show: if you know what it leads to, name that with --ro",
+                   missing.items[0], and_more(missing.count)));
 }
 
 int resolve_protected_paths(struct grants *grants, struct error *error)
@@ -117,7 +130,7 @@ int resolve_protected_paths(struct grants *grants, struct error *error)
     for (size_t i = 0; i < found.paths.count; i++)
         protect(grants, &found.paths.items[i], i < configuration ? RANK_CONFIG : RANK_PROTECT,
                 i < required_by.count ? required_by.items[i] : NULL);
-    note_missing_lists(grants, &found.git_lists);
+    note_missing(grants, found.git_lists);
     grants->resolver->unreadable = found.unreadable;
     if (found.incomplete)
         APPEND(&grants->notices, HOST_RUNS_INCOMPLETE);

@@ -11,41 +11,82 @@
 #include "base/units.h"
 #include "grants/internal.h"
 
-bool looks_secret(const char *text)
+#define SECRET_WORDS "passw|passphrase|secret|token|credential|key=|key:|-key |authorization|bearer"
+
+/* Such as the token in https://host/TOKEN/simple. */
+static bool has_opaque_part(const char *url)
 {
-    const char *url = strstr(text, "://");
-    return (url && strchr(url, '@')) || !equal(masked(text), text);
+    enum { SHORTEST = 16 };
+    strings parts = split(url, "/.,\"' \n");
+    FOR_EACH(part, &parts)
+        if (strchr(*part, '?') || (strlen(*part) >= SHORTEST && strpbrk(*part, "0123456789")))
+            return true;
+    return false;
 }
 
-static int open_brackets(const char *line)
+/* It is a guess, and errs toward yes. */
+bool looks_secret(const char *text)
+{
+    const char *url = strstr(text, "://"), *colon = strchr(text, ':');
+    if (text[0] == '/' && !url && !strpbrk(text, " ="))
+        return false; /* paths */
+    return (colon && colon[strcspn(colon, "@ ")] == '@') || (url && has_opaque_part(url)) ||
+           text_mentions(text, SECRET_WORDS) || !equal(masked(text), text);
+}
+
+/* Cuts off a comment, and returns how many brackets the line leaves open. */
+static int scan_line(char *line)
 {
     int depth = 0;
-    for (; *line && *line != '#'; line++)
-        depth += (*line == '[' || *line == '{') - (*line == ']' || *line == '}');
+    char quote = 0;
+    for (char *at = line; *at; at++) {
+        if (quote)
+            quote = (char)(*at == quote ? 0 : quote);
+        else if (*at == '"' || *at == '\'')
+            quote = *at;
+        else if (strchr("#;", *at) && (at == line || strchr(" \t", at[-1])))
+            *at = '\0';
+        else
+            depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+        if (!*at)
+            break;
+    }
     return depth;
 }
 
-/* With the lines that follow, while a bracket is open. */
+/* pip's lists go on in indented lines. */
+static bool is_continued(const char *rest)
+{
+    return (*rest == ' ' || *rest == '\t') && rest[strcspn(rest, "=[\n")] != '=' &&
+           rest[strcspn(rest, "=[\n")] != '[';
+}
+
+/* With the lines that belong to it. One that never closes would take in the rest, and is dropped.
+ */
 static const char *take_setting(char *line, char **rest)
 {
-    AUTO_BUFFER setting = {0};
+    struct buffer setting = {0};
+    int depth = scan_line(line);
     buffer_add(&setting, line);
-    for (int depth = open_brackets(line); depth > 0 && *rest; depth += open_brackets(line))
-        buffer_format(&setting, "\n%s", line = strsep(rest, "\n"));
-    return arena_copy(setting.data ?: "");
+    while (*rest && (depth > 0 || is_continued(*rest))) {
+        depth += scan_line(line = strsep(rest, "\n"));
+        buffer_format(&setting, "\n%s", line);
+    }
+    const char *text = buffer_to_arena(&setting);
+    return depth > 0 ? "" : text;
 }
 
 static bool is_wanted(const strings *keys, const char *section, const char *setting)
 {
     const char *key = trim(arena_copy_n(setting, strcspn(setting, "=")));
     FOR_EACH(glob, keys)
-        if (strchr(setting, '=') && *key != '#' && *key != ';' &&
+        if (strchr(setting, '=') &&
             fnmatch(*glob, *section ? arena_format("%s.%s", section, key) : key, 0) == 0)
-            return !looks_secret(setting);
+            return true;
     return false;
 }
 
-const char *wanted_settings(const char *text, const strings *keys)
+const char *wanted_settings(const char *text, const strings *keys, strings *withheld)
 {
     struct buffer kept = {0};
     const char *section = "", *heading = NULL;
@@ -58,8 +99,12 @@ const char *wanted_settings(const char *text, const strings *keys)
             continue;
         }
         const char *setting = take_setting(line, &rest);
-        if (!is_wanted(keys, section, setting) || looks_secret(section))
+        if (!is_wanted(keys, section, setting))
             continue;
+        if (looks_secret(setting) || looks_secret(section)) {
+            APPEND(withheld, trim(arena_copy_n(setting, strcspn(setting, "="))));
+            continue;
+        }
         if (heading)
             buffer_format(&kept, "%.*s\n", (int)strcspn(heading, "#"), heading);
         buffer_format(&kept, "%s\n", setting);
@@ -72,10 +117,17 @@ void show_settings(struct grants *grants, const char *path, const strings *keys)
 {
     struct resolved found;
     char *text;
+    strings withheld = {0};
     if (path_resolve(path, &found) < 0 || !S_ISREG(found.mode) || grant_over(grants, path))
         return;
     /* A link into a dotfiles repository is the user's own. One in an untrusted folder is not. */
     if (!trust_planted_link(&grants->trust, &found) &&
         read_text_file(found.path, MIB, &text, &(struct error){0}) == 0)
-        APPEND(&grants->texts, (struct granted_text){path, wanted_settings(text, keys)});
+        APPEND(&grants->texts, (struct granted_text){path, wanted_settings(text, keys, &withheld)});
+    /* Threat: with its private registry gone, a tool installs a stranger's package of that name. */
+    if (withheld.count && spec_has_network(grants->spec))
+        APPEND(&grants->notices,
+               arena_format("%s%s in %s is not in force, since it may hold a secret: if the "
+                            "command should have it, name the file with --ro",
+                            withheld.items[0], and_more(withheld.count), path));
 }

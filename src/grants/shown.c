@@ -99,13 +99,24 @@ static int show_path(struct grants *grants, const char *path, struct path_grant 
     return fail_path(error, path);
 }
 
-/* Threat: a bundle of certificates also holds the client's key. */
-static bool holds_private_key(const char *path)
+/* Threat: a bundle or folder of certificates also holds a key. What can't be read might. */
+static bool may_hold_key(const char *path, bool or_in_folder)
 {
     AUTO_BUFFER text = {0};
-    AUTO_CLOSE fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    read_all(fd, &text, 4 * MIB);
-    return text.size && memmem(text.data, text.size, "PRIVATE KEY", strlen("PRIVATE KEY"));
+    struct stat status;
+    strings names = {0};
+    if (lstat(path, &status) < 0 || S_ISLNK(status.st_mode))
+        return false;
+    if (!S_ISREG(status.st_mode) && (!or_in_folder || list_folder(AT_FDCWD, path, &names) < 0))
+        return true;
+    FOR_EACH(name, &names)
+        if (may_hold_key(path_join(path, *name), false))
+            return true;
+    AUTO_CLOSE fd =
+        S_ISREG(status.st_mode) ? open_no_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0) : -1;
+    return S_ISREG(status.st_mode) &&
+           (read_all(fd, &text, 4 * MIB) < 0 ||
+            memmem(buffer_text(&text), text.size, "PRIVATE KEY", strlen("PRIVATE KEY")));
 }
 
 /* "$NAME/REST" shows that path, and passes the variable. A list of paths is not looked at. */
@@ -114,15 +125,19 @@ static void show_by_variable(struct grants *grants, const char *pattern, struct 
     const char *rest = pattern + strcspn(pattern, "/");
     const char *name = arena_copy_n(pattern + 1, (size_t)(rest - pattern - 1));
     const char *value = nonempty_env(name), *path = arena_format("%s%s", value ?: "", rest);
-    if (!value || value[0] != '/' || !path_exists(path) ||
-        path_within(grants->home, path_real(path)))
+    struct resolved found;
+    if (!value || value[0] != '/' || path_resolve(path, &found) < 0 ||
+        path_within(grants->home, found.path))
         return;
-    if (!grants_show(grants, path_real(path)) && holds_private_key(path)) {
-        APPEND(&grants->notices,
-               arena_format("$%s does not pass, since %s holds a private key", name, path));
+    if (!grants_show(grants, found.path) && text_mentions(name, "CERT|_CA") &&
+        !strstr(name, "CACHE") &&
+        (trust_planted_link(&grants->trust, &found) || may_hold_key(found.path, true))) {
+        APPEND(&grants->notices, arena_format("$%s does not pass, since %s may hold a private key: "
+                                              "name a file of certificates alone",
+                                              name, path));
         return;
     }
-    if (show_path(grants, path, grant, &(struct error){0}) == 0)
+    if (show_resolved(grants, &found, grant, &(struct error){0}) == 0)
         strings_add_once(&grants->variables, arena_format("%s=%s", name, value));
 }
 

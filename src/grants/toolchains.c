@@ -97,8 +97,10 @@ static void show_item(struct search *search, const char *folder, const char *mar
     if (keys && strpbrk(keys, ",*")) {
         strings globs = split(keys, "[,]");
         const char *path = path_normal("/", arena_copy_n(pattern, (size_t)(keys - pattern)));
-        if (!marker || trust_may_vouch(&search->grants->trust, marker, path))
-            show_settings(search->grants, path, &globs);
+        strings files = path_expand(path);
+        FOR_EACH(file, &files)
+            if (!marker || trust_may_vouch(&search->grants->trust, marker, *file))
+                show_settings(search->grants, *file, &globs);
         return;
     }
     strings paths = path_expand(pattern);
@@ -106,16 +108,20 @@ static void show_item(struct search *search, const char *folder, const char *mar
         show_neighbour(search, folder, marker, *path);
 }
 
-/* "^NAME" is a file of that name in any folder above the workspace, where version managers look. */
+/*
+ * "^NAME" is a file of that name in any folder above the workspace, where version managers look.
+ * Threat: an unpacked archive, or another user of /tmp, has left a link there.
+ */
 static void show_above(struct search *search, const char *folder, const char *marker,
-                       const char *name)
+                       const char *item)
 {
+    const char *name = arena_copy_n(item, strcspn(item, "["));
     for (const char *above = search->grants->workspace; !equal(above, "/");) {
         struct stat status;
         above = path_parent(above);
-        if (strchr(name, '[') ||
-            (lstat(path_join(above, name), &status) == 0 && !S_ISDIR(status.st_mode)))
-            show_item(search, folder, marker, path_join(above, name));
+        if (lstat(path_join(above, name), &status) == 0 && S_ISREG(status.st_mode) &&
+            (status.st_uid == geteuid() || status.st_uid == 0))
+            show_item(search, folder, marker, path_join(above, item));
     }
 }
 

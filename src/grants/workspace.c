@@ -56,7 +56,9 @@ const char *default_workspace(const struct spec *spec, const char *here)
     struct stat status;
     const char *top = spec->whole_repository ? git_top_above(here) : NULL;
     return top && !path_within(path_real(caller_home()), top) && stat(top, &status) == 0 &&
-                   !(status.st_mode & S_IWOTH)
+                   !(status.st_mode & S_IWOTH) &&
+                   (git_is_repository(path_join(top, ".git")) ||
+                    git_pointer(path_join(top, ".git"), "gitdir: "))
                ? top
                : here;
 }

@@ -27,6 +27,7 @@ static const char *const phrases[] = {
     [SYMPTOM_NO_REPOSITORY] = "not a git repository",
     [SYMPTOM_BORROWED_OBJECTS] =
         "alternate object path|object pack directory|objects/info/alternates",
+    [SYMPTOM_WITHHELD] = "tsjail-withholds-this-command",
     [SYMPTOM_OWNER] =
         "Cannot change ownership|changing ownership|changing group|preserve ownership",
     [SYMPTOM_IO_URING] = "io_uring|io-uring|liburing",

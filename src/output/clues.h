@@ -28,6 +28,7 @@ enum symptom {
     SYMPTOM_OVERFLOW,
     SYMPTOM_OFFLINE,
     SYMPTOM_BAD_GITFILE,
+    SYMPTOM_WITHHELD, /* a command of the user's git settings that did not pass */
     SYMPTOM_OWNER,
     SYMPTOM_IO_URING,
     SYMPTOM_PROMPT, /* a stream ends as a question does */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,6 +33,13 @@ static filter assemble(const struct plan *plan, const filter *policy, struct fil
     return filter_chain(&first, &last);
 }
 
+static bool has_fewer_cores(const struct spec *spec)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 &&
+           spec->cpus <= (CPU_COUNT(&cores) - 1) * INT64_C(1000);
+}
+
 static void plan_filters(struct plan *plan)
 {
     struct sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM);
@@ -41,7 +49,8 @@ static void plan_filters(struct plan *plan)
     plan->filter = assemble(plan, policy, options);
     options.notify = true;
     options.notify_exec = plan->grants->policies.count > 0;
-    options.notify_sizes = plan->grants->spec->memory != NONE || plan->grants->spec->cpus != NONE;
+    options.notify_memory = plan->grants->spec->memory != NONE;
+    options.notify_cores = has_fewer_cores(plan->grants->spec);
     options.allowed_calls_wait = options.notify_exec || plan_is_landlock(plan);
     plan->notifying_filter = assemble(plan, plan->notify_all ? &nothing : policy, options);
     plan->needs_listener = plan->notify_all || options.notify_exec || plan_is_landlock(plan);

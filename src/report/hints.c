@@ -244,6 +244,14 @@ static const char *hint_descriptor(const struct facts *facts)
     return NULL;
 }
 
+static const char *hint_withheld(const struct facts *facts)
+{
+    return seen(facts, SYMPTOM_WITHHELD)
+               ? "a filter or alias of your git settings may hold a secret, and so did not pass: "
+                 "give it to git yourself, with git -c NAME=VALUE"
+               : NULL;
+}
+
 static const char *hint_owner(const struct facts *facts)
 {
     if (!seen(facts, SYMPTOM_OWNER))
@@ -338,9 +346,9 @@ const char *find_hint(const struct facts *facts, const struct report *report)
 {
     /* The first that has something to say wins. */
     static const char *(*const finders[])(const struct facts *) = {
-        hint_input,   hint_limit,    hint_hidden,        hint_protected,  hint_read_only,
-        hint_overlay, hint_offline,  hint_git_elsewhere, hint_repository, hint_descriptor,
-        hint_owner,   hint_landlock, hint_not_shown};
+        hint_input,      hint_withheld, hint_limit,    hint_hidden,        hint_protected,
+        hint_read_only,  hint_overlay,  hint_offline,  hint_git_elsewhere, hint_repository,
+        hint_descriptor, hint_owner,    hint_landlock, hint_not_shown};
     const char *hint = hint_refused_host(facts);
     /* An error brings its own fix, and a guess from the output would only compete with it. */
     for (size_t i = 0; !hint && !report->error.message[0] && i < COUNT(finders); i++)

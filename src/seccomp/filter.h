@@ -31,8 +31,8 @@ struct filter_options {
      * 0, the policy decides those calls too.
      */
     uint64_t launch_key;
-    bool notify_exec;        /* each execve goes to the supervisor, for the command rules */
-    bool notify_sizes;       /* the calls that ask for memory and cores go to the supervisor */
+    bool notify_exec; /* each execve goes to the supervisor, for the command rules */
+    bool notify_memory, notify_cores; /* the calls that ask for these go to the supervisor */
     bool allowed_calls_wait; /* for the supervisor or the broker, and so can be interrupted */
     bool notify; /* refusals go to the supervisor, which names them and answers with their errno */
 };

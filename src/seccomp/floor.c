@@ -111,14 +111,19 @@ static void notify_child_handler(filter *program)
 }
 
 /* sysinfo, and sched_getaffinity for the caller: job/sizes.c says why. */
-static void notify_sizes(filter *program)
+static void notify_sizes(filter *program, struct filter_options options)
 {
-    skip(program, BPF_JEQ, SYS_sysinfo, 3, 0);
-    skip(program, BPF_JEQ, SYS_sched_getaffinity, 0, 4);
-    load(program, LOW_HALF(0));
-    skip(program, BPF_JEQ, 0, 0, 1);
-    answer(program, SECCOMP_RET_USER_NOTIF);
-    load(program, NUMBER);
+    if (options.notify_memory) {
+        skip(program, BPF_JEQ, SYS_sysinfo, 0, 1);
+        answer(program, SECCOMP_RET_USER_NOTIF);
+    }
+    if (options.notify_cores) {
+        skip(program, BPF_JEQ, SYS_sched_getaffinity, 0, 4);
+        load(program, LOW_HALF(0));
+        skip(program, BPF_JEQ, 0, 0, 1);
+        answer(program, SECCOMP_RET_USER_NOTIF);
+        load(program, NUMBER);
+    }
 }
 
 filter filter_assemble(const filter *compiled, struct filter_options options)
@@ -130,8 +135,7 @@ filter filter_assemble(const filter *compiled, struct filter_options options)
         pass_launcher(&program, options.launch_key);
     if (options.notify_exec)
         notify_exec(&program);
-    if (options.notify_sizes)
-        notify_sizes(&program);
+    notify_sizes(&program, options);
     if (options.allowed_calls_wait)
         notify_child_handler(&program);
     FOR_EACH(step, compiled) {

@@ -249,6 +249,10 @@ static int launch_bash(struct keeper *keeper, struct error *error)
         return fail_errno(error, "cannot make the shell's pipes");
     if (run_launch(run, &bash) < 0)
         return -1;
+    /* Each command that leaves a background process keeps two descriptors in use. */
+    struct rlimit files = {0};
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     run->job.facts.time_allowed_ms = keeper->idle_ms;
     return 0;
 }

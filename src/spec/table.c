@@ -70,10 +70,19 @@ static int check_stage(const char *value, struct error *error)
 
 static int check_toolchain(const char *value, struct error *error)
 {
-    if (value[0] != ':' && strchr(value, ':'))
+    const char *colon = value[0] == ':' ? NULL : strchr(value, ':');
+    strings items = split(colon ? colon + 1 : "", " \t");
+    bool applies_once = value[0] == '-' && value + 1 + strspn(value + 1, " \t") == colon,
+         fits = colon;
+    FOR_EACH(item, &items)
+        fits &= **item == '^'
+                    ? !strstr(*item, "..") && (!strchr(*item, '/') || ends_with(*item, "]"))
+                    : !applies_once || strchr("/~$", **item);
+    if (fits)
         return 0;
     error_set(error, "\"%s\" is not a toolchain rule", value);
-    return with_hint(error, "write MARKER: PATH..., as in node: ../lib/node_modules");
+    return with_hint(error, "write MARKER: PATH..., as in node: ../lib/node_modules; ^ takes a "
+                            "plain name, and - no relative path");
 }
 
 static int check_descriptor(const char *value, struct error *error)

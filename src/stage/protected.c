@@ -76,7 +76,11 @@ static bool matches_any(const strings *globs, const strings *names, size_t depth
 {
     FOR_EACH(text, globs) {
         strings glob = split(starts_with(*text, "./") ? *text + 2 : *text, "/");
-        for (size_t from = 0; from < depths; from++)
+        /* For two stars, the part after them is looked for at any depth, which can only hide more.
+         */
+        const char *deep = strstr(*text, "**/");
+        glob = deep ? split(deep + strlen("**/"), "/") : glob;
+        for (size_t from = 0; from < (deep ? names->count : depths); from++)
             if (matches_at(&glob, names, from, redirects))
                 return true;
     }

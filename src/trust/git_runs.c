@@ -120,7 +120,9 @@ static struct git_commands read_config(struct host_runs *found, const char *file
     found->incomplete |= config.incomplete;
     FOR_EACH(path, &config.files)
         host_runs_add(found, *path, HOST_RUNS);
-    strings names = split(file ? "excludesfile attributesfile" : "", " ");
+    strings names = split(file ? "excludesfile attributesfile hookspath" : "", " ");
+    for (size_t i = 1; file && i < config.files.count; i++)
+        APPEND(&found->git_lists, config.files.items[i]);
     FOR_EACH(name, &names) {
         const char *list = git_config_last(&config, "core", *name);
         if (list && strlen(list) < PATH_MAX)

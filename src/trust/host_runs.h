@@ -36,9 +36,9 @@ struct host_runs {
     const char *workspace;
     LIST(struct host_path) paths;
     strings unreadable; /* paths that a folder's mode kept from being looked at */
-    strings
-        git_lists; /* the ignore lists and attribute files that a repository's own settings name */
-    bool incomplete; /* there was too much to look at */
+    strings git_lists;  /* the ignore lists, hook folders and includes that a repository's own
+                           settings name */
+    bool incomplete;    /* there was too much to look at */
 
     struct map seen; /* paths; and for configuration files, 1 + the index in `configs` */
     LIST(struct git_commands) configs;

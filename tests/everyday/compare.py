@@ -1,9 +1,10 @@
 """Runs each everyday command bare and in the jail, and lists those that differ: compare.py FOLDER
 
-A difference in exit code or output fails, unless the line has a key. So does any word from tsjail.
+A difference in exit code or output fails, unless the line has a key. So does a hint or a notice.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 FOLDER = Path(sys.argv[1])
 EXPECTED = "!~" if os.environ.get("TSJAIL_ISOLATION") == "landlock" else "!^"
+ROUTINE_NOTICES = re.compile(b"isolation cannot protect|ended with the command")
 FILES = {
     "README.md": "one line of text\n",
     "data.csv": "a,3\nb,1\nc,2\n",
@@ -44,7 +46,7 @@ def outcome(wrapper, line, project):
     done = subprocess.run(
         [*wrapper, "bash", "-c", line], cwd=project, stdin=subprocess.DEVNULL, capture_output=True
     )
-    said = [text for text in done.stderr.splitlines() if b"isolation cannot protect" not in text]
+    said = [text for text in done.stderr.splitlines() if not ROUTINE_NOTICES.search(text)]
     return done.returncode, done.stdout, said
 
 

@@ -125,6 +125,16 @@ static const char *random_path(void)
     return path;
 }
 
+TEST(a_settings_file_keeps_only_the_named_keys_and_no_login)
+{
+    strings keys = split("tools.* registry", " ");
+    const char *text = "registry = https://me:word@a.test\r\nregistry=b\n[env]\nlist = [\n"
+                       "[tools]\n]\nnode = 1\n[ tools ] # note\n#go = 1\nnode = [\n\"2\",\n]\nopen "
+                       "= [\n[env]\nword = 1\n";
+    assert_string_equal(wanted_settings(text, &keys, &(strings){0}),
+                        "registry=b\n[ tools ] \nnode = [\n\"2\",\n]\n");
+}
+
 TEST(grants_that_are_within_allow_no_path_more)
 {
     int within = 0;
@@ -150,13 +160,5 @@ RUN_TESTS(T(the_deepest_grant_decides_a_path), T(at_one_path_the_higher_rank_win
           T(options_are_compared_in_the_direction_that_their_row_gives),
           T(another_file_of_rules_is_never_within), T(what_grants_nothing_is_no_excess),
           T(resolved_paths_are_compared_by_the_access_that_they_give),
+          T(a_settings_file_keeps_only_the_named_keys_and_no_login),
           T(grants_that_are_within_allow_no_path_more))
-
-TEST(a_settings_file_keeps_only_the_named_keys_and_no_login)
-{
-    strings keys = split("tools.* registry", " ");
-    const char *text = "registry = https://me:word@a.test\r\nregistry=b\n[env]\nlist = [\n"
-                       "[tools]\n]\nnode = 1\n [ tools ] # note\n#go = 1\nnode = [\n\"2\",\n]\n";
-    assert_string_equal(wanted_settings(text, &keys),
-                        "registry=b\n[ tools ] \nnode = [\n\"2\",\n]\n");
-}
