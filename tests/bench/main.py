@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from audit import audit
 from landlock import landlock
 from output import false_hits, gigabyte, output
-from released import released
+from released import released, view
 from scale import busy_disk, hostile_output, many_options, mcp_memory, mcp_messages
 from timing import FILTER, bubblewrap, jail, medians, missed, once, output_of, target
 from work import work
@@ -128,7 +128,7 @@ def shell():
 SUITES = [
     launch, rate, big_workspace, work, audit, watchdog, output, gigabyte, false_hits,
     custom_policy, rules, proxy, shell, many_options, hostile_output, busy_disk, mcp_memory,
-    mcp_messages, landlock, released,
+    mcp_messages, landlock, released, view,
 ]
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import shutil
 
 from output import write_log
-from timing import medians, target
+from timing import STAGE, jail, medians, target
 
 
 def released():
@@ -30,3 +30,26 @@ def released():
             target(f"{name} / released", ours / theirs, most)
         else:
             print(f"  {name} / released: {ours / theirs:.2f}")
+
+
+def view_of(profile, name):
+    """A profile that shows just what that one does. Both sides read such a file, to be fair."""
+    keys = ("system-path", "offline-path", "toolchain")
+    lines = [line for line in profile.read_text().splitlines() if line.startswith(keys)]
+    path = STAGE / f"{name}.ini"
+    path.write_text("".join(f"{line}\n" for line in [f"{key} =" for key in keys] + lines))
+    return jail("--profile", str(path))
+
+
+def view():
+    if not (STAGE / "released.ini").exists():
+        print("  skipped: this checkout lacks the release's commit")
+        return
+    wide, narrow = medians(
+        {
+            "the default view": view_of(STAGE / "project/profiles/default.ini", "wide"),
+            "the release's view": view_of(STAGE / "released.ini", "narrow"),
+        },
+        1200,
+    ).values()
+    target("a launch with the default view / with the release's", wide / narrow, 1.03)
