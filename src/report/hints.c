@@ -173,8 +173,8 @@ static const char *hint_read_only(const struct facts *facts)
     if (facts->spec->workspace_mode == WORKSPACE_STAGE &&
         !plan_can_write(facts->plan, facts->grants->workspace))
         return "this run was asked to only read the stage: run it again without that";
-    return "that path is read-only: allow it with --rw PATH, or use --write to commit in a linked "
-           "worktree";
+    return "that path is read-only: name it with --rw, in place of any --ro, or use --write to "
+           "commit in a linked worktree";
 }
 
 static const char *hint_overlay(const struct facts *facts)
