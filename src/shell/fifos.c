@@ -44,8 +44,8 @@ void fifos_close(struct fifos *fifos, int leftovers)
         int fd = fifos->fds[i];
         const char *name = path_name(fifos->paths[i]);
         /* One that bash never opened would report no hang-up, until it has had a writer. */
-        AUTO_CLOSE writer =
-            open(arena_format("/proc/self/fd/%d", fd), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+        int writer = open(arena_format("/proc/self/fd/%d", fd), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+        close_fd(&writer);
         unlinkat(fifos->folder, name, 0);
         if (epoll_ctl(leftovers, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, .data.fd = fd}) <
             0)
