@@ -14,6 +14,7 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 
 @test "everyday commands give the same result, or the manual says why not" {
 	unsanitized "slow, and the other tests cover the same code"
+	((EUID != 0)) || skip "slow, and the manual's list is for an unprivileged user"
 	run python3 -B "$ROOT/tests/everyday/compare.py" "$T/everyday" 3>&-
 	echo "# ${lines[-1]}" >&3
 	is "$status" 0

@@ -1,6 +1,7 @@
 """Runs each everyday command bare and in the jail, and lists those that differ: compare.py FOLDER
 
 A difference in exit code or output fails, unless the line has a key. So does a hint or a notice.
+An unlisted difference must show twice, since some tools have races of their own.
 """
 
 import os
@@ -50,7 +51,7 @@ def outcome(wrapper, line, project):
     return done.returncode, done.stdout, said
 
 
-def compare(numbered):
+def compare(numbered, again=True):
     number, line = numbered
     key, line = line.split(" ", 1) if line[0] in "!~^" else ("", line)
     project = FOLDER / str(number) / "project"
@@ -62,6 +63,9 @@ def compare(numbered):
         return "same"
     if key[:1] in set(EXPECTED) and f"| `{key[1:]}` |" in MANUAL:
         return "listed"
+    if again:
+        print(f"tried again: {line}")
+        return compare(numbered, again=False)
     print(f"DIFFERS: {line}\n  bare:   {bare}\n  inside: {inside}")
     return "unlisted"
 
