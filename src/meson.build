@@ -33,15 +33,18 @@ layers = {
     'uses': ['base'],
     'libraries': libraries['sqlite3'] + libraries['libmd'] + [libm],
   },
-  'stage': {
+  'changes': {
     'uses': ['base', 'confine', 'git', 'trust'],
     'libraries': libraries['libmd'] + libraries['zlib'],
+  },
+  'stage': {
+    'uses': ['base', 'changes', 'confine'],
   },
   'cache': {
     'uses': ['base'],
   },
   'undo': {
-    'uses': ['base', 'confine', 'stage', 'trust'],
+    'uses': ['base', 'changes', 'confine', 'git', 'trust'],
     'libraries': [dependency('threads')],
   },
   'policy': {
@@ -114,7 +117,7 @@ layers = {
     'uses': ['base', 'compare', 'grants', 'hosts', 'jail', 'net', 'output', 'plan', 'policy', 'run', 'spec'],
   },
   'cli': {
-    'uses': ['audit', 'base', 'cache', 'confine', 'gate', 'harness', 'mcp', 'net', 'output', 'plan', 'policy', 'report', 'run', 'seccomp', 'session', 'shell', 'spec', 'stage', 'trust', 'undo'],
+    'uses': ['audit', 'base', 'cache', 'changes', 'confine', 'gate', 'harness', 'mcp', 'net', 'output', 'plan', 'policy', 'report', 'run', 'seccomp', 'session', 'shell', 'spec', 'stage', 'trust', 'undo'],
   },
 }
 

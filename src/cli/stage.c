@@ -49,7 +49,7 @@ struct stage open_stage(const char *name)
     if (stage_open(&stage, workspace_of(name), name, &error) < 0)
         die(&error);
     FOR_EACH(glob, &given_hidden)
-        stage_hide(&stage, path_absolute(with_workspace(*glob, stage.workspace)));
+        stage_hide(&stage, path_absolute(with_workspace(*glob, stage.sides.workspace)));
     return stage;
 }
 
@@ -74,7 +74,7 @@ strings paths_within(const char *workspace, const strings *typed)
 struct selection selection_of(const struct stage *stage, const strings *operands)
 {
     strings typed = {operands->items + 1, operands->count - 1};
-    return (struct selection){paths_within(stage->workspace, &typed), include_protected};
+    return (struct selection){paths_within(stage->sides.workspace, &typed), include_protected};
 }
 
 static int list(const struct verb *verb, words arguments)
@@ -151,7 +151,7 @@ static int status(const struct verb *verb, words arguments)
     struct error error;
     struct review review;
     table rows = {0};
-    if (stage_confine(&stage, false, &error) < 0 ||
+    if (sides_confine(&stage.sides, false, &error) < 0 ||
         stage_review(&stage, (struct selection){0}, &review, &error) < 0)
         return print_error(&error);
     if (as_json) {
@@ -173,18 +173,18 @@ static int status(const struct verb *verb, words arguments)
 static void warn_if_below(const struct stage *stage)
 {
     const char *here = current_folder();
-    if (here && path_within(here, stage->workspace) && !equal(here, stage->workspace) &&
+    if (here && path_within(here, stage->sides.workspace) && !equal(here, stage->sides.workspace) &&
         !isatty(STDOUT_FILENO))
-        say("this patch is for all of %s: run git apply there", stage->workspace);
+        say("this patch is for all of %s: run git apply there", stage->sides.workspace);
 }
 
-int print_patch(const struct stage *stage, const changes *found, const char *prefix)
+int print_patch(const struct sides *sides, const changes *found, const char *prefix)
 {
     struct error error;
     int outcome = 0;
     FOR_EACH(change, found) {
         AUTO_BUFFER patch = {0};
-        int status = stage_diff(stage, change, prefix, &patch, &error);
+        int status = append_patch(sides, change, prefix, &patch, &error);
         if (isatty(STDOUT_FILENO))
             print_escaped(buffer_text(&patch), patch.size);
         else
@@ -199,13 +199,13 @@ static int diff(const struct verb *verb, words arguments)
     const struct flag flags[] = {WORKSPACE_FLAG, PROTECTED_FLAG, HIDE_FLAG, {0}};
     strings operands = parse_arguments(verb, arguments, flags, 1, SIZE_MAX);
     AUTO_STAGE stage = open_stage(operands.items[0]);
-    const char *prefix = stage_patch_prefix(&stage);
+    const char *prefix = patch_prefix(&stage.sides);
     struct error error;
     struct review review;
-    if (stage_confine(&stage, false, &error) < 0 ||
+    if (sides_confine(&stage.sides, false, &error) < 0 ||
         stage_review(&stage, selection_of(&stage, &operands), &review, &error) < 0)
         return print_error(&error);
-    int outcome = print_patch(&stage, &review.changes, prefix);
+    int outcome = print_patch(&stage.sides, &review.changes, prefix);
     warn_if_below(&stage);
     /* The ID covers the whole stage, so a diff of only some paths gives none. */
     if (operands.count == 1)

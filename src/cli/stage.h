@@ -2,6 +2,7 @@
  * workspace. */
 #pragma once
 
+#include "changes/patch.h"
 #include "cli/cli.h"
 #include "stage/stage.h"
 
@@ -33,7 +34,7 @@ const char *workspace_in(const char *parent);
 struct stage open_stage(const char *name);
 struct selection selection_of(const struct stage *stage, const strings *operands);
 strings paths_within(const char *workspace, const strings *typed);
-int print_patch(const struct stage *stage, const changes *found, const char *prefix);
+int print_patch(const struct sides *sides, const changes *found, const char *prefix);
 
 json *changes_as_json(const changes *found);
 const char *change_notes(const struct change *change); /* or NULL */

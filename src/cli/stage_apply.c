@@ -65,14 +65,14 @@ static _Noreturn void ask_when_told(const struct asker *asker, const struct spec
     struct asker_reply reply = {ANSWER_NONE};
     struct trust trust = {0};
     struct approval_request request = {
-        "apply", split(arena_format("tsjail stage apply %s", stage->name), " "), stage->workspace,
-        "confirm-changes", "it changes the host"};
+        "apply", split(arena_format("tsjail stage apply %s", stage->name), " "),
+        stage->sides.workspace, "confirm-changes", "it changes the host"};
     strings question = {0};
     if (read(asker->socket, &(char){0}, 1) != 1 || read_words(asker->question, &question) < 0)
         _exit(1);
     for (size_t i = 0; i < question.count; i++)
         APPEND(i % 2 ? &request.details : &request.changes, question.items[i]);
-    trust_add_writable(&trust, stage->workspace);
+    trust_add_writable(&trust, stage->sides.workspace);
     reply.answer = ask_approver(spec, &trust, &request, -1, &reply.refusal);
     _exit(write_all(asker->socket, &reply, sizeof reply) < 0);
 }
@@ -123,7 +123,7 @@ static int apply_stage(const struct stage *stage, struct selection selection,
         return with_hint(error, "give the ID that status or diff printed");
     }
     struct asker asker = {-1, -1};
-    if (start_asker(&asker, stage, error) < 0 || stage_confine(stage, true, error) < 0 ||
+    if (start_asker(&asker, stage, error) < 0 || sides_confine(&stage->sides, true, error) < 0 ||
         stage_plan_apply(stage, selection, reviewed == not_given ? NULL : reviewed, plan, error) <
             0)
         return -1;

@@ -150,7 +150,7 @@ static int diff(const struct verb *verb, words arguments)
     if (undo_choose(store, runs.items[0], false, &chosen, &error) < 0 ||
         (chosen.count && undo_changes(store, chosen.items, &found, &error) < 0))
         return print_error(&error);
-    return print_patch(undo_sides(store), &found, stage_patch_prefix(undo_sides(store)));
+    return print_patch(undo_sides(store), &found, patch_prefix(undo_sides(store)));
 }
 
 static int clear(const struct verb *verb, words arguments)

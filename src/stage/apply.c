@@ -1,7 +1,8 @@
 /* Chooses the changes to apply. Nothing leaves the stage before the workspace has them all. */
 #include "base/file.h"
 #include "base/text.h"
-#include "stage/commit.h"
+#include "changes/commit.h"
+#include "changes/swap.h"
 #include "stage/internal.h"
 
 static const struct commit applying = {
@@ -22,7 +23,7 @@ static int check_reviewed(const struct stage *stage, const char *id, const char 
 {
     char earlier[80];
     if (!reviewed || equal(reviewed, id) ||
-        (read_file_at(stage->lock, "reviewed", earlier, sizeof earlier) > 0 &&
+        (read_file_at(stage->sides.lock, "reviewed", earlier, sizeof earlier) > 0 &&
          equal(reviewed, earlier)))
         return 0;
     error_set(error, "nothing was applied, because the changes are not those that were reviewed");
@@ -66,25 +67,31 @@ static const char *changed_meanwhile(const changes *chosen, const changes *now)
 static int recheck(const struct commit *commit, struct error *error)
 {
     changes now = {0};
-    if (scan_stage(commit->stage, SCAN_COMPARE, &now, error) < 0)
+    if (scan_stage(commit->context, SCAN_COMPARE, &now, error) < 0)
         return -1;
     const char *changed = changed_meanwhile(commit->chosen, &now);
     return changed ? refuse_conflict(commit, changed, 1, error) : 0;
 }
 
 /* If this fails, the stage only keeps copies of what the workspace now holds. */
-void prune_stage(const struct stage *stage)
+void prune_stage(const void *stage)
 {
     scan_stage(stage, SCAN_PRUNE, &(changes){0}, &(struct error){0});
+}
+
+int recover_stage(const struct stage *stage, struct error *error)
+{
+    return swaps_recover(&stage->sides, prune_stage, stage, error);
 }
 
 int stage_apply(const struct stage *stage, const struct apply_plan *plan, struct error *error)
 {
     struct commit commit = applying;
-    commit.stage = stage;
+    commit.sides = &stage->sides;
+    commit.context = stage;
     commit.chosen = &plan->chosen;
     commit.recheck = recheck;
-    if (plan->reviewed && store_write(stage->lock, "reviewed", plan->reviewed, false) < 0)
-        return fail_to_commit(&commit, stage->folder, error);
+    if (plan->reviewed && journal_write(stage->sides.lock, "reviewed", plan->reviewed, false) < 0)
+        return fail_to_commit(&commit, stage->sides.folder, error);
     return commit_changes(&commit, error);
 }

@@ -14,7 +14,6 @@
 #include "base/text.h"
 #include "confine/confine.h"
 #include "stage/internal.h"
-#include "stage/swap.h"
 
 /* A layer that nobody holds was left by a killed run, or by a discard that was cut short. */
 static void sweep_scratch(void)
@@ -44,40 +43,40 @@ static int make_layer_folders(const struct stage *stage)
 {
     struct stat workspace;
     /* A volatile overlay leaves a mark in its work folder, which would stop the next mount. */
-    if (stat(stage->workspace, &workspace) < 0 || remove_tree(stage->lock, "work") < 0 ||
-        mkdirat(stage->lock, "work", 0700) < 0)
+    if (stat(stage->sides.workspace, &workspace) < 0 ||
+        remove_tree(stage->sides.lock, "work") < 0 || mkdirat(stage->sides.lock, "work", 0700) < 0)
         return -1;
-    if (faccessat(stage->lock, "upper", F_OK, 0) == 0)
+    if (faccessat(stage->sides.lock, "upper", F_OK, 0) == 0)
         return 0;
-    if ((mkdirat(stage->lock, "fresh", 0700) < 0 && errno != EEXIST) ||
-        fchmodat(stage->lock, "fresh", workspace.st_mode & 01777, 0) < 0)
+    if ((mkdirat(stage->sides.lock, "fresh", 0700) < 0 && errno != EEXIST) ||
+        fchmodat(stage->sides.lock, "fresh", workspace.st_mode & 01777, 0) < 0)
         return -1;
-    return renameat(stage->lock, "fresh", stage->lock, "upper");
+    return renameat(stage->sides.lock, "fresh", stage->sides.lock, "upper");
 }
 
 static size_t count_guards(const struct stage *stage)
 {
-    return stage->protected.count + stage->host_runs.count + stage->hidden.count +
+    return stage->guarded.globs.count + stage->guarded.paths.count + stage->hidden.count +
            stage->confirm_changes;
 }
 
 /* A path that any run protected stays protected. */
 static int describe(struct stage *stage, const struct layer_request *request, struct error *error)
 {
-    bool is_new = faccessat(stage->lock, "stage.json", F_OK, 0) < 0;
-    if (!is_new && read_description(stage->lock, stage, error) < 0)
+    bool is_new = faccessat(stage->sides.lock, "stage.json", F_OK, 0) < 0;
+    if (!is_new && read_description(stage->sides.lock, stage, error) < 0)
         return -1;
     size_t known = count_guards(stage);
     stage->confirm_changes |= request->confirm_changes;
     FOR_EACH(glob, &request->protected)
-        strings_add_once(&stage->protected, *glob);
+        strings_add_once(&stage->guarded.globs, *glob);
     FOR_EACH(path, &request->host_runs)
-        if (path_within(*path, stage->workspace) && !equal(*path, stage->workspace))
-            strings_add_once(&stage->host_runs, path_relative(*path, stage->workspace));
+        if (path_within(*path, stage->sides.workspace) && !equal(*path, stage->sides.workspace))
+            strings_add_once(&stage->guarded.paths, path_relative(*path, stage->sides.workspace));
     FOR_EACH(glob, &request->hidden)
         stage_hide(stage, *glob);
-    if ((is_new || count_guards(stage) > known) && write_description(stage->lock, stage) < 0)
-        return fail_errno(error, "cannot write in %s", stage->folder);
+    if ((is_new || count_guards(stage) > known) && write_description(stage->sides.lock, stage) < 0)
+        return fail_errno(error, "cannot write in %s", stage->sides.folder);
     return 0;
 }
 
@@ -109,10 +108,10 @@ static strings scan_confined(const struct stage *stage, bool after_run)
     strings answer = {0};
     struct confined_task task = {"stage.bpf", .run = scan_for_stale_paths,
                                  &(struct refresh){stage, after_run}};
-    APPEND(&task.writable, stage->folder);
-    APPEND(&task.kept_fds, stage->lock);
-    APPEND(&task.kept_fds, stage->roots[STAGED]);
-    APPEND(&task.kept_fds, stage->roots[HOST]);
+    APPEND(&task.writable, stage->sides.folder);
+    APPEND(&task.kept_fds, stage->sides.lock);
+    APPEND(&task.kept_fds, stage->sides.roots[STAGED]);
+    APPEND(&task.kept_fds, stage->sides.roots[HOST]);
     if (run_confined(&task, &answer) < 0 || !answer.count)
         APPEND(&answer, "the process that scans it failed");
     return answer;
@@ -146,28 +145,28 @@ static int prepare(struct layer *layer, struct stage *stage, strings *notices, s
     if (stage->name && describe(stage, &layer->request, error) < 0)
         return -1;
     if (make_layer_folders(stage) < 0)
-        return fail_errno(error, "cannot make a layer in %s", stage->folder);
+        return fail_errno(error, "cannot make a layer in %s", stage->sides.folder);
     if (!stage->name)
         return 0;
-    int status = open_roots(stage, error) < 0 ? -1 : swaps_recover(stage, prune_stage, error);
+    int status = open_roots(stage, error) < 0 ? -1 : recover_stage(stage, error);
     if (status == 0)
         refresh(layer, stage, false, notices);
     close_roots(stage);
-    if (unlinkat(stage->lock, "reviewed", 0) < 0 && errno != ENOENT)
-        return fail_errno(error, "cannot write in %s", stage->folder);
+    if (unlinkat(stage->sides.lock, "reviewed", 0) < 0 && errno != ENOENT)
+        return fail_errno(error, "cannot write in %s", stage->sides.folder);
     /* If a killed run left its start time, that is kept, since its writes have not been scanned
      * yet. */
-    if (status == 0 && faccessat(stage->lock, "began", F_OK, 0) < 0 &&
-        store_write(stage->lock, "began", arena_format("%" PRId64 "\n", wall_clock_us()), false) <
-            0)
-        return fail_errno(error, "cannot write in %s", stage->folder);
+    if (status == 0 && faccessat(stage->sides.lock, "began", F_OK, 0) < 0 &&
+        journal_write(stage->sides.lock, "began", arena_format("%" PRId64 "\n", wall_clock_us()),
+                      false) < 0)
+        return fail_errno(error, "cannot write in %s", stage->sides.folder);
     return status;
 }
 
 int layer_begin(struct layer *layer, struct layer_request request, strings *notices,
                 struct error *error)
 {
-    struct stage stage = {request.name, request.workspace};
+    struct stage stage = {request.name, {request.workspace}};
     *layer = (struct layer){request, .lock = -1};
     if (path_within(stages_folder(), request.workspace) ||
         path_within(request.workspace, stages_folder())) {
@@ -176,25 +175,25 @@ int layer_begin(struct layer *layer, struct layer_request request, strings *noti
         return with_hint(error, "choose a narrower --workspace, or set XDG_STATE_HOME outside it");
     }
     if (request.name)
-        stage.folder = stage_folder(request.workspace, request.name);
-    stage.lock = request.name ? lock_folder(stage.folder, true, request.patience_ms)
-                              : lock_new_scratch(&stage.folder);
-    if (stage.lock < 0)
+        stage.sides.folder = stage_folder(request.workspace, request.name);
+    stage.sides.lock = request.name ? lock_folder(stage.sides.folder, true, request.patience_ms)
+                                    : lock_new_scratch(&stage.sides.folder);
+    if (stage.sides.lock < 0)
         return fail_to_lock(request.name ?: "scratch", error);
     if (prepare(layer, &stage, notices, error) < 0) {
-        close_fd(&stage.lock);
+        close_fd(&stage.sides.lock);
         return -1;
     }
-    layer->lock = stage.lock;
-    layer->upper = path_join(stage.folder, "upper");
-    layer->work = path_join(stage.folder, "work");
+    layer->lock = stage.sides.lock;
+    layer->upper = path_join(stage.sides.folder, "upper");
+    layer->work = path_join(stage.sides.folder, "work");
     return 0;
 }
 
 static void record_bases(struct layer *layer, strings *notices)
 {
-    struct stage stage = {layer->request.name, layer->request.workspace, path_parent(layer->upper),
-                          .lock = layer->lock};
+    struct stage stage = {layer->request.name,
+                          {layer->request.workspace, path_parent(layer->upper), layer->lock}};
     if (open_roots(&stage, &(struct error){0}) == 0)
         refresh(layer, &stage, true, notices);
     close_roots(&stage);

@@ -1,17 +1,10 @@
 sources = files(
   'apply.c',
-  'commit.c',
-  'content.c',
-  'diff.c',
-  'digest.c',
-  'hunks.c',
+  'fingerprint.c',
   'layer.c',
-  'protected.c',
   'review.c',
   'scan.c',
-  'sides.c',
   'stage.c',
   'store.c',
-  'swap.c',
   'verdict.c',
 )

@@ -27,21 +27,11 @@ const char *note_key(enum note note, const char *path)
 
 static int load_notes(const struct stage *stage, json **notes)
 {
-    if (store_read(stage->lock, "bases.json", notes) < 0 && errno != ENOENT)
+    if (journal_read(stage->sides.lock, "bases.json", notes) < 0 && errno != ENOENT)
         return -1;
     *notes = *notes ?: json_object_new_object();
     errno = EBADMSG;
     return json_object_is_type(*notes, json_type_object) ? 0 : -1;
-}
-
-bool is_under(const char *path, const char *folder)
-{
-    return equal(folder, ".") || path_within(path, folder);
-}
-
-const char *child_path(const char *folder, const char *name)
-{
-    return equal(folder, ".") ? name : path_join(folder, name);
 }
 
 static bool run_just_wrote(const struct scan *scan, const struct node *node)
@@ -55,7 +45,7 @@ static void add_change(struct scan *scan, const struct node *node, bool conflict
     bool special = staged && !S_ISREG(staged) && !S_ISDIR(staged) && !S_ISLNK(staged);
     APPEND(scan->found, (struct change){node->path,
                                         {staged, node->status[HOST].st_mode},
-                                        {node->prints[STAGED], node->prints[HOST]},
+                                        .prints = {node->prints[STAGED], node->prints[HOST]},
                                         conflict,
                                         .special = special});
 }
@@ -72,15 +62,15 @@ static int spell_out_opaque(const struct stage *stage, const char *path, int upp
         const char *child = child_path(path, *name);
         if (mknodat(upper, *name, S_IFCHR, 0) == 0)
             continue;
-        if (errno != EEXIST || status_of(stage, STAGED, child, &status) < 0)
+        if (errno != EEXIST || status_of(&stage->sides, STAGED, child, &status) < 0)
             return -1;
         if (!S_ISDIR(status.st_mode))
             continue;
-        if (loosen(stage, STAGED, child, status.st_mode) < 0)
+        if (loosen(&stage->sides, STAGED, child, status.st_mode) < 0)
             return -1;
         AUTO_CLOSE fd = open_no_links(upper, *name, O_RDONLY | O_DIRECTORY, 0);
         if (fd < 0 || fsetxattr(fd, OPAQUE, "y", 1, 0) < 0 ||
-            set_mode(stage, STAGED, child, status.st_mode) < 0)
+            set_mode(&stage->sides, STAGED, child, status.st_mode) < 0)
             return -1;
     }
     return fremovexattr(upper, OPAQUE);
@@ -90,7 +80,7 @@ static int list_host(const struct stage *stage, const struct node *node, strings
 {
     if (!S_ISDIR(node->status[HOST].st_mode))
         return 0;
-    AUTO_CLOSE fd = open_no_links(stage->roots[HOST], node->path, O_PATH | O_DIRECTORY, 0);
+    AUTO_CLOSE fd = open_no_links(stage->sides.roots[HOST], node->path, O_PATH | O_DIRECTORY, 0);
     return fd < 0 ? -1 : list_folder(fd, ".", names);
 }
 
@@ -101,12 +91,13 @@ static int list_children(const struct stage *stage, const struct node *node, str
     strings host_names = {0};
     char value = 0;
     if (S_ISDIR(host) && (host & 0500) != 0500)
-        loosen(stage, HOST, node->path, host);
+        loosen(&stage->sides, HOST, node->path, host);
     if (!S_ISDIR(staged))
         return list_host(stage, node, names) < 0 ? -1 : 1;
-    if (loosen(stage, STAGED, node->path, staged) < 0)
+    if (loosen(&stage->sides, STAGED, node->path, staged) < 0)
         return -1;
-    AUTO_CLOSE fd = open_no_links(stage->roots[STAGED], node->path, O_RDONLY | O_DIRECTORY, 0);
+    AUTO_CLOSE fd =
+        open_no_links(stage->sides.roots[STAGED], node->path, O_RDONLY | O_DIRECTORY, 0);
     bool opaque = fd >= 0 && node->depth && fgetxattr(fd, OPAQUE, &value, 1) == 1 && value == 'y';
     if (fd < 0 || (opaque && (list_host(stage, node, &host_names) < 0 ||
                               spell_out_opaque(stage, node->path, fd, &host_names) < 0)))
@@ -143,7 +134,7 @@ static int visit_children(struct scan *scan, const struct node *node)
 
 static bool prune(const struct stage *stage, const struct node *node)
 {
-    AUTO_CLOSE parent = node->depth ? open_parent(stage, STAGED, node->path) : -1;
+    AUTO_CLOSE parent = node->depth ? open_parent(&stage->sides, STAGED, node->path) : -1;
     return parent >= 0 && unlinkat(parent, path_name(node->path),
                                    S_ISDIR(node->status[STAGED].st_mode) ? AT_REMOVEDIR : 0) == 0;
 }
@@ -158,8 +149,8 @@ static int examine(struct scan *scan, struct node *node)
                   MOST_PATHS, MOST_DEPTH, LONGEST_PATH);
         return with_hint(scan->error, "remove the excess in another run, or discard the stage");
     }
-    if (status_of(scan->stage, STAGED, node->path, staged) < 0 ||
-        status_of(scan->stage, HOST, node->path, &node->status[HOST]) < 0)
+    if (status_of(&scan->stage->sides, STAGED, node->path, staged) < 0 ||
+        status_of(&scan->stage->sides, HOST, node->path, &node->status[HOST]) < 0)
         return fail_errno(scan->error, "cannot examine %s", node->path);
     if (S_ISCHR(staged->st_mode) && staged->st_rdev == 0)
         staged->st_mode = 0;
@@ -171,8 +162,9 @@ static enum verdict take_hosts_mode(const struct scan *scan, struct node *node)
 {
     node->status[STAGED].st_mode = node->status[HOST].st_mode;
     node->base = node->prints[HOST];
-    return set_mode(scan->stage, STAGED, node->path, node->status[HOST].st_mode) < 0 ? UNREADABLE
-                                                                                     : SAME;
+    return set_mode(&scan->stage->sides, STAGED, node->path, node->status[HOST].st_mode) < 0
+               ? UNREADABLE
+               : SAME;
 }
 
 static int visit(struct scan *scan, struct node *node)
@@ -214,7 +206,7 @@ static int visit(struct scan *scan, struct node *node)
 static int64_t unrecorded_since(const struct stage *stage)
 {
     char text[32];
-    if (read_file_at(stage->lock, "began", text, sizeof text) < 0 && errno == ENOENT)
+    if (read_file_at(stage->sides.lock, "began", text, sizeof text) < 0 && errno == ENOENT)
         return wall_clock_us();
     return strtoll(text, NULL, 10);
 }
@@ -222,11 +214,11 @@ static int64_t unrecorded_since(const struct stage *stage)
 static int save_notes(const struct scan *scan)
 {
     const struct stage *stage = scan->stage;
-    if (flush_paths(stage, STAGED, &scan->written) < 0 ||
+    if (flush_paths(&stage->sides, STAGED, &scan->written) < 0 ||
         (!json_object_equal(scan->old_notes, scan->notes) &&
-         store_write(stage->lock, "bases.json", json_line(scan->notes), true) < 0))
+         journal_write(stage->sides.lock, "bases.json", json_line(scan->notes), true) < 0))
         return -1;
-    unlinkat(stage->lock, "began", 0);
+    unlinkat(stage->sides.lock, "began", 0);
     return 0;
 }
 
@@ -236,14 +228,16 @@ int scan_stage(const struct stage *stage, enum scan_purpose purpose, changes *fo
     AUTO_JSON *old_notes = NULL;
     AUTO_JSON *notes = json_object_new_object();
     if (load_notes(stage, &old_notes) < 0)
-        return fail_errno(error, "cannot read %s/bases.json", stage->folder);
+        return fail_errno(error, "cannot read %s/bases.json", stage->sides.folder);
     struct stat began;
     struct scan scan = {stage, purpose, old_notes, notes, found, .error = error};
-    scan.run_began_us = fstatat(stage->lock, "began", &began, 0) < 0 ? NONE : changed_at_us(&began);
+    scan.run_began_us =
+        fstatat(stage->sides.lock, "began", &began, 0) < 0 ? NONE : changed_at_us(&began);
     int status = visit(&scan, &(struct node){".", .since_us = unrecorded_since(stage)});
     /* On a full disk the stage can still be read: `began` stays, for a later scan. */
     if (status == 0 && save_notes(&scan) < 0 && errno != ENOSPC && errno != EDQUOT)
-        status = fail_errno(error, "cannot write in %s", stage->folder);
-    return restore_modes(stage) < 0 ? fail_errno(error, "cannot write in %s", stage->folder)
-                                    : status;
+        status = fail_errno(error, "cannot write in %s", stage->sides.folder);
+    return restore_modes(&stage->sides) < 0
+               ? fail_errno(error, "cannot write in %s", stage->sides.folder)
+               : status;
 }

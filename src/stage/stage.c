@@ -12,22 +12,19 @@
 #include "base/nearest.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "confine/confine.h"
 #include "stage/internal.h"
-#include "stage/swap.h"
-#include "trust/trust.h"
 
 enum { PATIENCE_MS = 1000 }; /* a killed run's jail takes a moment to let go */
 
 static void summarise(const char *folder, stage_summaries *list)
 {
     struct error error;
-    struct stage stage = {.folder = folder};
+    struct stage stage = {.sides.folder = folder};
     AUTO_CLOSE fd = open_no_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
     if (fd < 0 || read_description(fd, &stage, &error) < 0)
         return;
     AUTO_CLOSE lock = lock_folder(folder, false, 0);
-    APPEND(list, (struct stage_summary){stage.name, stage.workspace, lock < 0});
+    APPEND(list, (struct stage_summary){stage.name, stage.sides.workspace, lock < 0});
 }
 
 stage_summaries stage_list(void)
@@ -70,35 +67,21 @@ static int lock_stage(const char *workspace, const char *name, struct error *err
 
 int stage_open(struct stage *stage, const char *workspace, const char *name, struct error *error)
 {
-    *stage = (struct stage){name, workspace, stage_folder(workspace, name), .roots = {-1, -1}};
-    stage->lock = lock_stage(workspace, name, error);
-    if (stage->lock >= 0 && read_description(stage->lock, stage, error) == 0 &&
-        open_roots(stage, error) == 0 && swaps_recover(stage, prune_stage, error) == 0)
+    *stage = (struct stage){name, {workspace, stage_folder(workspace, name), .roots = {-1, -1}}};
+    stage->sides.lock = lock_stage(workspace, name, error);
+    if (stage->sides.lock >= 0 && read_description(stage->sides.lock, stage, error) == 0 &&
+        open_roots(stage, error) == 0 && recover_stage(stage, error) == 0)
         return 0;
     stage_close(stage);
     return -1;
 }
 
-int stage_confine(const struct stage *stage, bool writes_workspace, struct error *error)
-{
-    strings writable = {0};
-    APPEND(&writable, stage->folder);
-    if (writes_workspace)
-        APPEND(&writable, stage->workspace);
-    if (writes_workspace && trust_record_writable(stage->workspace) < 0)
-        return fail_errno(error, "cannot record in %s that the workspace is written to",
-                          state_folder());
-    return confine_to_files("stage.bpf", &writable) < 0
-               ? fail_errno(error, "cannot confine the process that reads the stage")
-               : 0;
-}
-
 void stage_close(struct stage *stage)
 {
-    if (stage->roots[STAGED] >= 0 && stage->roots[HOST] >= 0)
-        restore_modes(stage);
+    if (stage->sides.roots[STAGED] >= 0 && stage->sides.roots[HOST] >= 0)
+        restore_modes(&stage->sides);
     close_roots(stage);
-    close_fd(&stage->lock);
+    close_fd(&stage->sides.lock);
 }
 
 int stage_discard(const char *workspace, const char *name, struct error *error)
@@ -107,9 +90,9 @@ int stage_discard(const char *workspace, const char *name, struct error *error)
     if (lock < 0)
         return -1;
     /* An interrupted apply has left files in the workspace, which only its journal names. */
-    struct stage stage = {name, workspace, stage_folder(workspace, name), .lock = lock};
+    struct stage stage = {name, {workspace, stage_folder(workspace, name), lock}};
     if (open_roots(&stage, error) == 0)
-        swaps_recover(&stage, prune_stage, error);
+        recover_stage(&stage, error);
     close_roots(&stage);
     /* Moved first, so that half a stage can never be applied. */
     const char *doomed = new_scratch_folder();
@@ -148,8 +131,8 @@ const char *stage_claim(const char *workspace, const char *name, struct error *e
 
 static void hide_within(struct stage *stage, const char *glob)
 {
-    if (path_within(glob, stage->workspace) && !equal(glob, stage->workspace))
-        strings_add_once(&stage->hidden, path_relative(glob, stage->workspace));
+    if (path_within(glob, stage->sides.workspace) && !equal(glob, stage->sides.workspace))
+        strings_add_once(&stage->hidden, path_relative(glob, stage->sides.workspace));
 }
 
 void stage_hide(struct stage *stage, const char *absolute_glob)

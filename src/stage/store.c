@@ -67,75 +67,30 @@ int fail_to_lock(const char *name, struct error *error)
     return with_hint(error, "wait for the run that holds it to end");
 }
 
-int store_write(int folder, const char *name, const char *text, bool durably)
-{
-    AUTO_CLOSE fd = open_no_links(folder, "draft", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    if (fd < 0 || write_all(fd, text, strlen(text)) < 0 || (durably && fsync(fd) < 0))
-        return -1;
-    return renameat(folder, "draft", folder, name);
-}
-
-int store_read(int folder, const char *name, json **value)
-{
-    struct error error;
-    AUTO_BUFFER text = {0};
-    AUTO_CLOSE fd = open_no_links(folder, name, O_RDONLY, 0);
-    if (fd < 0 || read_all(fd, &text, GIB) < 0)
-        return -1;
-    if (json_parse(buffer_text(&text), text.size, value, &error) == 0)
-        return 0;
-    errno = EBADMSG;
-    return -1;
-}
-
-static const char *from_hex(const char *hex)
-{
-    char *text = arena_alloc(strlen(hex) / 2 + 1);
-    for (size_t i = 0; hex[2 * i] && hex[2 * i + 1]; i++)
-        text[i] = (char)strtol((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
-    return text;
-}
-
-strings paths_from_json(json *array)
-{
-    strings paths = json_strings(array);
-    FOR_EACH(path, &paths)
-        *path = from_hex(*path);
-    return paths;
-}
-
-json *paths_as_json(const strings *paths)
-{
-    json *array = json_object_new_array();
-    FOR_EACH(path, paths)
-        json_push(array, json_text(hex_encode(*path, strlen(*path))));
-    return array;
-}
-
 int read_description(int folder, struct stage *stage, struct error *error)
 {
     AUTO_JSON *object = NULL;
-    if (store_read(folder, "stage.json", &object) < 0) {
-        error_set_errno(error, "cannot read %s/stage.json", stage->folder);
+    if (journal_read(folder, "stage.json", &object) < 0) {
+        error_set_errno(error, "cannot read %s/stage.json", stage->sides.folder);
         return with_hint(error, "tsjail stage discard removes the stage");
     }
     if (json_get_int(object, "version") != STORE_VERSION || !json_get_text(object, "name") ||
         !json_get_text(object, "workspace")) {
-        error_set(error, "%s is in a format that this tsjail does not know", stage->folder);
+        error_set(error, "%s is in a format that this tsjail does not know", stage->sides.folder);
         return with_hint(error, "use the version that made it, or discard the stage");
     }
     const char *name = from_hex(json_get_text(object, "name")),
                *workspace = from_hex(json_get_text(object, "workspace"));
     /* Threat: a reader of the stage that was taken over aims the next apply at another folder. */
-    if (!equal(stage_folder(workspace, name), stage->folder)) {
-        error_set(error, "%s/stage.json describes another stage", stage->folder);
+    if (!equal(stage_folder(workspace, name), stage->sides.folder)) {
+        error_set(error, "%s/stage.json describes another stage", stage->sides.folder);
         return with_hint(error, "tsjail stage discard removes the stage");
     }
     stage->name = name;
-    stage->workspace = workspace;
+    stage->sides.workspace = workspace;
     stage->confirm_changes = json_get_bool(object, "confirm_changes");
-    stage->protected = paths_from_json(json_get(object, "protected"));
-    stage->host_runs = paths_from_json(json_get(object, "host_runs"));
+    stage->guarded.globs = paths_from_json(json_get(object, "protected"));
+    stage->guarded.paths = paths_from_json(json_get(object, "host_runs"));
     stage->hidden = paths_from_json(json_get(object, "hidden"));
     return 0;
 }
@@ -145,10 +100,29 @@ int write_description(int folder, const struct stage *stage)
     AUTO_JSON *object = json_object_new_object();
     json_set_int(object, "version", STORE_VERSION);
     json_set_text(object, "name", hex_encode(stage->name, strlen(stage->name)));
-    json_set_text(object, "workspace", hex_encode(stage->workspace, strlen(stage->workspace)));
+    json_set_text(object, "workspace",
+                  hex_encode(stage->sides.workspace, strlen(stage->sides.workspace)));
     json_set_bool(object, "confirm_changes", stage->confirm_changes);
-    json_set(object, "protected", paths_as_json(&stage->protected));
-    json_set(object, "host_runs", paths_as_json(&stage->host_runs));
+    json_set(object, "protected", paths_as_json(&stage->guarded.globs));
+    json_set(object, "host_runs", paths_as_json(&stage->guarded.paths));
     json_set(object, "hidden", paths_as_json(&stage->hidden));
-    return store_write(folder, "stage.json", json_line(object), true);
+    return journal_write(folder, "stage.json", json_line(object), true);
+}
+
+int open_roots(struct stage *stage, struct error *error)
+{
+    stage->sides.roots[STAGED] = open_no_links(stage->sides.lock, "upper", O_PATH | O_DIRECTORY, 0);
+    stage->sides.roots[HOST] =
+        open_no_links(AT_FDCWD, stage->sides.workspace, O_PATH | O_DIRECTORY, 0);
+    if (stage->sides.roots[STAGED] < 0 || stage->sides.roots[HOST] < 0 ||
+        restore_modes(&stage->sides) < 0)
+        return fail_errno(error, "cannot open stage \"%s\" of %s", stage->name,
+                          stage->sides.workspace);
+    return 0;
+}
+
+void close_roots(struct stage *stage)
+{
+    close_fd(&stage->sides.roots[STAGED]);
+    close_fd(&stage->sides.roots[HOST]);
 }

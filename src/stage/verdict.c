@@ -17,7 +17,8 @@ enum { CLOCK_TICK_US = 20000 }; /* file times can lag the clock by this much */
 static bool was_copied_up(const struct scan *scan, const struct node *node)
 {
     mode_t mode = node->status[STAGED].st_mode;
-    AUTO_CLOSE fd = S_ISREG(mode) ? open_content(scan->stage, STAGED, node->path, mode) : -1;
+    AUTO_CLOSE fd =
+        S_ISREG(mode) ? open_content(&scan->stage->sides, STAGED, node->path, mode) : -1;
     return fd >= 0 && fgetxattr(fd, ORIGIN, NULL, 0) >= 0;
 }
 

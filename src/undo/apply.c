@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
-#include "stage/commit.h"
-#include "stage/internal.h"
+#include "changes/commit.h"
+#include "changes/content.h"
 #include "undo/internal.h"
 
 static const struct commit undoing = {
@@ -122,7 +122,7 @@ int undo_apply(struct undo_store *store, const struct undo_plan *plan, const cha
     struct record record = {NULL, id, format_time(store_clock_us(store) / 1000),
                             command_of(&plan->chosen), RECORD_UNDO};
     struct commit commit = undoing;
-    commit.stage = &store->sides;
+    commit.sides = &store->sides;
     commit.chosen = &plan->changes;
     commit.recheck = recheck;
     commit.context = &(struct undo_in_progress){store, plan};

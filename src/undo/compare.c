@@ -1,6 +1,6 @@
 /* The difference between two snapshots. */
 #include "base/path.h"
-#include "stage/internal.h"
+#include "changes/content.h"
 #include "undo/internal.h"
 
 enum { BEFORE, AFTER };
@@ -68,7 +68,7 @@ static bool matches_hidden(const struct comparison *comparison, const char *path
 static void add_edit(struct comparison *comparison, struct version before, struct version after,
                      bool hidden)
 {
-    const struct stage *sides = &comparison->store->sides;
+    const struct sides *sides = &comparison->store->sides;
     const char *path = arena_copy(path_relative(comparison->path.data, sides->workspace));
     APPEND(&comparison->found,
            (struct edit){path, before, after, hidden,

@@ -5,7 +5,7 @@
  */
 #include <sys/param.h>
 
-#include "stage/internal.h"
+#include "changes/content.h"
 #include "undo/internal.h"
 
 /* Also those of submodules and of LFS. */

@@ -10,7 +10,7 @@
  *   horizon            the ID of the latest run whose record was dropped
  *   unfinished         the name of an undo's record, until that undo is complete
  *
- * and the journal of stage/swap.h. Whoever reads or writes it holds a lock on the folder.
+ * and the journal of changes/swap.h. Whoever reads or writes it holds a lock on the folder.
  */
 #pragma once
 
@@ -21,7 +21,7 @@
 #include "undo/undo.h"
 
 struct undo_store {
-    struct stage sides; /* the STAGED root is `objects` */
+    struct sides sides; /* the STAGED root is `objects` */
     struct undo_settings settings;
     struct snapshot now; /* from the last scan */
     bool is_before_run;  /* see is_unchecked in stale.c */

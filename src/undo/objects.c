@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "stage/internal.h"
+#include "changes/content.h"
 #include "undo/internal.h"
 
 #define DRAFT "draft"

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "base/path.h"
-#include "stage/internal.h"
+#include "changes/content.h"
 #include "undo/internal.h"
 
 struct planner {

@@ -72,7 +72,7 @@ static int begin(struct undo_store *store, const struct undo_request *request, s
     store->settings = request->settings;
     store->is_before_run = true;
     if (store_enter(store, request->workspace, error) < 0 || store_lock(store, error) < 0 ||
-        stage_confine(&store->sides, false, error) < 0 || store_catch_up(store, error) < 0)
+        sides_confine(&store->sides, false, error) < 0 || store_catch_up(store, error) < 0)
         return -1;
     if (store->now.header.overflowed)
         return fail(error, "it has over a million files that --undo-skip does not leave out");

@@ -13,8 +13,8 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "stage/internal.h"
-#include "stage/swap.h"
+#include "changes/content.h"
+#include "changes/swap.h"
 #include "undo/internal.h"
 
 enum {
@@ -93,7 +93,7 @@ static bool is_racy(const struct builder *builder, const struct version *version
 /* Another user's can't be read, and one may have just gone. */
 static bool read_and_keep(struct builder *builder, const char *path, struct version *version)
 {
-    const struct stage *sides = &builder->store->sides;
+    const struct sides *sides = &builder->store->sides;
     const char *text = S_ISLNK(version->mode) ? link_text(sides, HOST, path) : NULL;
     AUTO_CLOSE file = S_ISREG(version->mode) ? open_content(sides, HOST, path, version->mode) : -1;
     if (!text && file < 0)

@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "base/workspace_folder.h"
-#include "stage/swap.h"
+#include "changes/swap.h"
 #include "undo/internal.h"
 
 #define START_SUFFIX ".start"
@@ -30,7 +30,7 @@ const char *undo_stores_folder(void)
     return path_join(state_folder(), "undo");
 }
 
-const struct stage *undo_sides(const struct undo_store *store)
+const struct sides *undo_sides(const struct undo_store *store)
 {
     return &store->sides;
 }
@@ -81,9 +81,9 @@ static int read_settings(int folder, struct undo_settings *settings)
 int store_enter(struct undo_store *store, const char *workspace, struct error *error)
 {
     static const char *const parts[] = {"objects", "records", "running"};
-    struct stage *sides = &store->sides;
-    *sides =
-        (struct stage){"undo", workspace, workspace_folder_of(undo_stores_folder(), workspace)};
+    struct sides *sides = &store->sides;
+    *sides = (struct sides){workspace, workspace_folder_of(undo_stores_folder(), workspace),
+                            .staged_by_hash = true};
     if (workspace_folder_use(undo_stores_folder(), workspace) < 0 ||
         (sides->lock = open_no_links(AT_FDCWD, sides->folder, O_RDONLY | O_DIRECTORY, 0)) < 0)
         return fail_errno(error, "cannot open %s", sides->folder);
@@ -101,7 +101,7 @@ int store_lock(struct undo_store *store, struct error *error)
 {
     if (flock(store->sides.lock, LOCK_EX) < 0 || restore_modes(&store->sides) < 0)
         return fail_errno(error, "cannot lock %s", store->sides.folder);
-    return swaps_recover(&store->sides, NULL, error);
+    return swaps_recover(&store->sides, NULL, NULL, error);
 }
 
 void store_unlock(struct undo_store *store)
@@ -256,7 +256,7 @@ struct undo_store *undo_open(const char *workspace, bool writes_workspace, struc
 {
     struct undo_store *store = arena_alloc(sizeof *store);
     if (check_exists(workspace, error) < 0 || store_enter(store, workspace, error) < 0 ||
-        store_lock(store, error) < 0 || stage_confine(&store->sides, writes_workspace, error) < 0)
+        store_lock(store, error) < 0 || sides_confine(&store->sides, writes_workspace, error) < 0)
         return NULL;
     if (read_settings(store->sides.lock, &store->settings) < 0) {
         error_set_errno(error, "cannot read %s/settings", store->sides.folder);

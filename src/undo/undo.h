@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "stage/stage.h"
+#include "changes/change.h"
 
 enum record_kind {
     RECORD_RUN,
@@ -30,7 +30,7 @@ struct undo_store;
 
 const char *undo_stores_folder(void);
 bool undo_has_store(const char *workspace);
-/* Locks the store, confines this process as stage_confine does, and records what has changed. */
+/* Locks the store, confines this process as sides_confine does, and records what has changed. */
 struct undo_store *undo_open(const char *workspace, bool writes_workspace, struct error *error);
 int undo_clear(const char *workspace, struct error *error);
 records undo_records(const struct undo_store *store); /* in the order that they ended */
@@ -56,7 +56,7 @@ int undo_prepare(struct undo_store *store, struct undo_plan *plan, struct error 
 int undo_apply(struct undo_store *store, const struct undo_plan *plan, const char *id,
                struct error *error);
 
-/* What the run changed, for stage_diff with undo_sides. */
+/* What the run changed, for append_patch with undo_sides. */
 int undo_changes(const struct undo_store *store, const struct record *record, changes *found,
                  struct error *error);
-const struct stage *undo_sides(const struct undo_store *store);
+const struct sides *undo_sides(const struct undo_store *store);

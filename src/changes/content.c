@@ -1,4 +1,3 @@
-/* What a path holds, on either side. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -13,19 +12,19 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "changes/content.h"
 #include "git/index.h"
-#include "stage/internal.h"
 
 enum { SMALLEST_HOLE = 4096 };
 
-int open_content(const struct stage *stage, enum side side, const char *path, mode_t mode)
+int open_content(const struct sides *sides, enum side side, const char *path, mode_t mode)
 {
     enum { FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY };
     struct stat status;
-    int fd = open_no_links(stage->roots[side], path, FLAGS, 0);
-    if (fd < 0 && errno == EACCES && loosen(stage, side, path, mode) == 0) {
-        fd = open_no_links(stage->roots[side], path, FLAGS, 0);
-        set_mode(stage, side, path, mode);
+    int fd = open_path(sides, side, path, FLAGS);
+    if (fd < 0 && errno == EACCES && loosen(sides, side, path, mode) == 0) {
+        fd = open_path(sides, side, path, FLAGS);
+        set_mode(sides, side, path, mode);
     }
     if (fd >= 0 && (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))) {
         close_fd(&fd);
@@ -34,28 +33,28 @@ int open_content(const struct stage *stage, enum side side, const char *path, mo
     return fd;
 }
 
-const char *link_text(const struct stage *stage, enum side side, const char *path)
+const char *link_text(const struct sides *sides, enum side side, const char *path)
 {
-    AUTO_CLOSE parent = open_parent(stage, side, path);
+    AUTO_CLOSE parent = open_parent(sides, side, path);
     return parent < 0 ? NULL : read_link(parent, path_name(path));
 }
 
-int open_version(const struct stage *stage, enum side side, const struct change *change)
+int open_version(const struct sides *sides, enum side side, const struct change *change)
 {
     if (change->objects[side])
-        return open_no_links(stage->roots[STAGED], change->objects[side], O_RDONLY, 0);
-    loosen_parents(stage, side, change->path);
-    return open_content(stage, side, change->path, change->modes[side]);
+        return open_path(sides, STAGED, change->objects[side], O_RDONLY);
+    loosen_parents(sides, side, change->path);
+    return open_content(sides, side, change->path, change->modes[side]);
 }
 
-const char *version_link(const struct stage *stage, enum side side, const struct change *change)
+const char *version_link(const struct sides *sides, enum side side, const struct change *change)
 {
     AUTO_BUFFER text = {0};
     if (!change->objects[side]) {
-        loosen_parents(stage, side, change->path);
-        return link_text(stage, side, change->path);
+        loosen_parents(sides, side, change->path);
+        return link_text(sides, side, change->path);
     }
-    AUTO_CLOSE object = open_version(stage, side, change);
+    AUTO_CLOSE object = open_version(sides, side, change);
     return read_all(object, &text, PATH_MAX) < 0 ? NULL : buffer_to_arena(&text);
 }
 
@@ -103,59 +102,16 @@ const char *content_hash(int fd)
     return SHA256End(&context, arena_alloc(SHA256_DIGEST_STRING_LENGTH));
 }
 
-/* Stands in for the content of another user's file, which a run can delete without reading. */
-static const char *stamp_of(const struct stage *stage, const char *path)
-{
-    struct stat status;
-    if (status_of(stage, HOST, path, &status) < 0)
-        return NULL;
-    return arena_format("%jd.%ld", (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-}
-
 const char *index_meaning(int fd, const char *path, mode_t mode)
 {
     AUTO_BUFFER bytes = {0};
     AUTO_BUFFER entries = {0};
     char hash[SHA256_DIGEST_STRING_LENGTH];
-    if (!equal(path_name(path), "index") || !strstr(path, ".git/") ||
+    if (!equal(path_name(path), "index") ||
+        !(strstr(path, ".git/") || is_under(path, OUTSIDE_REPOSITORY)) ||
         read_from_start(fd, &bytes, 256 * MIB) < 0 ||
         !git_index_entries(bytes.data, bytes.size, &entries))
         return "";
     return arena_format("/%06o%s", mode,
                         SHA256Data((const uint8_t *)buffer_text(&entries), entries.size, hash));
-}
-
-static const char *file_print(const struct stage *stage, enum side side, const char *path,
-                              mode_t mode)
-{
-    AUTO_CLOSE fd = open_content(stage, side, path, mode);
-    if (fd < 0)
-        return side == HOST ? stamp_of(stage, path) : NULL;
-    const char *hash = content_hash(fd);
-    return hash ? arena_format("%s%s", hash, index_meaning(fd, path, mode)) : NULL;
-}
-
-const char *fingerprint(const struct stage *stage, enum side side, const char *path, mode_t mode)
-{
-    const char *content = "";
-    if (S_ISREG(mode)) {
-        content = file_print(stage, side, path, mode);
-    } else if (S_ISLNK(mode)) {
-        content = link_text(stage, side, path);
-        content = content ? note_key(NOTE_BASE, content) : NULL;
-    }
-    return content ? arena_format("%06o%s", mode & ~(mode_t)(S_ISUID | S_ISGID), content) : NULL;
-}
-
-const char *fingerprint_meaning(const char *print)
-{
-    return strchr(print, '/') ?: print;
-}
-
-/* A fingerprint that version 1 stored lacks the part after its hash. */
-bool same_fingerprint(const char *a, const char *b)
-{
-    size_t size = strcspn(a, "/");
-    return (size == strcspn(b, "/") && !strncmp(a, b, size)) ||
-           equal(fingerprint_meaning(a), fingerprint_meaning(b));
 }

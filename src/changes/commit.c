@@ -1,4 +1,4 @@
-#include "stage/commit.h"
+#include "changes/commit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "stage/internal.h"
-#include "stage/swap.h"
+#include "changes/content.h"
+#include "changes/swap.h"
 
 int refuse_conflict(const struct commit *commit, const char *path, size_t count,
                     struct error *error)
@@ -36,10 +36,10 @@ static swaps swaps_for(const changes *chosen)
     return list;
 }
 
-static int copy_file(const struct stage *stage, const struct change *change, int folder,
+static int copy_file(const struct sides *sides, const struct change *change, int folder,
                      const char *name)
 {
-    AUTO_CLOSE from = open_version(stage, STAGED, change);
+    AUTO_CLOSE from = open_version(sides, STAGED, change);
     AUTO_CLOSE to = from < 0 ? -1 : open_no_links(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (to < 0 || copy_content(from, to) < 0)
         return -1;
@@ -47,19 +47,19 @@ static int copy_file(const struct stage *stage, const struct change *change, int
     return 0;
 }
 
-static int write_draft(const struct stage *stage, const struct change *change, const char *draft)
+static int write_draft(const struct sides *sides, const struct change *change, const char *draft)
 {
     mode_t mode = change->modes[STAGED];
-    loosen_parents(stage, HOST, draft);
-    AUTO_CLOSE folder = open_parent(stage, HOST, draft);
+    loosen_parents(sides, HOST, draft);
+    AUTO_CLOSE folder = open_parent(sides, HOST, draft);
     if (folder < 0)
         return -1;
     if (S_ISFIFO(mode))
         return mknodat(folder, path_name(draft), S_IFIFO | 0600, 0);
     if (!S_ISLNK(mode))
         return S_ISDIR(mode) ? mkdirat(folder, path_name(draft), 0700)
-                             : copy_file(stage, change, folder, path_name(draft));
-    const char *text = version_link(stage, STAGED, change);
+                             : copy_file(sides, change, folder, path_name(draft));
+    const char *text = version_link(sides, STAGED, change);
     return text ? symlinkat(text, folder, path_name(draft)) : -1;
 }
 
@@ -68,15 +68,15 @@ static int give_mode(const struct commit *commit, const struct change *change, c
 {
     struct stat now;
     mode_t mode = change->modes[STAGED] & (S_IFMT | commit->mode_bits);
-    if (status_of(commit->stage, HOST, path, &now) < 0)
+    if (status_of(commit->sides, HOST, path, &now) < 0)
         return -1;
-    return set_mode(commit->stage, HOST, path,
+    return set_mode(commit->sides, HOST, path,
                     mode | (S_ISDIR(mode) ? now.st_mode & S_ISGID & ~commit->mode_bits : 0));
 }
 
 static int write_drafts(const struct commit *commit, const swaps *list, const char **failed)
 {
-    const struct stage *stage = commit->stage;
+    const struct sides *sides = commit->sides;
     strings drafts = {0};
     changes drafted = {0};
     const struct swap *swap = list->items;
@@ -86,20 +86,20 @@ static int write_drafts(const struct commit *commit, const swaps *list, const ch
         swap += !is_under(change->path, swap->path);
         const char *draft = arena_format("%s%s", swap->draft, change->path + strlen(swap->path));
         *failed = change->path;
-        if (change->modes[STAGED] && write_draft(stage, change, draft) < 0)
+        if (change->modes[STAGED] && write_draft(sides, change, draft) < 0)
             return -1;
         if (change->modes[STAGED] && !S_ISLNK(change->modes[STAGED])) {
             APPEND(&drafts, draft);
             APPEND(&drafted, *change);
         }
     }
-    if (flush_paths(stage, HOST, &drafts) < 0)
+    if (flush_paths(sides, HOST, &drafts) < 0)
         return -1;
     /* The deepest first, since a mode can close a folder. */
     for (size_t i = drafts.count; i--;)
         if (give_mode(commit, &drafted.items[i], drafts.items[i]) < 0)
             return -1;
-    return restore_modes(stage);
+    return restore_modes(sides);
 }
 
 int fail_to_commit(const struct commit *commit, const char *path, struct error *error)
@@ -118,21 +118,21 @@ int fail_to_commit(const struct commit *commit, const char *path, struct error *
 
 static int prepare(const struct commit *commit, swaps *list, struct error *error)
 {
-    const struct stage *stage = commit->stage;
-    const char *failed = stage->folder;
-    if (swaps_begin(stage, list) < 0 || write_drafts(commit, list, &failed) < 0 ||
-        swaps_measure(stage, list, &failed) < 0)
+    const struct sides *sides = commit->sides;
+    const char *failed = sides->folder;
+    if (swaps_begin(sides, list) < 0 || write_drafts(commit, list, &failed) < 0 ||
+        swaps_measure(sides, list, &failed) < 0)
         return fail_to_commit(commit, failed, error);
-    if (restore_modes(stage) < 0)
-        return fail_to_commit(commit, stage->folder, error);
+    if (restore_modes(sides) < 0)
+        return fail_to_commit(commit, sides->folder, error);
     /* After the measuring, so that an edit is seen either here or when the swap is checked. */
     return commit->recheck(commit, error);
 }
 
 static int swap_all(const struct commit *commit, swaps *list, struct error *error)
 {
-    const char *failed = commit->stage->folder;
-    if (swaps_commit(commit->stage, list, &failed) == 0)
+    const char *failed = commit->sides->folder;
+    if (swaps_commit(commit->sides, list, &failed) == 0)
         return 0;
     FOR_EACH(swap, list)
         if (swap->done) {
@@ -145,15 +145,15 @@ static int swap_all(const struct commit *commit, swaps *list, struct error *erro
 
 static int change_folder_modes(const struct commit *commit, struct error *error)
 {
-    const struct stage *stage = commit->stage;
+    const struct sides *sides = commit->sides;
     const changes *chosen = commit->chosen;
     for (size_t i = chosen->count; i--;) {
         const struct change *change = &chosen->items[i];
         if (!only_changes_mode(change))
             continue;
         if (!equal(change->path, "."))
-            loosen_parents(stage, HOST, change->path);
-        if (give_mode(commit, change, change->path) < 0 || restore_modes(stage) < 0)
+            loosen_parents(sides, HOST, change->path);
+        if (give_mode(commit, change, change->path) < 0 || restore_modes(sides) < 0)
             return fail_errno(error, "the changes were %s, but not the mode of %s", commit->done,
                               change->path);
     }
@@ -162,7 +162,7 @@ static int change_folder_modes(const struct commit *commit, struct error *error)
 
 int commit_changes(const struct commit *commit, struct error *error)
 {
-    const struct stage *stage = commit->stage;
+    const struct sides *sides = commit->sides;
     swaps list = swaps_for(commit->chosen);
     struct error untidy;
     sigset_t all, before;
@@ -174,9 +174,9 @@ int commit_changes(const struct commit *commit, struct error *error)
     if (status == 0 && list.count)
         status = swap_all(commit, &list, error);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    if (status == 0 && restore_modes(stage) == 0)
+    if (status == 0 && restore_modes(sides) == 0)
         status = change_folder_modes(commit, error);
-    if (swaps_recover(stage, commit->tidy, &untidy) == 0 || status < 0)
+    if (swaps_recover(sides, commit->tidy, commit->context, &untidy) == 0 || status < 0)
         return status;
     *error = untidy;
     return with_place(error, "the changes were %s", commit->done);

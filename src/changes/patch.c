@@ -11,8 +11,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "changes/content.h"
+#include "changes/patch.h"
 #include "git/layout.h"
-#include "stage/internal.h"
 
 #define LARGEST_FILE (64 * MIB)
 
@@ -21,12 +22,12 @@ struct blob {
     struct buffer bytes;
 };
 
-static int load_blob(const struct stage *stage, enum side side, const struct change *change,
+static int load_blob(const struct sides *sides, enum side side, const struct change *change,
                      struct blob *blob)
 {
     mode_t mode = change->modes[side];
     if (S_ISLNK(mode)) {
-        const char *text = version_link(stage, side, change);
+        const char *text = version_link(sides, side, change);
         blob->mode = S_IFLNK;
         buffer_add(&blob->bytes, text ?: "");
         return text ? 0 : -1;
@@ -34,7 +35,7 @@ static int load_blob(const struct stage *stage, enum side side, const struct cha
     if (!S_ISREG(mode))
         return 0;
     blob->mode = mode & S_IXUSR ? 0100755 : 0100644;
-    AUTO_CLOSE fd = open_version(stage, side, change);
+    AUTO_CLOSE fd = open_version(sides, side, change);
     return fd < 0 ? -1 : read_all(fd, &blob->bytes, LARGEST_FILE);
 }
 
@@ -128,12 +129,12 @@ static void append_file(struct buffer *patch, const char *path, const struct blo
     }
 }
 
-static int append_content(const struct stage *stage, const struct change *change, const char *path,
+static int append_content(const struct sides *sides, const struct change *change, const char *path,
                           bool for_git, struct buffer *patch)
 {
     struct blob old = {0}, new = {0}, absent = {0};
     int status =
-        load_blob(stage, HOST, change, &old) < 0 ? -1 : load_blob(stage, STAGED, change, &new);
+        load_blob(sides, HOST, change, &old) < 0 ? -1 : load_blob(sides, STAGED, change, &new);
     int cause = errno;
     if (status == 0 && (old.mode ^ new.mode) & S_IFMT) {
         append_file(patch, path, &old, &absent, for_git);
@@ -164,7 +165,7 @@ static bool holds_control_bytes(const struct buffer *text)
 
 static bool is_inside_git(const char *path)
 {
-    return strcasestr(arena_format("/%s/", path), "/.git/");
+    return is_under(path, OUTSIDE_REPOSITORY) || strcasestr(arena_format("/%s/", path), "/.git/");
 }
 
 /* Comments for the changes that git's patch format can't express. */
@@ -186,26 +187,28 @@ static strings remarks_on(const struct change *change)
     return remarks;
 }
 
-const char *stage_patch_prefix(const struct stage *stage)
+const char *patch_prefix(const struct sides *sides)
 {
-    const char *top = git_top_above(stage->workspace);
+    const char *top = git_top_above(sides->workspace);
     while (top && !git_is_repository(path_join(top, ".git")) &&
            !git_pointer(path_join(top, ".git"), "gitdir: "))
         top = equal(top, "/") ? NULL : git_top_above(path_parent(top));
-    return top ? path_relative(stage->workspace, top) : ".";
+    return top ? path_relative(sides->workspace, top) : ".";
 }
 
-int stage_diff(const struct stage *stage, const struct change *change, const char *prefix,
-               struct buffer *patch, struct error *error)
+int append_patch(const struct sides *sides, const struct change *change, const char *prefix,
+                 struct buffer *patch, struct error *error)
 {
     AUTO_BUFFER content = {0};
     const void *mark = arena_mark();
-    const char *path = child_path(prefix, change->path);
+    const char *path = is_under(change->path, OUTSIDE_REPOSITORY)
+                           ? host_path(sides, change->path) + 1
+                           : child_path(prefix, change->path);
     strings remarks = remarks_on(change);
     bool for_git = !change->held && !is_inside_git(change->path);
     int status = change->special || (change->hidden && change->held)
                      ? 0
-                     : append_content(stage, change, path, for_git, &content);
+                     : append_content(sides, change, path, for_git, &content);
     if (status < 0) {
         bool too_large = errno == EFBIG;
         error_set_errno(error, "cannot put %s in a patch", change->path);
@@ -223,7 +226,8 @@ int stage_diff(const struct stage *stage, const struct change *change, const cha
     else
         append_as_comment(patch, &content);
     arena_release(mark);
-    if (restore_modes(stage) < 0)
-        return fail_errno(error, "cannot write in %s", stage->folder);
+    /* Only a stage's versions lie behind modes that had to be loosened. */
+    if (change->prints[HOST] && restore_modes(sides) < 0)
+        return fail_errno(error, "cannot write in %s", sides->folder);
     return for_git ? status : 0;
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "stage/internal.h"
+#include "changes/patch.h"
 
 enum { CONTEXT = 3, MOST_EDITS = 2000 }; /* past that, the differing middle is replaced whole */
 

@@ -1,4 +1,4 @@
-#include "stage/swap.h"
+#include "changes/swap.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,15 +10,16 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "stage/internal.h"
+#include "changes/content.h"
+#include "changes/journal.h"
 
 #define SPARE_SUFFIX "-old"
 #define CONFLICT_SUFFIX ".tsjail-conflict"
 
-static int open_folder_of(const struct stage *stage, const char *path)
+static int open_folder_of(const struct sides *sides, const char *path)
 {
-    loosen_parents(stage, HOST, path);
-    return open_parent(stage, HOST, path);
+    loosen_parents(sides, HOST, path);
+    return open_parent(sides, HOST, path);
 }
 
 /* NFS and others refuse renameat2's flags, and there these two take several steps. */
@@ -56,10 +57,10 @@ static int exchange(int folder, const char *name, const char *draft)
 }
 
 /* Puts one side's version in the place, and the other's under the draft's name. */
-static int swap_in(const struct stage *stage, const struct swap *swap, enum side side)
+static int swap_in(const struct sides *sides, const struct swap *swap, enum side side)
 {
     const char *name = path_name(swap->path), *draft = path_name(swap->draft);
-    AUTO_CLOSE folder = open_folder_of(stage, swap->path);
+    AUTO_CLOSE folder = open_folder_of(sides, swap->path);
     if (folder < 0)
         return -1;
     if (side == HOST)
@@ -78,7 +79,7 @@ static void name_drafts(swaps *list, const char *nonce)
                        arena_format(DRAFT_PREFIX "%s-%zu", nonce, (size_t)(swap - list->items)));
 }
 
-int swaps_begin(const struct stage *stage, swaps *list)
+int swaps_begin(const struct sides *sides, swaps *list)
 {
     AUTO_JSON *journal = json_object_new_object();
     strings paths = {0};
@@ -88,29 +89,30 @@ int swaps_begin(const struct stage *stage, swaps *list)
     FOR_EACH(swap, list)
         APPEND(&paths, swap->path);
     json_set(journal, "paths", paths_as_json(&paths));
-    return store_write(stage->lock, "applying", json_line(journal), true);
+    return journal_write(sides->lock, "applying", json_line(journal), true);
 }
 
-int swaps_measure(const struct stage *stage, swaps *list, const char **failed)
+int swaps_measure(const struct sides *sides, swaps *list, const char **failed)
 {
     FOR_EACH(swap, list) {
         *failed = swap->path;
-        if (!(swap->digests[HOST] = tree_digest(stage, swap->path, true)) ||
-            !(swap->digests[STAGED] = tree_digest(stage, swap->draft, false)))
+        if (!(swap->digests[HOST] = tree_digest(sides, swap->path, true)) ||
+            !(swap->digests[STAGED] = tree_digest(sides, swap->draft, false)))
             return -1;
     }
     return 0;
 }
 
-static int write_digests(const struct stage *stage, const swaps *list)
+static int write_digests(const struct sides *sides, const swaps *list)
 {
     AUTO_JSON *digests = json_object_new_array();
     FOR_EACH(swap, list) {
         json_push(digests, json_text(swap->digests[STAGED]));
         json_push(digests, json_text(swap->digests[HOST]));
     }
-    return store_write(stage->lock, "swapping", json_line(digests), true) < 0 ? -1
-                                                                              : fsync(stage->lock);
+    return journal_write(sides->lock, "swapping", json_line(digests), true) < 0
+               ? -1
+               : fsync(sides->lock);
 }
 
 /* In this order, so that no ref of git's ever points to an object that is not there yet. */
@@ -121,7 +123,7 @@ static enum turn turn_of(const struct swap *swap)
     return !*swap->digests[HOST] ? ADDITIONS : *swap->digests[STAGED] ? REPLACEMENTS : REMOVALS;
 }
 
-static int take_turn(const struct stage *stage, swaps *list, enum turn turn, const char **failed)
+static int take_turn(const struct sides *sides, swaps *list, enum turn turn, const char **failed)
 {
     struct map seen = {0};
     strings folders = {0};
@@ -129,7 +131,7 @@ static int take_turn(const struct stage *stage, swaps *list, enum turn turn, con
         if (turn_of(swap) != turn)
             continue;
         *failed = swap->path;
-        if (swap_in(stage, swap, STAGED) < 0) {
+        if (swap_in(sides, swap, STAGED) < 0) {
             errno = errno == EEXIST || errno == ENOENT ? ESTALE : errno;
             return -1;
         }
@@ -139,15 +141,15 @@ static int take_turn(const struct stage *stage, swaps *list, enum turn turn, con
             APPEND(&folders, folder);
         map_set(&seen, folder, strlen(folder), true);
     }
-    return flush_paths(stage, HOST, &folders);
+    return flush_paths(sides, HOST, &folders);
 }
 
 /* Nothing can reach the old versions by their names any more, so what they hold now is final. */
-static int check_old_versions(const struct stage *stage, const swaps *list, const char **failed)
+static int check_old_versions(const struct sides *sides, const swaps *list, const char **failed)
 {
     FOR_EACH(swap, list)
         if (turn_of(swap) != ADDITIONS &&
-            !equal(tree_digest(stage, swap->draft, true), swap->digests[HOST])) {
+            !equal(tree_digest(sides, swap->draft, true), swap->digests[HOST])) {
             *failed = swap->path;
             errno = ESTALE;
             return -1;
@@ -155,37 +157,37 @@ static int check_old_versions(const struct stage *stage, const swaps *list, cons
     return 0;
 }
 
-static void undo(const struct stage *stage, const swaps *list)
+static void undo(const struct sides *sides, const swaps *list)
 {
     int cause = errno;
     for (int turn = REMOVALS; turn >= ADDITIONS; turn--)
         FOR_EACH(swap, list)
             if (swap->done && (int)turn_of(swap) == turn)
-                swap->done = swap_in(stage, swap, HOST) < 0;
+                swap->done = swap_in(sides, swap, HOST) < 0;
     errno = cause;
 }
 
-int swaps_commit(const struct stage *stage, swaps *list, const char **failed)
+int swaps_commit(const struct sides *sides, swaps *list, const char **failed)
 {
-    int status = write_digests(stage, list);
+    int status = write_digests(sides, list);
     for (enum turn turn = ADDITIONS; status == 0 && turn <= REMOVALS; turn++)
-        status = take_turn(stage, list, turn, failed);
-    if (status == 0 && check_old_versions(stage, list, failed) == 0)
-        return unlinkat(stage->lock, "swapping", 0);
-    undo(stage, list);
+        status = take_turn(sides, list, turn, failed);
+    if (status == 0 && check_old_versions(sides, list, failed) == 0)
+        return unlinkat(sides->lock, "swapping", 0);
+    undo(sides, list);
     return -1;
 }
 
 /* What is under the draft's name but is neither version is somebody's edit, and must stay. */
-static int rescue_edit(const struct stage *stage, const struct swap *swap)
+static int rescue_edit(const struct sides *sides, const struct swap *swap)
 {
-    const char *left = tree_digest(stage, swap->draft, true);
+    const char *left = tree_digest(sides, swap->draft, true);
     if (!left && errno != ETXTBSY)
         return -1;
     if (left && (!*left || equal(left, swap->digests[STAGED]) || equal(left, swap->digests[HOST])))
         return 0;
-    const char *there = tree_digest(stage, swap->path, true);
-    AUTO_CLOSE folder = open_folder_of(stage, swap->path);
+    const char *there = tree_digest(sides, swap->path, true);
+    AUTO_CLOSE folder = open_folder_of(sides, swap->path);
     const char *name = path_name(swap->path), *draft = path_name(swap->draft);
     if (equal(there, ""))
         return rename_to_new(folder, draft, name);
@@ -197,57 +199,57 @@ static int rescue_edit(const struct stage *stage, const struct swap *swap)
                : rename_to_new(folder, draft, arena_format("%s" CONFLICT_SUFFIX, draft));
 }
 
-static int rescue_edits(const struct stage *stage, swaps *list)
+static int rescue_edits(const struct sides *sides, swaps *list)
 {
     AUTO_JSON *digests = NULL;
-    if (store_read(stage->lock, "swapping", &digests) < 0)
+    if (journal_read(sides->lock, "swapping", &digests) < 0)
         return errno == ENOENT ? 0 : -1;
     FOR_EACH(swap, list) {
-        AUTO_CLOSE folder = open_folder_of(stage, swap->path);
+        AUTO_CLOSE folder = open_folder_of(sides, swap->path);
         for (enum side side = STAGED; side <= HOST; side++)
             swap->digests[side] =
                 json_as_text(json_at(digests, 2 * (size_t)(swap - list->items) + side));
         settle_spare(folder, path_name(swap->path), path_name(swap->draft));
-        if (rescue_edit(stage, swap) < 0)
+        if (rescue_edit(sides, swap) < 0)
             return -1;
     }
-    return unlinkat(stage->lock, "swapping", 0);
+    return unlinkat(sides->lock, "swapping", 0);
 }
 
-static int remove_draft(const struct stage *stage, const char *draft)
+static int remove_draft(const struct sides *sides, const char *draft)
 {
-    AUTO_CLOSE folder = open_folder_of(stage, draft);
+    AUTO_CLOSE folder = open_folder_of(sides, draft);
     if (folder < 0 || unlinkat(folder, path_name(draft), 0) == 0 || errno == ENOENT)
         return 0;
-    return set_mode(stage, HOST, draft, S_IFDIR | S_IRWXU) < 0
+    return set_mode(sides, HOST, draft, S_IFDIR | S_IRWXU) < 0
                ? -1
                : remove_tree(folder, path_name(draft));
 }
 
-int swaps_recover(const struct stage *stage, void (*tidy)(const struct stage *),
+int swaps_recover(const struct sides *sides, void (*tidy)(const void *), const void *context,
                   struct error *error)
 {
     AUTO_JSON *journal = NULL;
     swaps list = {0};
     int status = 0;
-    if (store_read(stage->lock, "applying", &journal) < 0)
-        return errno == ENOENT ? 0 : fail_errno(error, "cannot read %s/applying", stage->folder);
+    if (journal_read(sides->lock, "applying", &journal) < 0)
+        return errno == ENOENT ? 0 : fail_errno(error, "cannot read %s/applying", sides->folder);
     strings paths = paths_from_json(json_get(journal, "paths"));
     FOR_EACH(path, &paths)
         APPEND(&list, (struct swap){*path});
     name_drafts(&list, json_get_text(journal, "nonce") ?: "");
-    if (rescue_edits(stage, &list) < 0)
+    if (rescue_edits(sides, &list) < 0)
         return fail_errno(error, "cannot tidy up after an interrupted apply in %s",
-                          stage->workspace);
+                          sides->workspace);
     FOR_EACH(swap, &list)
-        if (remove_draft(stage, swap->draft) < 0) {
+        if (remove_draft(sides, swap->draft) < 0) {
             error_set_errno(error, "cannot remove %s/%s, which apply no longer needs",
-                            stage->workspace, swap->draft);
+                            sides->workspace, swap->draft);
             status = with_hint(error, "remove it yourself");
         }
-    restore_modes(stage);
+    restore_modes(sides);
     if (tidy)
-        tidy(stage);
-    unlinkat(stage->lock, "applying", 0);
+        tidy(context);
+    unlinkat(sides->lock, "applying", 0);
     return status;
 }

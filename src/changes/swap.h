@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "stage/store.h"
+#include "changes/sides.h"
 
 #define DRAFT_PREFIX ".tsjail-apply-"
 
@@ -24,12 +24,12 @@ struct swap {
 typedef LIST(struct swap) swaps;
 
 /* Names the drafts, which the caller then writes. These two return -1 and leave errno. */
-int swaps_begin(const struct stage *stage, swaps *list);
+int swaps_begin(const struct sides *sides, swaps *list);
 /* Notes what each place holds now. ETXTBSY means that a process has `*failed` open for writing. */
-int swaps_measure(const struct stage *stage, swaps *list, const char **failed);
+int swaps_measure(const struct sides *sides, swaps *list, const char **failed);
 /* All or none. ESTALE means that the host has changed `*failed` since it was measured. */
-int swaps_commit(const struct stage *stage, swaps *list, const char **failed);
+int swaps_commit(const struct sides *sides, swaps *list, const char **failed);
 /* Ends a commit, also a killed one: removes its drafts and old versions, and calls `tidy` if that
  * is not NULL. */
-int swaps_recover(const struct stage *stage, void (*tidy)(const struct stage *),
+int swaps_recover(const struct sides *sides, void (*tidy)(const void *), const void *context,
                   struct error *error);

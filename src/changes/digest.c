@@ -8,7 +8,7 @@
 #include <sys/statfs.h>
 
 #include "base/file.h"
-#include "stage/internal.h"
+#include "changes/content.h"
 
 /* The kernel grants a read lease only if nobody has the file open for writing. */
 bool is_open_for_writing(int fd)
@@ -28,10 +28,10 @@ bool is_open_for_writing(int fd)
            disk.f_type != CIFS_SUPER_MAGIC && disk.f_type != SMB2_SUPER_MAGIC;
 }
 
-static const char *file_digest(const struct stage *stage, const char *path,
+static const char *file_digest(const struct sides *sides, const char *path,
                                const struct stat *status, bool closed)
 {
-    AUTO_CLOSE fd = open_content(stage, HOST, path, status->st_mode);
+    AUTO_CLOSE fd = open_content(sides, HOST, path, status->st_mode);
     if (fd < 0) /* another user's, which can be deleted without being read */
         return arena_format("%ju %jd.%ld", (uintmax_t)status->st_ino,
                             (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
@@ -47,45 +47,45 @@ static void add_text(SHA2_CTX *context, const char *text)
     SHA256Update(context, (const uint8_t *)text, strlen(text) + 1);
 }
 
-static int add_tree(const struct stage *stage, const char *path, bool closed, SHA2_CTX *context)
+static int add_tree(const struct sides *sides, const char *path, bool closed, SHA2_CTX *context)
 {
     struct stat status;
     strings names = {0};
-    if (status_of(stage, HOST, path, &status) < 0)
+    if (status_of(sides, HOST, path, &status) < 0)
         return -1;
     if (S_ISDIR(status.st_mode)) {
         if ((status.st_mode & 0500) != 0500)
-            loosen(stage, HOST, path, status.st_mode);
-        AUTO_CLOSE folder = open_no_links(stage->roots[HOST], path, O_PATH | O_DIRECTORY, 0);
+            loosen(sides, HOST, path, status.st_mode);
+        AUTO_CLOSE folder = open_path(sides, HOST, path, O_PATH | O_DIRECTORY);
         if (folder < 0 || list_folder(folder, ".", &names) < 0)
             return -1;
     }
-    const char *content = S_ISREG(status.st_mode)   ? file_digest(stage, path, &status, closed)
-                          : S_ISLNK(status.st_mode) ? link_text(stage, HOST, path)
+    const char *content = S_ISREG(status.st_mode)   ? file_digest(sides, path, &status, closed)
+                          : S_ISLNK(status.st_mode) ? link_text(sides, HOST, path)
                                                     : "";
     if (!content)
         return -1;
     add_text(context, arena_format("%o %zu %s", status.st_mode, names.count, content));
     FOR_EACH(name, &names) {
         add_text(context, *name);
-        if (add_tree(stage, child_path(path, *name), closed, context) < 0)
+        if (add_tree(sides, child_path(path, *name), closed, context) < 0)
             return -1;
     }
     return 0;
 }
 
-const char *tree_digest(const struct stage *stage, const char *path, bool closed)
+const char *tree_digest(const struct sides *sides, const char *path, bool closed)
 {
     struct stat status;
     SHA2_CTX context;
-    loosen_parents(stage, HOST, path);
-    if (status_of(stage, HOST, path, &status) == 0 && !status.st_mode)
+    loosen_parents(sides, HOST, path);
+    if (status_of(sides, HOST, path, &status) == 0 && !status.st_mode)
         return "";
     const void *mark = arena_mark();
     SHA256Init(&context);
-    int outcome = add_tree(stage, path, closed, &context), cause = errno;
+    int outcome = add_tree(sides, path, closed, &context), cause = errno;
     arena_release(mark);
-    restore_modes(stage); /* before a rename takes those paths away */
+    restore_modes(sides); /* before a rename takes those paths away */
     errno = cause;
     return outcome < 0 ? NULL : SHA256End(&context, arena_alloc(SHA256_DIGEST_STRING_LENGTH));
 }

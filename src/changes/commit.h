@@ -1,16 +1,16 @@
 /* Writes changes to the workspace, for a stage or an undo: all of them, or none. */
 #pragma once
 
-#include "stage/stage.h"
+#include "changes/change.h"
 
 struct commit {
-    const struct stage *stage;
+    const struct sides *sides;
     const changes *chosen;
     mode_t mode_bits; /* that are passed on */
     /* Once the new versions are written beside the old: fails if `chosen` is out of date. */
     int (*recheck)(const struct commit *commit, struct error *error);
-    void *context;
-    void (*tidy)(const struct stage *stage); /* see swaps_recover */
+    const void *context;
+    void (*tidy)(const void *context); /* see swaps_recover */
     /* For errors. */
     const char *verb, *done, *source, *conflict_hint, *stuck_hint;
     const char *rival; /* who else changes files */
