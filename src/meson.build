@@ -19,6 +19,7 @@ layers = {
   },
   'git': {
     'uses': ['base', 'confine'],
+    'libraries': libraries['libmd'] + libraries['zlib'],
   },
   'trust': {
     'uses': ['base', 'confine', 'git'],
@@ -46,6 +47,12 @@ layers = {
   'undo': {
     'uses': ['base', 'changes', 'confine', 'git', 'trust'],
     'libraries': [dependency('threads')],
+  },
+  'held': {
+    'uses': ['base', 'changes', 'git', 'undo'],
+  },
+  'recorder': {
+    'uses': ['base', 'changes', 'confine', 'held'],
   },
   'policy': {
     'uses': ['base', 'spec', 'trust'],
@@ -86,10 +93,10 @@ layers = {
     'uses': ['base', 'confine', 'hosts', 'jail', 'net', 'plan'],
   },
   'report': {
-    'uses': ['base', 'limits', 'net', 'output', 'plan', 'spec', 'undo'],
+    'uses': ['base', 'limits', 'net', 'output', 'plan', 'recorder', 'spec'],
   },
   'sandbox': {
-    'uses': ['base', 'broker', 'cache', 'confine', 'jail', 'limits', 'net', 'plan', 'report', 'stage'],
+    'uses': ['base', 'broker', 'cache', 'confine', 'git', 'jail', 'limits', 'net', 'plan', 'report', 'stage'],
   },
   'io': {
     'uses': ['audit', 'base', 'confine', 'output', 'schema', 'spec'],
@@ -98,7 +105,7 @@ layers = {
     'uses': ['audit', 'base', 'git', 'io', 'plan', 'policy', 'report', 'sandbox'],
   },
   'run': {
-    'uses': ['base', 'compare', 'grants', 'job', 'output', 'plan', 'sandbox', 'schema', 'spec', 'trust', 'undo'],
+    'uses': ['base', 'compare', 'grants', 'job', 'output', 'plan', 'recorder', 'sandbox', 'schema', 'spec', 'trust'],
   },
   'session': {
     'uses': ['base', 'broker', 'compare', 'confine', 'grants', 'run', 'sandbox', 'seccomp'],
@@ -110,14 +117,14 @@ layers = {
     'uses': ['base', 'compare', 'confine', 'grants', 'limits', 'output', 'plan', 'schema', 'shell', 'spec', 'stage'],
   },
   'harness': {
-    'uses': ['base', 'grants', 'spec', 'undo'],
+    'uses': ['base', 'grants', 'spec'],
     'libraries': libraries['libmd'],
   },
   'gate': {
     'uses': ['base', 'compare', 'grants', 'hosts', 'jail', 'net', 'output', 'plan', 'policy', 'run', 'spec'],
   },
   'cli': {
-    'uses': ['audit', 'base', 'cache', 'changes', 'confine', 'gate', 'harness', 'mcp', 'net', 'output', 'plan', 'policy', 'report', 'run', 'seccomp', 'session', 'shell', 'spec', 'stage', 'trust', 'undo'],
+    'uses': ['audit', 'base', 'cache', 'changes', 'confine', 'gate', 'harness', 'held', 'mcp', 'net', 'output', 'plan', 'policy', 'report', 'run', 'seccomp', 'session', 'shell', 'spec', 'stage', 'trust', 'undo'],
   },
 }
 

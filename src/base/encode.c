@@ -1,5 +1,7 @@
 #include "base/encode.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/host.h"
@@ -56,4 +58,12 @@ const char *new_id(void)
     for (int i = DIGITS - 1; i >= 0; i--)
         id[i] = alphabet[(i < TIME_DIGITS ? time >> 5 * (TIME_DIGITS - 1 - i) : id[i]) & 31];
     return id;
+}
+
+char *hex_decode(const char *hex)
+{
+    char *text = arena_alloc(strlen(hex) / 2 + 1);
+    for (size_t i = 0; hex[2 * i] && hex[2 * i + 1]; i++)
+        text[i] = (char)strtol((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
+    return text;
 }

@@ -43,3 +43,13 @@ void map_set(struct map *map, const char *key, size_t key_size, size_t value)
     map->count += !slot->key;
     *slot = (struct map_slot){key, key_size, value};
 }
+
+size_t map_find(const struct map *map, const char *key)
+{
+    return map_get(map, key, strlen(key));
+}
+
+void map_put(struct map *map, const char *key, size_t value)
+{
+    map_set(map, key, strlen(key), value);
+}

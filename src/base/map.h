@@ -10,3 +10,6 @@ struct map {
 
 size_t map_get(const struct map *map, const char *key, size_t key_size); /* 0 if it is absent */
 void map_set(struct map *map, const char *key, size_t key_size, size_t value);
+/* The same for a key that ends in NUL. */
+size_t map_find(const struct map *map, const char *key);
+void map_put(struct map *map, const char *key, size_t value);

@@ -47,7 +47,8 @@ static void remove_unused(const char *parent)
     struct stat status;
     FOR_EACH(other, &all)
         if (stat(path_join(other->folder, LABEL), &status) == 0 &&
-            time(NULL) - status.st_mtime > MOST_UNUSED_SECONDS)
+            time(NULL) - status.st_mtime > MOST_UNUSED_SECONDS &&
+            !path_exists(path_join(other->folder, HELD_FILE)))
             remove_tree(AT_FDCWD, other->folder);
 }
 

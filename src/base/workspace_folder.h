@@ -3,6 +3,9 @@
 
 #include "base/arena.h"
 
+/* A folder with this file has work in it that exists nowhere else, and is never removed. */
+#define HELD_FILE "held"
+
 struct workspace_folder {
     const char *folder, *workspace;
 };

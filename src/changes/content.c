@@ -110,7 +110,7 @@ const char *index_meaning(int fd, const char *path, mode_t mode)
     if (!equal(path_name(path), "index") ||
         !(strstr(path, ".git/") || is_under(path, OUTSIDE_REPOSITORY)) ||
         read_from_start(fd, &bytes, 256 * MIB) < 0 ||
-        !git_index_entries(bytes.data, bytes.size, &entries))
+        !git_index_meaning(bytes.data, bytes.size, &entries))
         return "";
     return arena_format("/%06o%s", mode,
                         SHA256Data((const uint8_t *)buffer_text(&entries), entries.size, hash));

@@ -32,19 +32,11 @@ int journal_read(int folder, const char *name, json **value)
     return -1;
 }
 
-const char *from_hex(const char *hex)
-{
-    char *text = arena_alloc(strlen(hex) / 2 + 1);
-    for (size_t i = 0; hex[2 * i] && hex[2 * i + 1]; i++)
-        text[i] = (char)strtol((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
-    return text;
-}
-
 strings paths_from_json(json *array)
 {
     strings paths = json_strings(array);
     FOR_EACH(path, &paths)
-        *path = from_hex(*path);
+        *path = hex_decode(*path);
     return paths;
 }
 

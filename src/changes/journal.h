@@ -10,6 +10,5 @@ int journal_write(int folder, const char *name, const char *text, bool durably);
 int journal_read(int folder, const char *name, json **value);
 
 /* Paths are bytes, which JSON can't hold, so they are stored in hex. */
-const char *from_hex(const char *hex);
 strings paths_from_json(json *array);
 json *paths_as_json(const strings *paths);

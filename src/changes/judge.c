@@ -212,7 +212,7 @@ void judge_ask_host(struct judge *judge, const changes *all)
         for (const char *end = path; (end = strchr(end + 1, '/'));)
             if (!map_get(&judge->host_runs, path, (size_t)(end - path)))
                 map_set(&judge->host_runs, path, (size_t)(end - path), LEADS_TO_ONE);
-        map_set(&judge->host_runs, path, strlen(path), IS_ONE);
+        map_put(&judge->host_runs, path, IS_ONE);
     }
 }
 
@@ -225,7 +225,7 @@ static bool is_run_by_host(const struct map *index, const struct change *change,
     /* Git removes this one when a rebase is done. */
     if (!change->modes[STAGED] && equal(path_name(path), "git-rebase-todo"))
         return false;
-    return map_get(index, path, strlen(path)) >= (redirects ? LEADS_TO_ONE : IS_ONE);
+    return map_find(index, path) >= (redirects ? LEADS_TO_ONE : IS_ONE);
 }
 
 static bool is_in_dot_git(const strings *names, size_t depth)

@@ -1,6 +1,5 @@
 /* One change in git's patch format. Git skips lines that start with #, so those carry the rest. */
 #include <errno.h>
-#include <sha1.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -14,6 +13,7 @@
 #include "changes/content.h"
 #include "changes/patch.h"
 #include "git/layout.h"
+#include "git/objects.h"
 
 #define LARGEST_FILE (64 * MIB)
 
@@ -41,14 +41,8 @@ static int load_blob(const struct sides *sides, enum side side, const struct cha
 
 static const char *blob_id(const struct blob *blob)
 {
-    SHA1_CTX context;
-    const char *header = arena_format("blob %zu", blob->bytes.size);
-    if (!blob->mode)
-        return arena_format("%040d", 0);
-    SHA1Init(&context);
-    SHA1Update(&context, (const uint8_t *)header, strlen(header) + 1);
-    SHA1Update(&context, (const uint8_t *)buffer_text(&blob->bytes), blob->bytes.size);
-    return SHA1End(&context, arena_alloc(SHA1_DIGEST_STRING_LENGTH));
+    enum { DIGITS = 40 };
+    return blob->mode ? git_id_of(GIT_BLOB, &blob->bytes, DIGITS) : arena_format("%0*d", DIGITS, 0);
 }
 
 static const char *quoted(const char *prefix, const char *path)

@@ -14,7 +14,8 @@
 #include "confine/confine.h"
 #include "trust/trust.h"
 
-int sides_confine(const struct sides *sides, bool writes_host, struct error *error)
+int sides_confine(const struct sides *sides, bool writes_host, const char *also,
+                  struct error *error)
 {
     strings writable = {0};
     if (writes_host)
@@ -26,6 +27,8 @@ int sides_confine(const struct sides *sides, bool writes_host, struct error *err
             return fail_errno(error, "cannot record in %s that the workspace is written to",
                               state_folder());
     APPEND(&writable, sides->folder);
+    if (also)
+        APPEND(&writable, also);
     return confine_to_files("stage.bpf", &writable) < 0
                ? fail_errno(error, "cannot confine the process that reads the changes")
                : 0;
@@ -34,6 +37,14 @@ int sides_confine(const struct sides *sides, bool writes_host, struct error *err
 bool is_under(const char *path, const char *folder)
 {
     return equal(folder, ".") || path_within(path, folder);
+}
+
+bool is_under_any(const char *path, const strings *folders)
+{
+    FOR_EACH(folder, folders)
+        if (is_under(path, *folder))
+            return true;
+    return false;
 }
 
 const char *child_path(const char *folder, const char *name)
@@ -99,6 +110,12 @@ int status_of(const struct sides *sides, enum side side, const char *path, struc
     if (fd < 0)
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
     return fstat(fd, status);
+}
+
+int stat_child(const struct sides *sides, int folder, const char *name, struct stat *status)
+{
+    return equal(name, OUTSIDE_REPOSITORY) ? fstat(sides->repository_root, status)
+                                           : fstatat(folder, name, status, AT_SYMLINK_NOFOLLOW);
 }
 
 int set_mode(const struct sides *sides, enum side side, const char *path, mode_t mode)

@@ -31,12 +31,14 @@ struct sides {
 /*
  * Threat: a file or a name that a command made exploits the code that reads it. From here on this
  * process can start no program, make no socket, and write only to `folder` and, if asked, the
- * host's side.
+ * host's side. `also` is one more folder to write to, or NULL.
  */
-int sides_confine(const struct sides *sides, bool writes_host, struct error *error);
+int sides_confine(const struct sides *sides, bool writes_host, const char *also,
+                  struct error *error);
 
 /* Paths are relative to a side's root, which is ".", and are followed through no link. */
 bool is_under(const char *path, const char *folder); /* or the folder itself, which may be "." */
+bool is_under_any(const char *path, const strings *folders);
 const char *child_path(const char *folder, const char *name);
 const char *host_path(const struct sides *sides, const char *path); /* absolute */
 /* The reverse of host_path. NULL if the path lies elsewhere. */
@@ -46,6 +48,8 @@ const char *shown_path(const struct sides *sides, const char *path); /* absolute
 int open_path(const struct sides *sides, enum side side, const char *path, int flags);
 int open_parent(const struct sides *sides, enum side side, const char *path);
 int status_of(const struct sides *sides, enum side side, const char *path, struct stat *status);
+/* For a name in one of the host's open folders. Allocates nothing. */
+int stat_child(const struct sides *sides, int folder, const char *name, struct stat *status);
 int set_mode(const struct sides *sides, enum side side, const char *path, mode_t mode);
 /* Gives the owner access until restore_modes, which a later process calls if this one dies. */
 int loosen(const struct sides *sides, enum side side, const char *path, mode_t mode);

@@ -137,9 +137,9 @@ static int take_turn(const struct sides *sides, swaps *list, enum turn turn, con
         }
         swap->done = true;
         const char *folder = path_parent(swap->path);
-        if (!map_get(&seen, folder, strlen(folder)))
+        if (!map_find(&seen, folder))
             APPEND(&folders, folder);
-        map_set(&seen, folder, strlen(folder), true);
+        map_put(&seen, folder, true);
     }
     return flush_paths(sides, HOST, &folders);
 }

@@ -34,6 +34,7 @@ extern const struct verb shell_actions[];
 extern const struct verb session_actions[];
 extern const struct verb cache_actions[];
 extern const struct verb undo_actions[];
+extern const struct verb held_actions[];
 extern const struct verb seccomp_actions[];
 extern const struct verb policy_actions[];
 extern const struct verb stage_actions[];

@@ -9,7 +9,7 @@ static const char *const mount_names[] = {
     [MOUNT_PRIVATE] = "private", [MOUNT_PROC] = "proc",         [MOUNT_PTYS] = "ptys",
     [MOUNT_DEVICE] = "device",   [MOUNT_BIND] = "bind",         [MOUNT_READ_ONLY] = "sealed",
     [MOUNT_HIDE] = "hidden",     [MOUNT_REWRITE] = "generated", [MOUNT_OVERLAY] = "overlay",
-    [MOUNT_LATE] = "generated",  [MOUNT_ALIAS] = "generated",
+    [MOUNT_LATE] = "generated",  [MOUNT_ALIAS] = "generated",   [MOUNT_REDIRECT] = "link",
 };
 
 static json *mounts_json(const struct plan *plan)

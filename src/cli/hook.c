@@ -89,14 +89,25 @@ static int answer(words arguments, struct error *error)
 
 static int run_with_ticket(words arguments)
 {
-    strings line = {0};
+    strings line = {0}, settings = {0};
+    bool in_background = false;
+    struct spec spec;
     struct error error = {"hook run takes a ticket and a command's text", "leave it to the hook"};
     if (!arguments[0] || !arguments[1] || arguments[2] ||
         ticket_read(arguments[0], &line, &error) < 0)
         return print_error(&error);
     APPEND(&line, "-c");
     APPEND(&line, arguments[1]);
-    return run_verb(line.items);
+    const struct flag own[] = {{TICKET_SETTINGS, "DIR", "", .values = &settings},
+                               {TICKET_BACKGROUND, NULL, "", .is_set = &in_background},
+                               {0}};
+    int status = flags_parse_with(&spec, own, line.items, &error);
+    spec.in_background = in_background;
+    /* Where a new folder would not be held, it is made beforehand, to be read-only. */
+    entries *guards = spec_holds_changes(&spec) ? &spec.protect : &spec.reserve;
+    FOR_EACH(folder, &settings)
+        APPEND(guards, (struct entry){*folder, {"the hook"}});
+    return run_parsed(&spec, status < 0 ? &error : NULL);
 }
 
 int hook_verb(const struct verb *verb, words arguments)

@@ -29,6 +29,8 @@ const struct verb verbs[] = {
     {"session", "ACTION", "List, read and stop the jails of --persist", .actions = session_actions},
     {"cache", "ACTION", "List and empty the folders of --cache", .actions = cache_actions},
     {"undo", "ACTION", "Take back what runs under --undo changed", .actions = undo_actions},
+    {"held", "ACTION", "Review, accept and drop the changes that the host would act on",
+     .actions = held_actions},
     {"shell", "ACTION", "Keep one jail for many commands", .actions = shell_actions},
     {"mcp", "[OPTIONS]", "Serve the Model Context Protocol on stdio; the options are a ceiling",
      .run = mcp_verb},

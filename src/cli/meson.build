@@ -7,6 +7,7 @@ sources = files(
   'doctor.c',
   'dry_run.c',
   'gate.c',
+  'held.c',
   'hook.c',
   'learn.c',
   'mcp.c',

@@ -54,19 +54,20 @@ struct stage open_stage(const char *name)
 }
 
 /* A path is not looked up, since it may exist only in the stage. */
-strings paths_within(const char *workspace, const strings *typed)
+strings paths_within(const struct sides *sides, const strings *typed)
 {
+    const char *workspace = sides->workspace;
     strings paths = {0};
     const char *here = current_folder();
     FOR_EACH(word, typed) {
         const char *path =
             path_normal(here && path_within(here, workspace) ? here : workspace, *word);
-        if (!**word || !path_within(path, workspace)) {
+        if (!**word || !path_on_host_side(sides, path)) {
             struct error error;
             error_set(&error, "\"%s\" is not a path in %s", *word, workspace);
             die(&error);
         }
-        APPEND(&paths, path_relative(path, workspace));
+        APPEND(&paths, path_on_host_side(sides, path));
     }
     return paths;
 }
@@ -74,7 +75,7 @@ strings paths_within(const char *workspace, const strings *typed)
 struct selection selection_of(const struct stage *stage, const strings *operands)
 {
     strings typed = {operands->items + 1, operands->count - 1};
-    return (struct selection){paths_within(stage->sides.workspace, &typed), include_protected};
+    return (struct selection){paths_within(&stage->sides, &typed), include_protected};
 }
 
 static int list(const struct verb *verb, words arguments)
@@ -151,7 +152,7 @@ static int status(const struct verb *verb, words arguments)
     struct error error;
     struct review review;
     table rows = {0};
-    if (sides_confine(&stage.sides, false, &error) < 0 ||
+    if (sides_confine(&stage.sides, false, NULL, &error) < 0 ||
         stage_review(&stage, (struct selection){0}, &review, &error) < 0)
         return print_error(&error);
     if (as_json) {
@@ -202,7 +203,7 @@ static int diff(const struct verb *verb, words arguments)
     const char *prefix = patch_prefix(&stage.sides);
     struct error error;
     struct review review;
-    if (sides_confine(&stage.sides, false, &error) < 0 ||
+    if (sides_confine(&stage.sides, false, NULL, &error) < 0 ||
         stage_review(&stage, selection_of(&stage, &operands), &review, &error) < 0)
         return print_error(&error);
     int outcome = print_patch(&stage.sides, &review.changes, prefix);

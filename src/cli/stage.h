@@ -33,7 +33,7 @@ const char *workspace_in(const char *parent);
 /* These exit on failure. The operands are the stage's name, and then paths. */
 struct stage open_stage(const char *name);
 struct selection selection_of(const struct stage *stage, const strings *operands);
-strings paths_within(const char *workspace, const strings *typed);
+strings paths_within(const struct sides *sides, const strings *typed);
 int print_patch(const struct sides *sides, const changes *found, const char *prefix);
 
 json *changes_as_json(const changes *found);

@@ -123,7 +123,8 @@ static int apply_stage(const struct stage *stage, struct selection selection,
         return with_hint(error, "give the ID that status or diff printed");
     }
     struct asker asker = {-1, -1};
-    if (start_asker(&asker, stage, error) < 0 || sides_confine(&stage->sides, true, error) < 0 ||
+    if (start_asker(&asker, stage, error) < 0 ||
+        sides_confine(&stage->sides, true, NULL, error) < 0 ||
         stage_plan_apply(stage, selection, reviewed == not_given ? NULL : reviewed, plan, error) <
             0)
         return -1;

@@ -164,7 +164,7 @@ static const struct {
     {" secret-from approver ", compare_programs},
     {" isolation ", compare_isolation},
     {" cpus ", compare_limit},
-    {" undo ", compare_undo},
+    {" undo lock-protected ", compare_undo},
     {" archive ", compare_archive},
 };
 

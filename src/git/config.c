@@ -19,7 +19,18 @@ enum { MOST_BYTES = 4 << 20, SETTING_BYTES = 64, MOST_FILES = 1000, MOST_VARIABL
 struct reader {
     const char *at;
     const char *section, *subsection;
+    const char *text;
+    struct git_span line, heading;
 };
+
+static struct git_span span_from(const struct reader *reader, const char *start)
+{
+    const char *end = reader->at + strspn(reader->at, " \t\r");
+    while (start > reader->text && strchr(" \t", start[-1]))
+        start--;
+    end = *end == '\n' ? end + 1 : reader->at;
+    return (struct git_span){(size_t)(start - reader->text), (size_t)(end - reader->text)};
+}
 
 static const char *take_name(struct reader *reader, const char *also)
 {
@@ -38,7 +49,7 @@ static bool at_line_end(const char *at)
 static void take_heading(struct reader *reader)
 {
     struct buffer subsection = {0};
-    reader->at++;
+    const char *start = reader->at++;
     reader->section = take_name(reader, "-");
     reader->at += strspn(reader->at, " \t");
     bool quoted = *reader->at == '"';
@@ -50,6 +61,7 @@ static void take_heading(struct reader *reader)
     reader->at += quoted && *reader->at == '"';
     reader->at += *reader->at == ']';
     reader->subsection = buffer_to_arena(&subsection);
+    reader->heading = span_from(reader, start);
 }
 
 /* Adds what a backslash stands for. Before a line's end, it joins the next line on. */
@@ -107,8 +119,8 @@ static bool matches_git_folder(const struct git_config *config, const char *cond
 static void add_setting(struct git_config *config, const char *file, const struct reader *place,
                         const char *name, const char *value)
 {
-    APPEND(&config->settings,
-           (struct git_setting){place->section, name, value, place->subsection, config->reading});
+    APPEND(&config->settings, (struct git_setting){place->section, name, value, place->subsection,
+                                                   config->reading, place->line, place->heading});
     bool conditional = equal(place->section, "includeif");
     if (config->includes == FOLLOW_NO_INCLUDES || !equal(name, "path") || !*value ||
         (!conditional && !equal(place->section, "include")))
@@ -120,10 +132,27 @@ static void add_setting(struct git_config *config, const char *file, const struc
         git_config_read(config, git_config_path(path_parent(file), value));
 }
 
+static void take_setting(struct git_config *config, const char *file, struct reader *reader)
+{
+    const char *start = reader->at, *value = NULL;
+    const char *name = isalpha((unsigned char)*start) ? take_name(reader, "-") : NULL;
+    reader->at += strspn(reader->at, " \t");
+    if (name && *reader->at == '=') {
+        reader->at++;
+        value = take_value(reader);
+    } else if (name && !equal(name, "path")) {
+        value = "true";
+    }
+    reader->at += strcspn(reader->at, "\n");
+    reader->line = span_from(reader, start);
+    if (value)
+        add_setting(config, file, reader, name, value);
+}
+
 /* Git stops at a bad line. This parser goes on, which can only find more files to protect. */
 void git_config_parse(struct git_config *config, const char *file, const char *text)
 {
-    struct reader reader = {text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0), "", ""};
+    struct reader reader = {text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0), "", "", text};
     while (*(reader.at += strspn(reader.at, " \t\r\n"))) {
         if (!strchr("#;", *reader.at) && (config->bytes += SETTING_BYTES) > MOST_BYTES) {
             config->incomplete = true;
@@ -133,15 +162,7 @@ void git_config_parse(struct git_config *config, const char *file, const char *t
             take_heading(&reader);
             continue;
         }
-        const char *name = isalpha((unsigned char)*reader.at) ? take_name(&reader, "-") : NULL;
-        reader.at += strspn(reader.at, " \t");
-        if (name && *reader.at == '=') {
-            reader.at++;
-            add_setting(config, file, &reader, name, take_value(&reader));
-        } else if (name && *name && !equal(name, "path")) {
-            add_setting(config, file, &reader, name, "true");
-        }
-        reader.at += strcspn(reader.at, "\n");
+        take_setting(config, file, &reader);
     }
 }
 

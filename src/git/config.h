@@ -5,11 +5,16 @@
 
 #include "base/arena.h"
 
+struct git_span {
+    size_t start, end; /* in its file. It takes in the blanks around it, up to the next line */
+};
+
 struct git_setting {
     const char *section, *name; /* in lower case */
     const char *value;
     const char *subsection; /* or "" */
     strings files;          /* the one that holds it, and those that led to that by includes */
+    struct git_span line, heading;
 };
 
 enum git_includes {

@@ -24,7 +24,7 @@
 #define LOST "commit.gpgsign tag.gpgsign tag.forcesignannotated url.insteadof url.pushinsteadof"
 #define UNSAFE                                                                                     \
     "*.*cmd *.*command *.headers *.cc *.to *.bcc log.showsignature merge.verifysignatures "        \
-    "push.gpgsign push.pushoption"
+    "push.gpgsign push.pushoption gc.autodetach"
 #define HARMLESS                                                                                   \
     "user.name user.email user.useconfigonly author.* committer.* core.abbrev core.autocrlf "      \
     "core.eol core.safecrlf core.checkstat core.comment* core.compression core.filemode "          \
@@ -227,6 +227,8 @@ void resolve_git_settings(struct grants *grants)
     buffer_add(&text.defaults, "[safe] directory = *\n");
     /* A submodule's worktree, or a hidden one, would look deleted from inside. */
     buffer_add(&text.defaults, "[gc] worktreePruneExpire = never\n");
+    /* In the background, it would be killed with the run and leave its lock behind. */
+    buffer_add(&text.defaults, "[gc] autoDetach = false\n[maintenance] autoDetach = false\n");
     pass_default(grants, &text, "excludesfile", "ignore");
     pass_default(grants, &text, "attributesfile", "attributes");
     git_config_read_global(&global);

@@ -46,6 +46,7 @@ struct path_grant {
     enum rank rank;
     const char *required_by; /* what to blame if it can't be enforced; NULL if the run may go on */
     bool is_socket;
+    bool is_coverable;    /* protected, but under --undo the jail may get a private copy of it */
     const char *stand_in; /* for a hidden file: the text that the command gets in its place */
 };
 
@@ -69,6 +70,7 @@ struct granted_cache {
 struct watched_path {
     const char *path;
     bool hidden, is_glob, read_only;
+    bool is_recorded; /* it lies where --undo judges the changes */
 };
 
 struct grants {
@@ -103,6 +105,7 @@ struct grants {
 
     strings writable;        /* paths where writes reach the host, at once or through a stage */
     strings host_runs;       /* paths that the host later runs, which a stage holds back */
+    strings unprotected;     /* those that --rw has taken off that list, or parts of them */
     strings protected_globs; /* the same, relative to the workspace and at any depth */
     strings hidden;          /* paths and globs that no review of a stage may show */
     strings audit_files;     /* the store lies in a shown tree, and must exist to be hidden */

@@ -13,7 +13,7 @@
 
 #define OWN_FILES "tsjail's own files"
 
-void protect_link(struct grants *grants, const char *link)
+static void protect_link(struct grants *grants, const char *link)
 {
     const struct path_grant *over = grant_over(grants, link);
     if (over && over->writable && grants_show(grants, link))

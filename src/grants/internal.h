@@ -9,6 +9,7 @@ struct resolver {
     bool only_compared;    /* see grants_resolve_profile */
     bool has_network;      /* the run, whose offline paths these are */
     strings config_paths;  /* files that shaped the run, to be protected */
+    strings users_guards;  /* the paths of the user's own --protect and --reserve */
     strings beside_tools;  /* dot files in PATH folders, to be hidden */
     strings unreadable;    /* folders that could not be listed, to be refused */
     strings kernel_mounts; /* read when the first writable path needs them */
@@ -40,7 +41,6 @@ int show_resolved(struct grants *grants, const struct resolved *found, struct pa
                   struct error *error);
 /* An entry's path or pattern, without its leading - and with ${workspace} filled in. */
 const char *entry_path(const struct grants *grants, const struct entry *entry);
-void protect_link(struct grants *grants, const char *link); /* if a command could replace it */
 
 /* For `required_by`: a run must refuse what the user set, but not what a built-in profile did. */
 static inline const char *users_place(const struct entry *entry)

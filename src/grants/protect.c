@@ -17,6 +17,30 @@ static bool user_made_writable(const struct grants *grants, const char *path)
     return over && equal(over->path, path) && over->rank == RANK_USER && over->writable;
 }
 
+static bool is_recorded(const struct grants *grants, const char *path)
+{
+    return path_within(path, grants->workspace) ||
+           (grants->git_folder && path_within(path, grants->git_folder));
+}
+
+static void watch(struct grants *grants, struct watched_path watched)
+{
+    watched.is_recorded = is_recorded(grants, watched.path);
+    APPEND(&grants->watched, watched);
+}
+
+/* What the user has asked for, at or below the path, must hold as it was asked. */
+static bool is_coverable(const struct grants *grants, const char *path)
+{
+    FOR_EACH(own, &grants->resolver->users_guards)
+        if (path_within(path, *own))
+            return false;
+    FOR_EACH(grant, &grants->paths)
+        if (grant->rank == RANK_USER && path_within(grant->path, path))
+            return false;
+    return is_recorded(grants, path);
+}
+
 static void protect(struct grants *grants, const struct host_path *file, enum rank rank,
                     const char *required_by)
 {
@@ -26,22 +50,24 @@ static void protect(struct grants *grants, const struct host_path *file, enum ra
     if (!grants_write_through(grants, file->path) ||
         (rank == RANK_PROTECT && user_made_writable(grants, file->path)))
         return;
+    struct path_grant grant = {GRANT_PROTECTED, file->path, .optional = true, .rank = rank,
+                               .required_by = required_by};
+    grant.is_coverable = rank == RANK_PROTECT && !required_by && is_coverable(grants, file->path);
     if (file->use == HOST_FOLLOWS) {
-        protect_link(grants, file->path);
-        APPEND(&grants->watched, (struct watched_path){file->path, .read_only = true});
+        grants_add(grants, (struct path_grant){GRANT_PROTECTED, file->path, .optional = true,
+                                               .is_link = true, .rank = RANK_CONFIG,
+                                               .is_coverable = grant.is_coverable});
+        watch(grants, (struct watched_path){file->path, .read_only = true});
         return;
     }
     bool exists = file->use == HOST_RUNS && lstat(file->path, &status) == 0;
     bool will_be_made = !exists && strings_contain(&grants->reserved, file->path);
     if (!will_be_made)
-        APPEND(&grants->watched,
-               (struct watched_path){file->path, .is_glob = file->use == HOST_LISTS,
-                                     .read_only = exists});
+        watch(grants, (struct watched_path){file->path, .is_glob = file->use == HOST_LISTS,
+                                            .read_only = exists});
+    grant.is_folder = will_be_made || (exists && S_ISDIR(status.st_mode));
     if (exists || will_be_made)
-        grants_add(grants,
-                   (struct path_grant){GRANT_PROTECTED, file->path,
-                                       .is_folder = will_be_made || S_ISDIR(status.st_mode),
-                                       .optional = true, .rank = rank, .required_by = required_by});
+        grants_add(grants, grant);
 }
 
 /* The run's own profiles, policies and programs decide what the next run may do. */
@@ -57,6 +83,12 @@ static void add_configuration(const struct grants *grants, struct host_runs *fou
         host_runs_add(found, arena_format("%s/" TO_LIBEXEC "/%s", path_parent(self), helpers[i]),
                       HOST_RUNS);
     }
+}
+
+static void add_users_guard(struct grants *grants, const char *path)
+{
+    APPEND(&grants->resolver->users_guards, path);
+    APPEND(&grants->resolver->users_guards, path_real(path));
 }
 
 /* `required_by` gets an item for each path found so far. */
@@ -75,11 +107,14 @@ static void add_listed(struct grants *grants, struct host_runs *found, strings *
                    arena_format("%s: there is no \"%s\" to protect: give each path on its own",
                                 entry->origin.place, entry->value));
         if (strpbrk(entry->value, "*?[") && grants_write_through(grants, pattern))
-            APPEND(&grants->watched, (struct watched_path){pattern, .is_glob = true});
+            watch(grants, (struct watched_path){pattern, .is_glob = true});
         else if (!paths.count)
             APPEND(&paths, pattern);
-        FOR_EACH(path, &paths)
+        FOR_EACH(path, &paths) {
             host_runs_add(found, *path, HOST_RUNS);
+            if (entry->origin.by_user)
+                add_users_guard(grants, *path);
+        }
         while (required_by->count < found->paths.count)
             APPEND(required_by, users_place(entry));
         if (path_within(pattern, grants->workspace))
@@ -96,7 +131,18 @@ static void add_reserved(struct grants *grants, struct host_runs *found)
             path_exists(path_parent(path)))
             APPEND(&grants->reserved, path);
         host_runs_add(found, path, HOST_RUNS);
+        add_users_guard(grants, path);
     }
+}
+
+/* Not the run's own files, which --rw does not lift. */
+static void find_unprotected(struct grants *grants, const struct host_runs *found, size_t first)
+{
+    FOR_EACH(grant, &grants->paths)
+        for (size_t i = first;
+             grant->rank == RANK_USER && grant->writable && i < found->paths.count; i++)
+            if (path_within(grant->path, found->paths.items[i].path))
+                strings_add_once(&grants->unprotected, grant->path);
 }
 
 static strings writable_on_host(const struct grants *grants)
@@ -152,6 +198,7 @@ int resolve_protected_paths(struct grants *grants, struct error *error)
     for (size_t i = 0; i < found.paths.count; i++)
         protect(grants, &found.paths.items[i], i < configuration ? RANK_CONFIG : RANK_PROTECT,
                 i < required_by.count ? required_by.items[i] : NULL);
+    find_unprotected(grants, &found, configuration);
     note_missing(grants, found.git_lists);
     grants->resolver->unreadable = found.unreadable;
     if (found.incomplete)

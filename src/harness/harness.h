@@ -40,6 +40,9 @@ int hook_answer(const struct harness *harness, const struct buffer *message, con
                 struct hook_reply *reply, struct error *error);
 
 /* ticket.c: the options for `tsjail hook run TICKET TEXT`, which is what the hook answers with. */
+/* Two of them are no options of a run, and only a ticket can have them. */
+#define TICKET_SETTINGS "--harness-settings" /* a folder that the harness reads them from */
+#define TICKET_BACKGROUND "--in-background"
 int ticket_read(const char *ticket, strings *options, struct error *error);
 
 /* settings.c */

@@ -9,7 +9,6 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "harness/internal.h"
-#include "undo/undo.h"
 
 #define MAY_CHANGE_FOLDER "\\b(cd|pushd|popd|source)\\b"
 
@@ -43,10 +42,10 @@ static int add_workspace(strings *all, const struct harness *harness, struct pla
     }
     APPEND(all, arena_format("--workspace=%s", place.workspace));
     /* Threat: a command writes project settings that switch the hook off at once. opencode reads
-     * them only when it starts, and would fill the folder with packages. */
+     * them only when it starts. */
     FOR_EACH(folder, &folders)
         if (harness->kind != OPENCODE)
-            APPEND(all, arena_format("--reserve=%s", *folder));
+            APPEND(all, arena_format(TICKET_SETTINGS "=%s", *folder));
     return 0;
 }
 
@@ -84,10 +83,9 @@ static const char *jailed_command(const struct harness *harness, json *message, 
     if (add_workspace(&all, harness, place, options, error) < 0)
         return NULL;
     APPEND_ALL(&all, options);
-    strings no_undo = split(NO_UNDO, " ");
     /* A server's record would hold every edit made while it ran. */
-    if (runs_in_background(message) && undo_has_store(place.workspace))
-        APPEND_ALL(&all, &no_undo);
+    if (runs_in_background(message))
+        APPEND(&all, TICKET_BACKGROUND);
     if (keeps_folder(harness, input)) {
         APPEND(&all, "--keep-fd=9");
         wrapping.folder_file = path_join(session_files(session), random_hex(4));

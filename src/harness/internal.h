@@ -6,7 +6,6 @@
 #define END_EVENT "SessionEnd"
 /* Any other status lets the command run unjailed, as would 127 for a tsjail that has been moved. */
 #define OR_BLOCK " || exit 2"
-#define NO_UNDO "--no-undo --undo-skip= --undo-size=none --undo-file-size=none"
 
 /* outline.c: the simple commands in a shell text, each on one line, with nothing nested in it. */
 int outline(const char *text, strings *commands, struct error *error);

@@ -37,9 +37,11 @@ static const char *call_hook(const struct hook_file *file, const char *folder, c
     /* Read-only, so that nothing is kept for the probe's folder. */
     int size = (int)(strlen(file->command) - strlen(OR_BLOCK));
     return shell_output(
-        arena_format("unset CLAUDE_PROJECT_DIR GEMINI_PROJECT_DIR TSJAIL_PROJECT_DIR; %.*s "
-                     "--workspace-mode=ro --cache= --cache-size=none --seed= --quiet " NO_UNDO,
-                     size, file->command),
+        arena_format(
+            "unset CLAUDE_PROJECT_DIR GEMINI_PROJECT_DIR TSJAIL_PROJECT_DIR; %.*s "
+            "--workspace-mode=ro --cache= --cache-size=none --seed= --quiet "
+            "--no-undo --no-lock-protected --undo-skip= --undo-size=none --undo-file-size=none",
+            size, file->command),
         folder, json_line(message));
 }
 

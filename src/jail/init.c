@@ -108,7 +108,8 @@ static int wait_for_cgroup(const struct launch *launch)
     int cgroup;
     if (launch->show_segments)
         hand_over(launch, MESSAGE_SEGMENTS, "/proc/sysvipc/shm", O_RDONLY);
-    if (launch->first.job_requests && !plan_is_landlock(launch->plan))
+    if ((launch->first.job_requests || launch->first.is_covered_again) &&
+        !plan_is_landlock(launch->plan))
         hand_over(launch, MESSAGE_MOUNTS, "/proc/self/ns/mnt", O_RDONLY);
     hand_over(launch, MESSAGE_READY, "/", O_PATH);
     if (must(channel_receive(launch->channel, &order, &cgroup, 0), launch, STEP_SPAWN) == 0 ||

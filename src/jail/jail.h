@@ -37,7 +37,8 @@ struct process {
     /* If not 0, the process runs no command, but starts one for each job that comes on this socket.
      */
     int job_requests;
-    bool leaves_files; /* that the supervisor reads once it has ended */
+    bool is_covered_again; /* the supervisor restores its mounts while it runs */
+    bool leaves_files;     /* that the supervisor reads once it has ended */
 };
 
 /* What a sandbox adds to its plan: the things that exist only once it starts. */

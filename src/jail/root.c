@@ -25,6 +25,9 @@ struct root_builder {
     const struct launch *launch;
     int root, ruleset;
     int blanks; /* the folder that holds those two */
+    /* In a jail that runs: the tree of a MOUNT_BIND's source. If it is gone, the path is read-only.
+     */
+    int source;
 };
 
 int new_context(const char *type, const char *const *settings)
@@ -68,6 +71,14 @@ static int write_text(int root, const char *path, const char *text)
     return fd < 0 ? -1 : write_all(fd, text, strlen(text));
 }
 
+static int make_link(int blanks, const char *text)
+{
+    AUTO_CLOSE link = symlinkat(text, blanks, STAND_IN) < 0
+                          ? -1
+                          : open_no_links(blanks, STAND_IN, O_PATH | O_NOFOLLOW, 0);
+    return copy_open_tree(link, INERT | MOUNT_ATTR_RDONLY);
+}
+
 static int make_tree(const struct root_builder *builder, const struct mount *step, int target)
 {
     static const char *const ptys[] = {"ptmxmode", "0666", "mode", "0620", "max", "256", NULL};
@@ -80,11 +91,16 @@ static int make_tree(const struct root_builder *builder, const struct mount *ste
     case MOUNT_DEVICE: /* a device on a read-only mount can be written to, but not chmod-ed */
         return copy_tree(AT_FDCWD, step->path, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
     case MOUNT_BIND:
+        if (step->source && !builder->launch)
+            return builder->source >= 0 ? dup(builder->source)
+                                        : copy_open_tree(target, INERT | MOUNT_ATTR_RDONLY);
         return copy_tree(AT_FDCWD, step->source ?: step->path, INERT | access);
     case MOUNT_ALIAS:
         return copy_tree(builder->root, step->source + 1, INERT | access);
     case MOUNT_OVERLAY:
         return make_overlay(builder->launch, builder->root, step->path, INERT | access);
+    case MOUNT_REDIRECT:
+        return make_link(builder->blanks, step->source);
     case MOUNT_HIDE:
         if (step->source)
             return write_text(builder->blanks, STAND_IN, step->source) < 0
@@ -116,7 +132,7 @@ static int attach(const struct root_builder *builder, const struct mount *step)
         return step->optional && (errno == ENOENT || errno == ENOTDIR) ? 0 : -1;
     if (move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)
         return -1;
-    if (step->kind == MOUNT_HIDE && step->source)
+    if ((step->kind == MOUNT_HIDE || step->kind == MOUNT_REDIRECT) && step->source)
         return unlinkat(builder->blanks, STAND_IN, 0);
     if (step->writable || step->kind == MOUNT_DEVICE)
         return landlock_allow(builder->launch, builder->ruleset, tree, true);
@@ -234,20 +250,53 @@ static int add_text(int root, const struct mount *step)
     return write_text(folder, names.items[names.count - 1], step->source);
 }
 
+static int uncover(int root, const struct mount *step)
+{
+    AUTO_CLOSE folder = open_no_links(root, path_parent(step->path) + 1, O_PATH | O_DIRECTORY, 0);
+    if (fchdir(folder) < 0)
+        return -1;
+    while (umount2(path_name(step->path), MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
+        continue;
+    return errno == EINVAL || errno == ENOENT ? 0 : -1;
+}
+
+static int add_step(const struct root_builder *builder, const struct mount *step)
+{
+    if (step->kind == MOUNT_UNCOVER)
+        return uncover(builder->root, step);
+    return step->kind == MOUNT_TEXT ? add_text(builder->root, step) : attach(builder, step);
+}
+
+/* The jail does not show them, and only a mount namespace of our own lets us copy the host's. */
+static int *open_sources(const struct mount *steps, size_t count)
+{
+    int *sources = arena_alloc(count * sizeof *sources);
+    bool has_namespace = false;
+    for (size_t i = 0; i < count; i++) {
+        bool has_source = steps[i].kind == MOUNT_BIND && steps[i].source;
+        if (has_source && !has_namespace && unshare(CLONE_NEWNS) < 0)
+            return NULL;
+        has_namespace |= has_source;
+        sources[i] = has_source ? copy_tree(AT_FDCWD, steps[i].source, INERT) : -1;
+        if (has_source && sources[i] < 0 && errno != ENOENT)
+            return NULL;
+    }
+    return sources;
+}
+
 size_t jail_add_mounts(int mount_namespace, int root, const struct mount *steps, size_t count)
 {
     AUTO_CLOSE owner = ioctl(mount_namespace, NS_GET_USERNS);
-    if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || setns(mount_namespace, CLONE_NEWNS) < 0 ||
-        fchdir(root) < 0 || chroot(".") < 0)
+    const int *sources =
+        owner < 0 || setns(owner, CLONE_NEWUSER) < 0 ? NULL : open_sources(steps, count);
+    if (!sources || setns(mount_namespace, CLONE_NEWNS) < 0 || fchdir(root) < 0 || chroot(".") < 0)
         return 0;
     AUTO_CLOSE blanks = attach_blanks(root);
-    struct root_builder builder = {NULL, root, -1, blanks};
     size_t done = 0;
-    for (; blanks >= 0 && done < count; done++) {
-        const struct mount *step = &steps[done];
-        if ((step->kind == MOUNT_TEXT ? add_text(root, step) : attach(&builder, step)) < 0)
-            break;
-    }
+    while (blanks >= 0 && done < count &&
+           add_step(&(struct root_builder){NULL, root, -1, blanks, sources[done]}, &steps[done]) ==
+               0)
+        done++;
     detach_blanks(blanks);
     return done;
 }

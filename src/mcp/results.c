@@ -25,7 +25,8 @@ static json *run_result(json *run, const struct buffer *errors, bool is_short)
     AUTO_BUFFER text = {0};
     const char *id = json_get_text(run, "id"), *status = json_get_text(run, "status");
     const char *stderr_text = json_get_text(json_get(run, "stderr"), "text");
-    strings notices = json_strings(is_short ? NULL : json_get(run, "notices")),
+    bool needs_notices = !is_short || json_count(json_get(run, "held"));
+    strings notices = json_strings(!needs_notices ? NULL : json_get(run, "notices")),
             hints = json_strings(json_get(run, "hints"));
     bool has_id = !is_short || json_get_bool(run, "archived"); /* for read_output */
     if (!is_short || !equal(status, "exited"))

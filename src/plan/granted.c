@@ -24,6 +24,27 @@ static bool can_be_rewritten(const struct plan *plan, const struct path_grant *g
     return around && plan->scratch && around->kind == GRANT_LAYERED && around->writable;
 }
 
+/* Returns false if the path is to be read-only, as without --undo. */
+static bool plan_cover(struct plan *plan, const struct path_grant *grant)
+{
+    const struct cover *cover = NULL;
+    FOR_EACH(other, plan->covers)
+        if (equal(other->path, grant->path))
+            cover = other;
+    if (!cover || !cover->copy)
+        return !cover;
+    plan_add(plan, (struct mount){MOUNT_BIND, cover->mount_point ?: cover->path, cover->copy,
+                                  .is_folder = true, .writable = true, .optional = true,
+                                  .rank = grant->rank});
+    if (cover->mount_point)
+        plan_add(plan, (struct mount){
+                           MOUNT_REDIRECT, cover->path,
+                           path_join(path_relative(cover->mount_point, path_parent(cover->path)),
+                                     "config"),
+                           .optional = true, .is_link = true, .rank = grant->rank});
+    return true;
+}
+
 void plan_granted_paths(struct plan *plan)
 {
     static const enum mount_kind kinds[] = {[GRANT_HOST] = MOUNT_BIND,
@@ -38,6 +59,8 @@ void plan_granted_paths(struct plan *plan)
     FOR_EACH(link, &grants->links)
         plan_add(plan, (struct mount){MOUNT_LINK, link->path, link->target, .rank = link->rank});
     FOR_EACH(grant, &grants->paths) {
+        if (plan->covers && grant->is_coverable && plan_cover(plan, grant))
+            continue;
         bool rewrites = can_be_rewritten(plan, grant);
         plan_add(plan,
                  (struct mount){rewrites ? MOUNT_REWRITE : kinds[grant->kind], grant->path,

@@ -18,5 +18,4 @@ void plan_command(struct plan *plan);
 void plan_executables(struct plan *plan);
 
 void plan_add(struct plan *plan, struct mount mount);
-const struct mount *plan_mount_at(const mounts *list, const char *path); /* the winner, or NULL */
 void plan_trust_files(struct plan *plan, const char *folder);

@@ -101,3 +101,15 @@ const struct plan *plan_build(const struct grants *grants, struct plan_options o
                                "only Linux 6.12 and later keep them out");
     return plan;
 }
+
+const struct plan *plan_with_covers(const struct plan *plan, const covers *list,
+                                    struct error *error)
+{
+    struct plan *covered = arena_alloc(sizeof *covered);
+    covers *own = arena_alloc(sizeof *own);
+    *own = *list;
+    *covered = *plan;
+    covered->mounts = (mounts){0};
+    covered->covers = own;
+    return plan_files(covered, error) < 0 ? NULL : covered;
+}

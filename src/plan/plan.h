@@ -24,7 +24,9 @@ enum mount_kind {
     MOUNT_OVERLAY,   /* the same, with writes going to a layer */
     MOUNT_READ_ONLY, /* makes what is already there read-only */
     MOUNT_HIDE, /* makes what is already there unreadable, or covers it with the text of `source` */
-    MOUNT_REWRITE, /* in a scratch layer, replaces the file with one that holds `source` */
+    MOUNT_REWRITE,  /* in a scratch layer, replaces the file with one that holds `source` */
+    MOUNT_REDIRECT, /* covers a file with a symbolic link to `source` */
+    MOUNT_UNCOVER,  /* in a session's jail, takes away what an earlier command had mounted there */
 };
 
 struct mount {
@@ -75,6 +77,16 @@ struct exec_args {
     strings programs; /* the files that argv[0] may mean, in PATH's order */
 };
 
+/* What the jail gets in place of a protected path, under --undo. */
+struct cover {
+    const char *path;
+    const char *copy; /* a folder of the host's, or NULL to make the path read-only */
+    /* If set, the copy is mounted here, and the path becomes a link to `config` in it. Git follows
+     * that link when it replaces its configuration, as it could not with a mounted file. */
+    const char *mount_point;
+};
+typedef LIST(struct cover) covers;
+
 struct plan {
     const struct grants *grants;
     struct exec_args command; /* the spec's; a job starts from a copy */
@@ -86,7 +98,8 @@ struct plan {
 
     /* Parents first. Under Landlock, only the folders, links and files of the private folder. */
     mounts mounts;
-    bool scratch; /* the workspace's layer ends with the run */
+    const covers *covers; /* NULL if every protected path is read-only */
+    bool scratch;         /* the workspace's layer ends with the run */
     const char *tmp_size;
     const char *uid_map, *gid_map;
 
@@ -117,6 +130,10 @@ struct plan_options {
 const struct plan *plan_build(const struct grants *grants, struct plan_options options,
                               struct error *error);
 
+/* The same plan, with only these of the coverable paths covered. */
+const struct plan *plan_with_covers(const struct plan *plan, const covers *list,
+                                    struct error *error);
+
 static inline bool plan_is_landlock(const struct plan *plan)
 {
     return plan->private_folder;
@@ -130,6 +147,7 @@ const char *plan_outside(const struct plan *plan, const char *path);
 /* With each argument and variable that is a path in the workspace renamed to the copy's. */
 struct exec_args plan_command_inside(const struct plan *plan, struct exec_args command);
 
+const struct mount *plan_mount_at(const mounts *list, const char *path); /* the winner, or NULL */
 /* Whether the jail has nothing at that path, of the host's or of its own. It looks at no file. */
 bool plan_lacks(const struct plan *plan, const char *path);
 /* Whether a write there succeeds, be it to the host, a layer or a private folder. */

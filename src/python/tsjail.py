@@ -107,6 +107,11 @@ class ExecutionResult:
         """What the run changed in the workspace, under `undo`."""
         return self.raw.get("changes") or []
 
+    @property
+    def held(self) -> Sequence[Mapping[str, Any]]:
+        """What was kept out of the workspace, because the host would act on it."""
+        return self.raw.get("held") or []
+
 
 def _flags(options: Mapping[str, object]) -> list[str]:
     flags = []
@@ -314,9 +319,12 @@ class ToolShield:
         workspace = self.config.options.get("workspace", self.config.jailed_workspace)
         return [self.config.program, *words, *_flags({"workspace": workspace}), "--", *operands]
 
-    def _session(self, *words: str) -> list[str]:
+    def _session_name(self) -> str:
         name = self.session_id or self.config.options.get("session") or os.getenv("TSJAIL_SESSION")
-        return self._verb(["session", *words], [str(name or "default")])
+        return str(name or "default")
+
+    def _session(self, *words: str) -> list[str]:
+        return self._verb(["session", *words], [self._session_name()])
 
     def session_output(self, only_new: bool = False) -> str:
         """What the session's background processes have printed, under `persist`."""
@@ -329,8 +337,9 @@ class ToolShield:
     def undo(
         self, *runs: str, since: str | None = None, dry_run: bool = False
     ) -> Sequence[Mapping[str, Any]]:
-        """Takes back the runs with these IDs, or else the last. Returns what that changes."""
-        words = ["undo", "--json", *_flags({"since": since}), *["--dry-run"] * dry_run]
+        """Takes back the runs with these IDs, or else the session's last. Returns the changes."""
+        which = _flags({"since": since, "session": self._session_name()})
+        words = ["undo", "--json", *which, *["--dry-run"] * dry_run]
         answer = _checked(self._verb(words, runs or ([] if since else ["last"])))
         return list(json.loads(answer)["changes"])
 

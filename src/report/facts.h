@@ -8,7 +8,7 @@
 #include "net/shared.h"
 #include "output/summary.h"
 #include "plan/plan.h"
-#include "undo/recorder.h"
+#include "recorder/recorded.h"
 
 /* Why tsjail ended the command, or never started it. */
 enum stop_reason {

@@ -126,6 +126,35 @@ static void note_changed_paths(const struct facts *facts, struct report *report)
                    change->path, change->created ? "created" : "changed");
 }
 
+/* The first few paths of that kind, or NULL. */
+static const char *paths_in_news(const struct recorded *recorded, enum news_kind kind)
+{
+    enum { MOST_NAMED = 5 };
+    strings named = {0};
+    size_t count = 0;
+    FOR_EACH(news, &recorded->news)
+        if (news->kind == kind && count++ < MOST_NAMED)
+            APPEND(&named, kind == NEWS_HELD ? arena_format("%s (%s)", news->path, news->text)
+                                             : news->path);
+    return count ? arena_format("%s%s", join(&named, ", "), and_more(count - named.count + 1))
+                 : NULL;
+}
+
+static void note_judged_paths(const struct facts *facts, struct report *report)
+{
+    const char *paths;
+    if ((paths = paths_in_news(&facts->recorded, NEWS_HELD)))
+        NOTICE("held back from the workspace: %s. Outside the jail, the user can review this with "
+               "tsjail held diff, and apply it with tsjail held accept",
+               paths);
+    if ((paths = paths_in_news(&facts->recorded, NEWS_LEFT)))
+        NOTICE(CHANGED_IN_BACKGROUND, paths);
+    if ((paths = paths_in_news(&facts->recorded, NEWS_COMMITTED)))
+        NOTICE("a new commit changes %s, which the host may act on: review it before it is checked "
+               "out or pushed",
+               paths);
+}
+
 static void note_ending(const struct facts *facts, struct report *report)
 {
     note_limits(facts, report);
@@ -153,6 +182,7 @@ void add_notices(const struct facts *facts, struct report *report)
                "or --timeout",
                option_text(facts, "max-concurrent"), option_text(facts, "timeout"));
     note_changed_paths(facts, report);
+    note_judged_paths(facts, report);
     if (leftovers && report->status == STATUS_EXITED)
         NOTICE("%d background process%s ended with the command: nothing outlives a run", leftovers,
                leftovers == 1 ? " was" : "es were");

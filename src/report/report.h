@@ -7,6 +7,10 @@
 #include "base/json.h"
 #include "report/facts.h"
 
+#define CHANGED_IN_BACKGROUND                                                                      \
+    "%s changed while processes ran in the background, and the host may act on it: review it "     \
+    "first"
+
 enum status {
     STATUS_RUNNING,
     STATUS_EXITED,

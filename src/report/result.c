@@ -139,6 +139,15 @@ static json *denials_json(const struct facts *facts)
     return array;
 }
 
+static void add_path_finding(json *array, const char *rule, const char *path)
+{
+    json *object = json_push(array, json_object_new_object());
+    json_set_text(object, "kind", "protected-path");
+    json_set_text(object, "rule", rule);
+    json_set_text(object, "stream", NULL);
+    json_set_text(object, "path", path);
+}
+
 static json *findings_json(const struct facts *facts)
 {
     json *array = json_object_new_array();
@@ -150,12 +159,24 @@ static json *findings_json(const struct facts *facts)
             json_set_text(object, "stream", stream_name(i));
             json_set_int(object, "count", flagged->count);
         }
-    FOR_EACH(change, &facts->events.changes) {
+    FOR_EACH(change, &facts->events.changes)
+        add_path_finding(array, "changed", change->path);
+    FOR_EACH(news, &facts->recorded.news)
+        if (news->kind != NEWS_HELD)
+            add_path_finding(array, news->kind == NEWS_LEFT ? "changed" : "committed",
+                             path_join(facts->grants->workspace, news->path));
+    return array;
+}
+
+static json *held_json(const struct recorded *recorded)
+{
+    json *array = json_object_new_array();
+    FOR_EACH(news, &recorded->news) {
+        if (news->kind != NEWS_HELD)
+            continue;
         json *object = json_push(array, json_object_new_object());
-        json_set_text(object, "kind", "protected-path");
-        json_set_text(object, "rule", "changed");
-        json_set_text(object, "stream", NULL);
-        json_set_text(object, "path", change->path);
+        json_set_text(object, "path", news->path);
+        json_set_text(object, "why", news->text);
     }
     return array;
 }
@@ -246,6 +267,8 @@ json *result_json(const struct facts *facts, enum text_form form)
     add_confinement(object, facts, &report);
     if (spec_records_undo(facts->spec))
         add_changes(object, &facts->recorded);
+    if (spec_records_undo(facts->spec) || facts->recorded.is_judged)
+        json_set(object, "held", held_json(&facts->recorded));
     if (facts->spec->exports.count)
         json_set(object, "exported", json_texts(&facts->exported));
     json_set(object, "hints", json_texts(&report.hints));

@@ -12,9 +12,7 @@ void resize_terminal(int master);
 void make_terminal_raw(void);
 void restore_terminal(void);
 
-/* Under --undo. */
-int start_recording(struct run *run);
-void finish_recording(struct run *run);
+int start_recording(struct run *run); /* under --undo */
 
 /* What a job hands back besides its output. Each pair stands before the release, and after the end.
  */

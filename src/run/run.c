@@ -15,7 +15,10 @@
 
 void run_init(struct run *run, struct spec *spec)
 {
-    *run = (struct run){.recorder = {-1, -1}, .exports_from = -1, .step_files = -1};
+    *run = (struct run){.recorder = {-1, -1},
+                        .holds = spec_holds_changes(spec),
+                        .exports_from = -1,
+                        .step_files = -1};
     job_init(&run->job, spec,
              (struct job_context){&run->sandbox, &run->grants, &run->masks, &run->store, -1});
     sandbox_init(&run->sandbox, spec, run->job.facts.id, &run->job.facts.notices);
@@ -186,10 +189,11 @@ static int launch_command(struct run *run)
 
 enum sandbox_event run_wait(struct run *run, struct job *job, struct extra_events extra)
 {
-    enum { SIGNALS, SANDBOX, JOB = SANDBOX + SANDBOX_FDS, EXTRA = JOB + JOB_FDS };
+    enum { SIGNALS, RECORDER, SANDBOX, JOB = SANDBOX + SANDBOX_FDS, EXTRA = JOB + JOB_FDS };
     struct sandbox *sandbox = &run->sandbox;
     struct pollfd events[EXTRA + MOST_EXTRA_EVENTS] = {
-        [SIGNALS] = {job->context.interrupt, POLLIN, 0}};
+        [SIGNALS] = {job->context.interrupt, POLLIN, 0},
+        [RECORDER] = {sandbox->confined ? run->recorder.socket : -1, POLLIN, 0}};
     sandbox_poll(sandbox, events + SANDBOX);
     job_poll(job, events + JOB);
     for (size_t i = 0; i < extra.count; i++)
@@ -203,6 +207,13 @@ enum sandbox_event run_wait(struct run *run, struct job *job, struct extra_event
         extra.events[i] = events[EXTRA + i];
     if (events[SIGNALS].revents)
         forward_signal(job->context.interrupt, sandbox);
+    if (events[RECORDER].revents)
+        recorder_serve(&run->recorder);
+    /* Nothing would hold back what the jail writes from here on. */
+    if (events[RECORDER].revents && run->recorder.has_died) {
+        error_set(&sandbox->error, "the process that records the run's changes has died");
+        sandbox_stop(sandbox, STOP_FAILURE, SIGKILL);
+    }
     job_pump(job, events + JOB);
     enum sandbox_event event = sandbox_pump(sandbox, events + SANDBOX);
     if (event == SANDBOX_SYSCALL)
@@ -236,7 +247,8 @@ void run_record(struct run *run)
 {
     struct job *job = &run->job;
     sandbox_drain(&run->sandbox, job->deadline, job->context.interrupt);
-    finish_recording(run);
+    run_tell_recorder(run, run->sandbox.ending.left_running ? COMMAND_ENDS : JAIL_ENDS,
+                      &job->facts);
     job_take_sandbox_ending(job);
     job_finish(job);
     store_close(&run->store);

@@ -7,7 +7,7 @@
 
 #include "compare/ceiling.h"
 #include "job/job.h"
-#include "undo/recorder.h"
+#include "recorder/recorder.h"
 
 struct run {
     struct output_policy masks;
@@ -19,6 +19,8 @@ struct run {
     struct sandbox sandbox;
     struct job job;
     struct recorder recorder;
+    bool holds;      /* see spec_holds_changes; a session's first run decides it for all */
+    bool is_lasting; /* it is a lasting shell */
     const char *exports_to;
     const struct grants *exports_as_written; /* see run/export.c */
     int exports_from, step_files;            /* folders of the jail, or -1 */
@@ -58,3 +60,5 @@ enum sandbox_event run_wait(struct run *run, struct job *job, struct extra_event
 void run_supervise(struct run *run); /* that loop, for the run's own job */
 void run_record(struct run *run);    /* after sandbox_collect */
 void run_close(struct run *run);
+/* Under --undo. `facts` gets the answer. run_record does this for the run's own command. */
+void run_tell_recorder(struct run *run, enum recorder_turn turn, struct facts *facts);

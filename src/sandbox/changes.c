@@ -59,11 +59,20 @@ void stamp_watched_paths(struct sandbox *sandbox)
         sandbox->stamps[i] = stamp_of(sandbox->plan, &grants->watched.items[i]);
 }
 
+/* A judge does not look at what is read-only, since only the host can replace that. */
+static bool is_left_to_judge(const struct sandbox *sandbox, const struct watched_path *watched)
+{
+    const struct mount *mount = plan_mount_at(&sandbox->plan->mounts, watched->path);
+    return sandbox->is_judged && watched->is_recorded && !(mount && mount->kind == MOUNT_READ_ONLY);
+}
+
 void take_path_changes(struct sandbox *sandbox, struct sandbox_events *events)
 {
     const struct grants *grants = sandbox->plan->grants;
     for (size_t i = 0; i < grants->watched.count; i++) {
         const struct watched_path *watched = &grants->watched.items[i];
+        if (is_left_to_judge(sandbox, watched))
+            continue;
         uint64_t before = sandbox->stamps[i], now = stamp_of(sandbox->plan, watched);
         /* A hidden path that has lost its mount stays exposed, so every later job is told too. */
         if (!watched->hidden)

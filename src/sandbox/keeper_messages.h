@@ -10,7 +10,7 @@
 
 /* Each message's `step`. DESCRIBE and STOP must work between all versions, so keep their numbers.
  */
-enum { KEEPER_PROTOCOL = 1 };
+enum { KEEPER_PROTOCOL = 2 };
 
 enum keeper_message {
     /* Requests. */

@@ -1,4 +1,13 @@
 sources = files(
-  'changes.c', 'diagnose.c', 'events.c', 'guards.c', 'joined.c', 'keeper_messages.c', 'sandbox.c',
-  'start.c', 'traffic.c', 'watch.c',
+  'changes.c',
+  'diagnose.c',
+  'events.c',
+  'guards.c',
+  'joined.c',
+  'keeper_messages.c',
+  'nested.c',
+  'sandbox.c',
+  'start.c',
+  'traffic.c',
+  'watch.c',
 )

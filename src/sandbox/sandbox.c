@@ -122,6 +122,9 @@ struct sandbox_events sandbox_take_events(struct sandbox *sandbox)
     take_traffic(&sandbox->proxy, &events);
     if (sandbox->confined)
         take_path_changes(sandbox, &events);
+    if (sandbox->confined && sandbox->was_released && !sandbox->is_judged &&
+        grants_write_through(sandbox->plan->grants, sandbox->plan->grants->workspace))
+        take_nested_repositories(sandbox, &events);
     return events;
 }
 

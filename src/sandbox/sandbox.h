@@ -24,13 +24,15 @@ struct sandbox {
     struct limits limits;
     struct proxy proxy;
     struct layer layer;
-    uint64_t *stamps; /* one for each of the grants' watched paths */
+    uint64_t *stamps;          /* one for each of the grants' watched paths */
+    struct timespec looked_at; /* for nested repositories */
+    bool is_judged; /* a recorder judges what the command changes, so that needs no report */
 
     pid_t child; /* init or, under Landlock, the broker; 0 while there is none */
     int channel, listener, terminal;
     int broker;      /* its socket, or -1 */
     int overlay;     /* the context of a lasting jail's, or -1 */
-    int mounts;      /* the mount namespace of a session's, or -1 */
+    int mounts;      /* the mount namespace of a session's or a judged one, or -1 */
     int spawner;     /* in a keeper, where jobs go; or -1 */
     int keeper;      /* in a joined one, the connection; or -1 */
     bool has_execed; /* in a joined one: the filter has reported the command's own exec */
@@ -60,6 +62,8 @@ int sandbox_plan(struct sandbox *sandbox, const struct plan *plan, struct error 
 int sandbox_prepare(struct sandbox *sandbox, struct error *error);
 /* Opens the caches, and the stage or scratch layer, which may mean waiting for another run. */
 int sandbox_open_layer(struct sandbox *sandbox, struct error *error);
+/* Before the start. The coverable paths that are not in the list stay writable. */
+int sandbox_use_covers(struct sandbox *sandbox, const covers *list, struct error *error);
 /* Gives the proxy the values, and gets a placeholder for each: "" if the sandbox has no such name.
  */
 int sandbox_hold_credentials(struct sandbox *sandbox, const strings *names_and_values,
@@ -93,6 +97,8 @@ int sandbox_open_memory(const struct sandbox *sandbox, pid_t pid);
 void sandbox_signal(const struct sandbox *sandbox, enum message_kind whom, int signal);
 /* Sends every process this signal, and SIGKILL after --kill-after. The first reason given stays. */
 void sandbox_stop(struct sandbox *sandbox, enum stop_reason reason, int signal);
+/* After the host has replaced a hidden or protected path. It stops the command if that fails. */
+void sandbox_cover_again(struct sandbox *sandbox);
 /* Makes the overlay look at the host again, and so see the files that were replaced there. */
 void sandbox_forget_files(const struct sandbox *sandbox);
 /* What has happened since the last call. */

@@ -99,6 +99,7 @@ static int clone_init(struct sandbox *sandbox, const struct process *first, stru
     for (size_t i = 0; proxy && i < proxy->listener_count; i++)
         if (proxy->listeners[i].kind != LISTENER_PUBLISH)
             APPEND(&launch.listen_ports, proxy->listeners[i].port);
+    launch.first.is_covered_again = sandbox->is_judged;
     add_limits(&launch, &sandbox->limits);
     pid_t child = start_child(sandbox, &launch, error);
     if (child < 0)
@@ -111,7 +112,7 @@ static int clone_init(struct sandbox *sandbox, const struct process *first, stru
 int sandbox_start(struct sandbox *sandbox, const struct process *first, struct error *error)
 {
     if (sandbox_is_joined(sandbox))
-        return restore_guards(sandbox, error) < 0 ? -1 : start_joined(sandbox, first, error);
+        return renew_guards(sandbox, error) < 0 ? -1 : start_joined(sandbox, first, error);
     if (proxy_open(&sandbox->proxy, error) < 0)
         return -1;
     record_writable(sandbox);
@@ -127,5 +128,6 @@ int sandbox_start(struct sandbox *sandbox, const struct process *first, struct e
 void sandbox_release(struct sandbox *sandbox)
 {
     sandbox->was_released = true;
+    clock_gettime(CLOCK_REALTIME_COARSE, &sandbox->looked_at);
     channel_send(sandbox->channel, (struct message){MESSAGE_START}, -1, 0);
 }

@@ -101,6 +101,7 @@ strings describe_session(const struct sandbox *sandbox, const strings *told)
     APPEND(&words, plan->private_folder ?: "");
     APPEND(&words, join(sandbox->notices, "\n"));
     APPEND(&words, join(told, "\n"));
+    APPEND(&words, spec_holds_changes(plan->grants->spec) ? "yes" : "");
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
         APPEND(&words, format_count(sandbox->limits.of[kind].by));
     APPEND_ALL(&words, &terms);

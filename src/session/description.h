@@ -12,6 +12,7 @@ enum {
     DESCRIBED_PRIVATE_FOLDER, /* empty, with namespaces */
     DESCRIBED_NOTICES,        /* one on each line */
     DESCRIBED_TOLD,           /* in the same way: those that its first run has printed */
+    DESCRIBED_HOLDS,          /* empty, unless spec_holds_changes was true of its first run */
     DESCRIBED_ENFORCERS,      /* one for each limit */
     DESCRIBED_TERMS = DESCRIBED_ENFORCERS + LIMIT_KINDS,
 };

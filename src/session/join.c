@@ -146,7 +146,9 @@ int session_join(struct run *run)
     const char *private_folder = description.items[DESCRIBED_PRIVATE_FOLDER];
     if (run_plan_resolved(run, *private_folder ? private_folder : NULL) < 0)
         return -1;
-    note_background_changes(&run->sandbox, answer.fds[KEEPER_UNWATCHED]);
+    run->holds = *description.items[DESCRIBED_HOLDS];
+    if (!run->holds) /* or a recorder has watched them */
+        note_background_changes(&run->sandbox, answer.fds[KEEPER_UNWATCHED]);
     if (check_same_grants(&description, run->sandbox.plan, error) < 0)
         return -1;
     if (!run->job.facts.started_session)

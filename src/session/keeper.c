@@ -135,7 +135,9 @@ static int start_jail(struct keeper *keeper, struct run *run, struct error *erro
 {
     struct sandbox *sandbox = keeper->sandbox;
     struct rlimit files = {0};
-    if (run_plan_resolved(run, NULL) < 0)
+    /* Each command adds the covers that its recorder chooses. */
+    if (run_plan_resolved(run, NULL) < 0 ||
+        (run->holds && sandbox_use_covers(sandbox, &(covers){0}, error) < 0))
         return -1;
     strings told = run->job.facts.spec->quiet ? (strings){0} : *sandbox->notices;
     *sandbox->notices = (strings){0}; /* each run finds those for itself */

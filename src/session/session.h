@@ -7,10 +7,6 @@
 
 #include "run/run.h"
 
-#define CHANGED_IN_BACKGROUND                                                                      \
-    "%s changed while processes ran in the background, and the host may act on it: review it "     \
-    "first"
-
 /* In place of run_prepare. Starts the session's keeper if there is none. */
 int session_join(struct run *run);
 /* In place of run_execute. */

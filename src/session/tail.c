@@ -53,7 +53,8 @@ void start_tail(struct run *run)
     int side = keeper_ask(sandbox->keeper, KEEPER_BACKGROUND, 0, &answer);
     int kept[] = {answer.fds[KEEPER_FILE], job->spare_sources[0], job->spare_sources[1],
                   job->context.interrupt,  sandbox->keeper,       sandbox->channel,
-                  sandbox->broker,         sandbox->listener,     sandbox->limits.proc.root};
+                  sandbox->broker,         sandbox->listener,     sandbox->limits.proc.root,
+                  sandbox->mounts,         run->recorder.socket,  run->recorder.file};
     if (side == 0 && (side = detach("tsjail-tail", kept, COUNT(kept))) == 0)
         follow(run, answer.fds[KEEPER_FILE]);
     if (side > 0)

@@ -48,7 +48,7 @@ static int open_streams(struct shell_command *command, struct error *error)
     return with_hint(error, "stop the shell, and start another");
 }
 
-void command_begin(struct shell_command *command, struct bash *bash, const struct run *run,
+void command_begin(struct shell_command *command, struct bash *bash, struct run *run,
                    const strings *words)
 {
     struct job *job = &command->job;
@@ -69,7 +69,9 @@ void command_begin(struct shell_command *command, struct bash *bash, const struc
     for (int i = 0; i < 2; i++)
         job->output.displays[i].fd = command->spec.json ? -1 : command->sinks[i];
     command->fifos.folder = -1;
+    command->run = run;
     sandbox_forget_files(job->context.sandbox);
+    run_tell_recorder(run, COMMAND_STARTS, &job->facts);
     job_start_clock(job);
     if (status < 0 || job_record_start(job) < 0 || open_streams(command, &job->facts.failure) < 0 ||
         send_line(command, bash, &job->facts.failure) < 0) {
@@ -144,6 +146,7 @@ void command_end(struct shell_command *command, const struct bash *bash, int wai
 {
     struct shell_reply reply = {0};
     command->job.facts.ending.wait_status = wait_status;
+    run_tell_recorder(command->run, COMMAND_ENDS, &command->job.facts);
     job_finish(&command->job);
     fill_reply(&command->job, &reply);
     display_clear_status();

@@ -28,10 +28,11 @@ struct shell_command {
     int signals_sent;
     int64_t next_signal_at; /* monotonic microseconds, or NONE */
     const void *arena;      /* the mark that its end releases */
+    struct run *run;        /* the shell's own */
 };
 
 /* `words` are the request's. If it can't be started, the command is ended at once. */
-void command_begin(struct shell_command *command, struct bash *bash, const struct run *run,
+void command_begin(struct shell_command *command, struct bash *bash, struct run *run,
                    const strings *words);
 /* Sends the next of SIGTERM and SIGKILL to the command alone. In the end it stops the sandbox. */
 void command_interrupt(struct shell_command *command, const struct bash *bash,

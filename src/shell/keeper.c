@@ -288,6 +288,7 @@ int shell_keep(struct run *run, const struct spec *spec, const char *name, int64
     struct spec lasting = defaults;
     lasting.persist = true; /* as its processes outlive each command's deadline */
     run->as_asked = &lasting;
+    run->is_lasting = true;
     run->job.output.displays[0].fd = run->job.output.displays[1].fd = -1;
     if (screen_open(&keeper.screen, &run->masks) < 0)
         error_set_errno(error, "cannot make the shell's pipes");

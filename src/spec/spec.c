@@ -139,6 +139,11 @@ bool spec_records_undo(const struct spec *spec)
     return spec->undo && spec->workspace_mode == WORKSPACE_WRITE;
 }
 
+bool spec_holds_changes(const struct spec *spec)
+{
+    return spec_records_undo(spec) && !spec->lock_protected;
+}
+
 const char *spec_stage_name(const struct spec *spec)
 {
     if (spec->workspace_mode != WORKSPACE_STAGE)

@@ -51,7 +51,8 @@ struct spec {
     entries ro, rw, hide, unhide, protect, reserve, system_paths, offline_paths, toolchains;
     entries caches, seeds, undo_skip;
     int64_t cache_size, undo_size, undo_file_size;
-    bool undo;
+    bool undo, lock_protected;
+    bool in_background; /* no option: a harness has started the command, and does not wait for it */
 
     entries env, env_files, secrets, secrets_from, keep_fds;
     bool no_stdin, tty, auto_tty;
@@ -110,6 +111,8 @@ bool spec_is_credential(const struct spec *spec, const char *name);
 const char *entry_name(const struct entry *entry); /* of NAME=VALUE */
 bool spec_overlays_workspace(const struct spec *spec);
 bool spec_records_undo(const struct spec *spec);
+/* Whether changes to protected files are made and then held, and not refused. */
+bool spec_holds_changes(const struct spec *spec);
 const char *spec_stage_name(const struct spec *spec); /* NULL unless writes are staged */
 const char *spec_session_name(const struct spec *spec);
 const char *with_workspace(const char *path, const char *workspace); /* in place of ${workspace} */

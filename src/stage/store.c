@@ -79,8 +79,8 @@ int read_description(int folder, struct stage *stage, struct error *error)
         error_set(error, "%s is in a format that this tsjail does not know", stage->sides.folder);
         return with_hint(error, "use the version that made it, or discard the stage");
     }
-    const char *name = from_hex(json_get_text(object, "name")),
-               *workspace = from_hex(json_get_text(object, "workspace"));
+    const char *name = hex_decode(json_get_text(object, "name")),
+               *workspace = hex_decode(json_get_text(object, "workspace"));
     /* Threat: a reader of the stage that was taken over aims the next apply at another folder. */
     if (!equal(stage_folder(workspace, name), stage->sides.folder)) {
         error_set(error, "%s/stage.json describes another stage", stage->sides.folder);

@@ -9,6 +9,7 @@ struct comparison {
     const struct undo_store *store;
     const struct snapshot *sides[2];
     const strings *hidden;
+    bool skipped_was_absent;
     struct buffer path; /* of the pair at hand */
     edits found;
 };
@@ -59,6 +60,10 @@ static bool any_stamp_differs(const struct comparison *comparison, struct pair p
 
 static bool matches_hidden(const struct comparison *comparison, const char *path)
 {
+    const struct sides *sides = &comparison->store->sides;
+    const char *relative = path_relative(path, sides->workspace);
+    if (is_under(relative, OUTSIDE_REPOSITORY))
+        path = host_path(sides, relative);
     FOR_EACH(glob, comparison->hidden)
         if (glob_matches(*glob, path))
             return true;
@@ -81,6 +86,13 @@ static void add_edit(struct comparison *comparison, struct version before, struc
  */
 static void compare(struct comparison *comparison, struct pair pair, bool hidden)
 {
+    /* Which repository is recorded, if any, is no change to it. */
+    if (equal(pair.name, OUTSIDE_REPOSITORY) &&
+        version_in(&pair, BEFORE).inode != version_in(&pair, AFTER).inode)
+        return;
+    if (comparison->skipped_was_absent &&
+        version_in(&pair, BEFORE).flags & ~version_in(&pair, AFTER).flags & SKIPPED)
+        pair.nodes[BEFORE] = NULL;
     struct version before = version_in(&pair, BEFORE), after = version_in(&pair, AFTER);
     size_t size = comparison->path.size;
     bool differs = !same_version(&before, &after);
@@ -104,25 +116,68 @@ static void compare(struct comparison *comparison, struct pair pair, bool hidden
     }
 }
 
-edits compare_snapshots(const struct undo_store *store, const struct snapshot *before,
-                        const struct snapshot *after, const strings *hidden)
+static edits compare_all(struct comparison comparison)
 {
-    struct comparison comparison = {store, {before, after}, hidden};
-    buffer_add(&comparison.path, store->sides.workspace);
+    const struct snapshot *before = comparison.sides[BEFORE], *after = comparison.sides[AFTER];
+    buffer_add(&comparison.path, comparison.store->sides.workspace);
     if (before->header.count && before->nodes != after->nodes)
         compare(&comparison, (struct pair){{before->nodes, after->nodes}}, false);
     buffer_free(&comparison.path);
     return comparison.found;
 }
 
-/* Threat: a command makes a file too large to keep, so that it can't be put back. It still is. */
+edits compare_snapshots(const struct undo_store *store, const struct snapshot *before,
+                        const struct snapshot *after, const strings *hidden)
+{
+    return compare_all((struct comparison){store, {before, after}, hidden});
+}
+
+edits compare_for_judge(const struct undo_store *store, const struct snapshot *before,
+                        const struct snapshot *after)
+{
+    return compare_all((struct comparison){
+        store, {before, after}, &(strings){0}, before->header.settings == after->header.settings});
+}
+
+/* A command could grow a file past the size limit to dodge undo. We kept the smaller version, so we
+ * restore it anyway. */
 bool is_undoable(const struct edit *edit)
 {
     const struct version *before = &edit->before, *after = &edit->after;
-    if (before->mode)
-        return before->flags & KEPT &&
-               (!S_ISDIR(after->mode) || S_ISDIR(before->mode) || after->flags & KEPT);
-    return after->flags & KEPT || (S_ISSOCK(after->mode) && !(after->flags & SKIPPED));
+    if (after->flags & SKIPPED || (before->mode && !(before->flags & KEPT)))
+        return false;
+    return !S_ISDIR(after->mode) || S_ISDIR(before->mode) || after->flags & KEPT;
+}
+
+const char *git_folder_of(const char *path)
+{
+    if (is_under(path, OUTSIDE_REPOSITORY))
+        return OUTSIDE_REPOSITORY;
+    for (const char *at = path; (at = strchr(at, '.')); at++) {
+        const char *end = strchrnul(at, '/');
+        if (end - at == strlen(".git") && starts_with(at, ".git"))
+            return arena_copy_n(path, (size_t)(end - path));
+    }
+    return NULL;
+}
+
+bool is_in_git_objects(const char *path)
+{
+    const char *folder = git_folder_of(path), *inside = folder ? path + strlen(folder) : "";
+    return !strstr(inside, "/refs/") &&
+           (strstr(inside, "/objects/") || ends_with(inside, "/objects"));
+}
+
+struct change change_for_patch(const struct edit *edit)
+{
+    struct change change = change_from(edit->path, &edit->before, &edit->after);
+    bool is_kept = (!edit->before.mode || edit->before.flags & KEPT) &&
+                   (!edit->after.mode || edit->after.flags & KEPT);
+    change.held = change.special = edit->hidden || !is_kept;
+    change.remark =
+        arena_format("%s; %s", change_kind(&change),
+                     is_kept ? "not shown, as it may be secret" : "left out of the record");
+    return change;
 }
 
 struct change change_from(const char *path, const struct version *host,

@@ -16,13 +16,13 @@
 #include "base/units.h"
 #include "undo/internal.h"
 
-#define RECORD_VERSION "1"
+#define RECORD_VERSION "2" /* version 1 has no SESSION */
 
-enum { VERSION, ID, KIND, STARTED, CHANGE_COUNT, COMMAND, HEADER_WORDS };
-enum { PATH, FLAGS, BEFORE, AFTER, EDIT_WORDS };
-enum { MOST_HEADER_BYTES = 4096, MOST_UNCHANGED_BYTES = 256 << 10 };
+enum { VERSION, ID, KIND, STARTED, CHANGE_COUNT, COMMAND, SESSION, HEADER_WORDS };
+enum { PATH, FLAGS, BEFORE, AFTER };
+enum { MOST_HEADER_BYTES = 16384, MOST_UNCHANGED_BYTES = 256 << 10 };
 
-const char *const record_kinds[RECORD_KINDS] = {"run", "late", "undo", "between"};
+const char *const record_kinds[RECORD_KINDS] = {"run", "late", "undo", "between", "step"};
 
 static const char *version_text(const struct version *version)
 {
@@ -42,6 +42,31 @@ static struct version parse_version(const char *text)
     version.size = strtoll(rest, &rest, 10);
     strncpy(version.object, rest + (*rest == ' '), OBJECT_DIGITS);
     return version;
+}
+
+void append_edit_words(strings *words, const struct edit *edit)
+{
+    APPEND(words, edit->path);
+    APPEND(words, arena_format("%s%s%s", edit->trivial ? "trivial" : "",
+                               edit->hidden ? "hidden" : "", edit->adopted ? "adopted" : ""));
+    APPEND(words, version_text(&edit->before));
+    APPEND(words, version_text(&edit->after));
+}
+
+struct edit edit_from_words(const char *const *words)
+{
+    const char *flags = words[FLAGS];
+    return (struct edit){words[PATH],
+                         parse_version(words[BEFORE]),
+                         parse_version(words[AFTER]),
+                         strstr(flags, "hidden"),
+                         strstr(flags, "trivial"),
+                         strstr(flags, "adopted")};
+}
+
+static size_t header_words(const char *version)
+{
+    return equal(version, "1") ? SESSION : HEADER_WORDS;
 }
 
 static const char *record_path(const struct record *record)
@@ -76,17 +101,22 @@ int record_write(const struct undo_store *store, struct record *record, const ed
     FOR_EACH(edit, list)
         count += !edit->trivial;
     const char *header[] = {RECORD_VERSION,  record->id,          record_kinds[record->kind],
-                            record->started, format_count(count), record->command};
+                            record->started, format_count(count), record->command,
+                            record->session};
     for (size_t i = 0; i < HEADER_WORDS; i++)
         APPEND(&words, header[i]);
-    FOR_EACH(edit, list) {
-        APPEND(&words, edit->path);
-        APPEND(&words, edit->trivial ? "trivial" : edit->hidden ? "hidden" : "");
-        APPEND(&words, version_text(&edit->before));
-        APPEND(&words, version_text(&edit->after));
-    }
+    FOR_EACH(edit, list)
+        append_edit_words(&words, edit);
     record->file = record->file ?: new_record_name(store, record->id);
     return write_words_at(store->sides.lock, record_path(record), &words);
+}
+
+bool edits_of_record(const strings *words, edits *list)
+{
+    size_t at = header_words(words->count ? words->items[VERSION] : "");
+    for (; at + EDIT_WORDS <= words->count; at += EDIT_WORDS)
+        APPEND(list, edit_from_words(words->items + at));
+    return at == words->count;
 }
 
 int record_read(const struct undo_store *store, const struct record *record, edits *list,
@@ -95,14 +125,7 @@ int record_read(const struct undo_store *store, const struct record *record, edi
     strings words = {0};
     if (read_words_at(store->sides.lock, record_path(record), &words) < 0)
         return fail_errno(error, "cannot read the record of %s", record->id);
-    for (size_t at = HEADER_WORDS; at + EDIT_WORDS <= words.count; at += EDIT_WORDS) {
-        const char **word = words.items + at;
-        APPEND(list,
-               (struct edit){word[PATH], parse_version(word[BEFORE]), parse_version(word[AFTER]),
-                             equal(word[FLAGS], "hidden"), equal(word[FLAGS], "trivial")});
-    }
-    if (words.count % EDIT_WORDS == HEADER_WORDS % EDIT_WORDS &&
-        (int64_t)list->count >= record->change_count)
+    if (edits_of_record(&words, list) && (int64_t)list->count >= record->change_count)
         return 0;
     return fail(error, "the record of %s was cut short, as by a power failure", record->id);
 }
@@ -115,21 +138,26 @@ void record_remove(const struct undo_store *store, const struct record *record)
 static bool read_header(const struct undo_store *store, struct record *record)
 {
     char text[MOST_HEADER_BYTES];
-    const char *words[HEADER_WORDS], *at = text;
+    const char *words[HEADER_WORDS] = {"", [SESSION] = ""}, *at = text;
     ssize_t size = read_file_at(store->sides.lock, record_path(record), text, sizeof text);
-    for (size_t i = 0; i < HEADER_WORDS; i++, at += strlen(at) + 1) {
+    for (size_t i = 0; i < header_words(words[VERSION]); i++, at += strlen(at) + 1) {
         if (at >= text + size)
             return false;
         words[i] = arena_copy(at);
     }
-    *record = (struct record){record->file, words[ID], words[STARTED], words[COMMAND],
-                              .change_count = strtoll(words[CHANGE_COUNT], NULL, 10)};
+    *record = (struct record){record->file,
+                              words[ID],
+                              words[STARTED],
+                              words[COMMAND],
+                              .session = words[SESSION],
+                              strtoll(words[CHANGE_COUNT], NULL, 10)};
     while (record->kind < RECORD_KINDS && !equal(record_kinds[record->kind], words[KIND]))
         record->kind++;
-    return equal(words[VERSION], RECORD_VERSION) && record->kind < RECORD_KINDS;
+    return (equal(words[VERSION], RECORD_VERSION) || equal(words[VERSION], "1")) &&
+           record->kind < RECORD_KINDS;
 }
 
-records undo_records(const struct undo_store *store)
+records all_records(const struct undo_store *store)
 {
     records found = {0};
     strings names = {0};
@@ -140,6 +168,21 @@ records undo_records(const struct undo_store *store)
             APPEND(&found, record);
     }
     return found;
+}
+
+records undo_records(const struct undo_store *store, const char *session)
+{
+    records all = all_records(store), found = {0};
+    FOR_EACH(record, &all)
+        if (record->kind != RECORD_STEP &&
+            (!session || equal(*record->session ? record->session : "default", session)))
+            APPEND(&found, *record);
+    return found;
+}
+
+strings runs_of(const struct record *record)
+{
+    return split(record->kind == RECORD_STEP ? record->command : record->id, " ");
 }
 
 void note_unchanged(const struct undo_store *store, const char *id)
@@ -162,57 +205,61 @@ static int refuse_run(const struct undo_store *store, const records *all, const 
                       struct error *error)
 {
     strings ids = {0};
-    if (is_plain_name(run) &&
-        faccessat(store->sides.lock, path_join("running", run), F_OK, 0) == 0) {
+    if (is_plain_name(run) && is_locked_at(store->sides.lock, path_join("running", run))) {
         error_set(error, "the run %s has not ended", run);
         return with_hint(error, "wait for it, or end it");
     }
     FOR_EACH(record, all)
         APPEND(&ids, record->id);
-    if (equal(run, "last"))
-        error_set(error, "no run under --undo has changed %s", store->sides.workspace);
-    else
-        error_set(error, "%s has no record of a run \"%s\"", store->sides.workspace, run);
+    error_set(error, "%s has no record of a run \"%s\"", store->sides.workspace, run);
     return with_suggestion(error, run, &ids, "tsjail undo list shows what can be undone");
 }
 
+static int refuse_last(const struct undo_store *store, const char *session, struct error *error)
+{
+    if (!session)
+        return fail(error, "no run under --undo has changed %s", store->sides.workspace);
+    error_set(error, "no run of the session \"%s\" has changed %s", session,
+              store->sides.workspace);
+    return with_hint(error, "tsjail undo list --session '' shows the runs of all sessions");
+}
+
+int undo_find(const struct undo_store *store, const char *run, const char *session,
+              struct record *found, struct error *error)
+{
+    bool is_last = equal(run, "last");
+    records all = undo_records(store, is_last ? session : NULL);
+    *found = (struct record){.id = run, .session = ""};
+    FOR_EACH(record, &all)
+        if (is_last ? record->kind != RECORD_BETWEEN : equal(record->id, run))
+            *found = *record;
+    if (found->file || changed_nothing(store, run))
+        return 0;
+    return is_last ? refuse_last(store, session, error) : refuse_run(store, &all, run, error);
+}
+
 /* IDs sort by the time of their start. */
-static int choose_since(const struct undo_store *store, const records *all, const char *id,
-                        records *chosen, struct error *error)
+bool is_past_horizon(const struct undo_store *store, const char *id)
 {
     strings horizon = {0};
-    if (read_words_at(store->sides.lock, "horizon", &horizon) == 0 && horizon.count &&
-        strcmp(id, horizon.items[0]) <= 0) {
+    return read_words_at(store->sides.lock, "horizon", &horizon) == 0 && horizon.count &&
+           strcmp(id, horizon.items[0]) <= 0;
+}
+
+int undo_choose_since(const struct undo_store *store, const char *id, struct undo_plan *plan,
+                      struct error *error)
+{
+    records all = all_records(store);
+    if (is_past_horizon(store, id)) {
         error_set(error, "the records of some runs since %s were dropped to make room", id);
         return with_hint(error, "tsjail undo list shows what is left");
     }
-    FOR_EACH(record, all)
-        if (record->kind != RECORD_BETWEEN && strcmp(record->id, id) >= 0)
-            APPEND(chosen, *record);
-    return 0;
-}
-
-int undo_choose(const struct undo_store *store, const char *run, bool since, records *chosen,
-                struct error *error)
-{
-    records all = undo_records(store);
-    const struct record *found = NULL;
-    FOR_EACH(record, &all)
-        if (equal(run, "last") ? record->kind != RECORD_BETWEEN : equal(record->id, run))
-            found = record;
-    if (!found && !changed_nothing(store, run))
-        return refuse_run(store, &all, run, error);
-    if (!since && equal(run, "last") && found && found > all.items &&
-        strcmp(found->started, found[-1].started) < 0) {
-        error_set(error,
-                  "the last run to end, %s, ran beside others, so its record holds their work, and "
-                  "maybe yours",
-                  found->id);
-        return with_hint(error, "see tsjail undo list, and give an ID");
+    FOR_EACH(record, &all) {
+        strings runs = record->kind == RECORD_BETWEEN ? (strings){0} : runs_of(record);
+        FOR_EACH(run, &runs)
+            if (strcmp(*run, id) >= 0 &&
+                !is_locked_at(store->sides.lock, path_join("running", *run)))
+                strings_add_once(&plan->runs, *run);
     }
-    if (since)
-        return choose_since(store, &all, found ? found->id : run, chosen, error);
-    if (found)
-        APPEND(chosen, *found);
     return 0;
 }

@@ -1,84 +1,39 @@
-/*
- * What the files of this folder share. STATE/undo/HASH-OF-WORKSPACE holds:
- *
- *   objects/AB/CD...   the content of a file, or the text of a link
- *   snapshot           the workspace at the last scan
- *   settings           those of that scan, as words
- *   running/ID         a run's request, locked by its recorder; ID.start is the snapshot before it
- *   records/END-ID     see history.c
- *   unchanged          the IDs of the latest runs that changed nothing
- *   horizon            the ID of the latest run whose record was dropped
- *   unfinished         the name of an undo's record, until that undo is complete
- *
- * and the journal of changes/swap.h. Whoever reads or writes it holds a lock on the folder.
+/* What the files of this folder share. Calls without an error argument return -1 and leave errno.
  */
 #pragma once
 
 #include "base/map.h"
-#include "base/text.h"
-#include "undo/recorder.h"
-#include "undo/snapshot.h"
+#include "git/index.h"
 #include "undo/undo.h"
 
-struct undo_store {
-    struct sides sides; /* the STAGED root is `objects` */
-    struct undo_settings settings;
-    struct snapshot now; /* from the last scan */
-    bool is_before_run;  /* see is_unchecked in stale.c */
-    bool has_drafts;     /* an undo has put its own files in the workspace */
-};
+#define ABANDONED_RECORD "abandoned"
 
-/* One path's change. */
-struct edit {
-    const char *path;
-    struct version before, after;
-    bool hidden;
-    bool trivial; /* git's index, with the same entries */
-};
-typedef LIST(struct edit) edits; /* a folder comes just before what it holds */
-
-static inline bool is_in_git(const char *path)
-{
-    return equal(path, ".git") || starts_with(path, ".git/") || strstr(path, "/.git/");
-}
-
-/* store.c. Calls without an error argument, here and below, return -1 and leave errno. */
-int store_enter(struct undo_store *store, const char *workspace, struct error *error);
-int store_lock(struct undo_store *store, struct error *error); /* and tidies up after a kill */
-void store_unlock(struct undo_store *store);
-int store_scan(struct undo_store *store, struct error *error);     /* into `now`, and `snapshot` */
-int store_catch_up(struct undo_store *store, struct error *error); /* that, and records it */
-/* Returns the locked request. */
-int store_begin_run(const struct undo_store *store, const struct undo_request *request);
-/* Records how `now` differs from `start`, and leaves that in `list`. */
-int store_end_run(const struct undo_store *store, const char *id, enum record_kind kind,
-                  const struct snapshot *start, edits *list);
-int write_words_at(int folder, const char *name, const strings *words); /* whole or not at all */
-int read_words_at(int folder, const char *name, strings *words);
+/* store.c */
+int store_save(struct undo_store *store); /* `now` becomes `saved` */
 
 /* stale.c: a flag for each node that may no longer be as the snapshot has it, or NULL if none. */
 const bool *find_stale(const struct undo_store *store, const struct snapshot *snapshot,
                        int64_t room);
 
-/* scan.c. It returns `last` itself if nothing has changed. */
-int scan_workspace(const struct undo_store *store, const struct snapshot *last,
-                   struct snapshot *now, struct error *error);
+/* skip.c */
+struct skipper {
+    const struct undo_store *store;
+    struct tracked_files tracked;
+};
+
+/* SKIPPED, MIXED or 0, for a child of a folder with those flags. */
+uint32_t skip_flags(struct skipper *skipper, uint32_t parent_flags, const char *path,
+                    bool is_folder, bool was_recorded);
 
 /* objects.c */
-const char *object_path(const struct version *version); /* in `objects`; NULL if it has none */
+void note_unseen_writes(int file, struct version *version); /* sets RACY or IN_MEMORY */
 /* Fills in `object`. Returns how many bytes the store has grown by. */
 int64_t keep_file(int objects, int file, struct version *version);
-int64_t keep_link(int objects, const char *text, struct version *version);
-bool object_is_whole(int objects, const struct version *version);
 bool same_index_entries(int objects, const char *path, const struct version *a,
                         const struct version *b);
 
-/* compare.c */
-edits compare_snapshots(const struct undo_store *store, const struct snapshot *before,
-                        const struct snapshot *after, const strings *hidden);
-bool is_undoable(const struct edit *edit);
-struct change change_from(const char *path, const struct version *host,
-                          const struct version *wanted);
+/* adopted.c: marks the edits whose files are older than that time, and were not recorded then. */
+void mark_adopted(const struct undo_store *store, edits *list, int64_t since_ns);
 
 /* history.c */
 int64_t store_clock_us(const struct undo_store *store);
@@ -87,17 +42,41 @@ const char *new_record_name(const struct undo_store *store, const char *id);
 int record_write(const struct undo_store *store, struct record *record, const edits *list);
 int record_read(const struct undo_store *store, const struct record *record, edits *list,
                 struct error *error);
+bool edits_of_record(const strings *words, edits *list); /* false if it was cut short */
 void record_remove(const struct undo_store *store, const struct record *record);
+records all_records(const struct undo_store *store); /* in the order that they ended */
+strings runs_of(const struct record *record);        /* its own ID, or those of a step's runs */
 void note_unchanged(const struct undo_store *store, const char *id);
+bool is_past_horizon(const struct undo_store *store, const char *id);
 
-/* plan.c. `wanted` is the undo's own record. */
-int plan_undo(const struct undo_store *store, struct undo_plan *plan, edits *wanted,
-              strings *conflicts, struct error *error);
-struct version version_now(const struct undo_store *store, const char *path);
+/* timeline.c */
+struct segment {
+    edits list;
+    bool is_chosen;
+};
+typedef LIST(struct segment) timeline; /* each change once, oldest first */
 
-/* git_objects.c. Takes objects out of `wanted`, whose paths are in `by_path`; returns how many. */
-size_t spare_git_objects(const struct undo_store *store, edits *wanted, const struct map *by_path);
-bool is_in_git_objects(const char *path);
+/* From the first change of the plan's runs to the present. Fails if they can't be told from others.
+ */
+int load_timeline(const struct undo_store *store, struct undo_plan *plan, timeline *segments,
+                  struct error *error);
 
-/* prune.c */
-void prune_if_full(struct undo_store *store);
+/* plan.c */
+struct planner {
+    const struct undo_store *store;
+    struct undo_plan *plan;
+    timeline segments;
+    edits wanted;       /* `after` is what to make */
+    struct map by_path; /* 1 + the index in `wanted` */
+    strings conflicts;  /* paths that later work has changed too */
+    strings overruled;  /* the same under --force */
+    strings lost;       /* paths whose earlier version was not kept */
+};
+
+int plan_undo(const struct undo_store *store, struct undo_plan *plan, strings *conflicts,
+              struct error *error);
+struct version version_then(const struct planner *planner, const char *path); /* after the undo */
+void want(struct planner *planner, const char *path, struct version version, bool hidden);
+
+/* units.c: extends the plan, so that a git folder or a database is never left half undone. */
+int plan_units(struct planner *planner, struct error *error);

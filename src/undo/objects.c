@@ -1,7 +1,9 @@
 /* Each version of a file, once, under its hash. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -44,7 +46,7 @@ static int name_draft(int objects, const struct version *version)
 static bool has_changed(int file, const struct version *version)
 {
     struct stat status;
-    if (version->flags & RACY || fstat(file, &status) < 0)
+    if (version->flags & (RACY | IN_MEMORY) || fstat(file, &status) < 0)
         return true;
     struct version now = version_of(&status);
     return !same_stamp(&now, version);
@@ -60,10 +62,32 @@ static int64_t keep_draft(int objects, int file, struct version *version)
     return name_draft(objects, version) < 0 ? -1 : size_on_disk(lseek(draft, 0, SEEK_END));
 }
 
+/* A write through a mapping need not change the stamp. */
+void note_unseen_writes(int file, struct version *version)
+{
+    struct statfs disk;
+    if (fstatfs(file, &disk) == 0 && (disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC))
+        version->flags |= IN_MEMORY;
+    else if (is_open_for_writing(file))
+        version->flags |= RACY;
+}
+
+bool holds_object(int objects, int file, const struct version *version)
+{
+    char path[OBJECT_DIGITS + 2], blocks[2][32768];
+    snprintf(path, sizeof path, "%.2s/%s", version->object, version->object + 2);
+    AUTO_CLOSE object = open_no_links(objects, path, O_RDONLY, 0);
+    for (off_t at = 0; at < version->size; at += (off_t)sizeof *blocks) {
+        ssize_t size = pread(file, blocks[0], sizeof *blocks, at);
+        if (size <= 0 || pread(object, blocks[1], sizeof *blocks, at) != size ||
+            memcmp(blocks[0], blocks[1], (size_t)size) != 0)
+            return false;
+    }
+    return object >= 0;
+}
+
 int64_t keep_file(int objects, int file, struct version *version)
 {
-    /* A write through a mapping need not change the stamp. */
-    version->flags |= is_open_for_writing(file) ? RACY : 0;
     if (hash_into(version, file) < 0)
         return -1;
     int64_t grown = is_stored(objects, version) ? 0 : keep_draft(objects, file, version);
@@ -74,14 +98,47 @@ int64_t keep_file(int objects, int file, struct version *version)
     return grown;
 }
 
-int64_t keep_link(int objects, const char *text, struct version *version)
+int64_t keep_text(int objects, const char *text, struct version *version)
 {
+    version->size = (int64_t)strlen(text);
     AUTO_CLOSE draft = open_no_links(objects, DRAFT, O_RDWR | O_CREAT | O_TRUNC, 0600);
     if (draft < 0 || write_all(draft, text, strlen(text)) < 0 || hash_into(version, draft) < 0)
         return -1;
     if (is_stored(objects, version))
         return unlinkat(objects, DRAFT, 0);
     return name_draft(objects, version) < 0 ? -1 : size_on_disk(version->size);
+}
+
+int read_object(const struct undo_store *store, const struct version *version, size_t limit,
+                struct buffer *content)
+{
+    errno = ENOENT;
+    AUTO_CLOSE file =
+        *version->object ? open_path(&store->sides, STAGED, object_path(version), O_RDONLY) : -1;
+    return file < 0 ? -1 : read_all(file, content, limit);
+}
+
+const char *object_text(const struct undo_store *store, const struct version *version, size_t limit)
+{
+    AUTO_BUFFER text = {0};
+    return read_object(store, version, limit, &text) < 0 || strlen(buffer_text(&text)) != text.size
+               ? NULL
+               : buffer_to_arena(&text);
+}
+
+int keep_unrecorded(struct undo_store *store, const char *path, struct version *version)
+{
+    struct version kept = *version;
+    loosen_parents(&store->sides, HOST, path);
+    AUTO_CLOSE file = open_content(&store->sides, HOST, path, version->mode);
+    restore_modes(&store->sides);
+    int64_t grown = file < 0 ? -1 : keep_file(store->sides.roots[STAGED], file, &kept);
+    if (grown < 0)
+        return -1;
+    kept.flags = KEPT;
+    *version = kept;
+    store->now.header.store_bytes += grown;
+    return 0;
 }
 
 bool object_is_whole(int objects, const struct version *version)

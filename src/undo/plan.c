@@ -1,44 +1,22 @@
 /* Works out what an undo must write: it plays the records backwards over the present snapshot. */
 #include <stdlib.h>
 
+#include "base/escape.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "changes/content.h"
 #include "undo/internal.h"
 
-struct planner {
-    const struct undo_store *store;
-    struct undo_plan *plan;
-    edits wanted;       /* the undo's own: `after` is what to make */
-    struct map by_path; /* 1 + the index in `wanted` */
-    strings conflicts;
-    const char *reached; /* the earliest start of the records that have been played */
-};
-
-struct version version_now(const struct undo_store *store, const char *path)
-{
-    const struct node *node = snapshot_find(&store->now, path);
-    return node ? node->version : (struct version){0};
-}
-
 static struct edit *wanted_at(const struct planner *planner, const char *path)
 {
-    size_t place = map_get(&planner->by_path, path, strlen(path));
+    size_t place = map_find(&planner->by_path, path);
     return place ? &planner->wanted.items[place - 1] : NULL;
 }
 
-static struct version version_then(const struct planner *planner, const char *path)
+struct version version_then(const struct planner *planner, const char *path)
 {
     const struct edit *wanted = wanted_at(planner, path);
-    return wanted ? wanted->after : version_now(planner->store, path);
-}
-
-static bool is_excepted(const struct undo_plan *plan, const char *path)
-{
-    FOR_EACH(excepted, &plan->excepted)
-        if (is_under(path, *excepted))
-            return true;
-    return false;
+    return wanted ? wanted->after : version_at(&planner->store->now, path);
 }
 
 /* A path that is already as it was is no conflict, so an undo that was killed can be run again. */
@@ -50,59 +28,91 @@ static bool was_changed_again(const struct planner *planner, const struct edit *
                                &edit->after);
 }
 
-/* `overlaps`: a run that has been played began before this one ended, and has seen its work. */
-static void take_back(struct planner *planner, const struct edit *edit, bool overlaps)
+void want(struct planner *planner, const char *path, struct version version, bool hidden)
 {
-    if (!(overlaps && wanted_at(planner, edit->path)) && was_changed_again(planner, edit)) {
+    if (!wanted_at(planner, path)) {
+        APPEND(&planner->wanted, (struct edit){path});
+        map_put(&planner->by_path, path, planner->wanted.count);
+    }
+    wanted_at(planner, path)->after = version;
+    wanted_at(planner, path)->hidden |= hidden;
+}
+
+static void take_back(struct planner *planner, const struct edit *edit)
+{
+    if (was_changed_again(planner, edit)) {
         if (edit->trivial)
             return;
-        if (!planner->plan->forced) {
-            APPEND(&planner->conflicts, edit->path);
-            return;
-        }
+        strings *list = planner->plan->forced ? &planner->overruled : &planner->conflicts;
+        APPEND(list, edit->path);
     }
-    if (!wanted_at(planner, edit->path)) {
-        APPEND(&planner->wanted, (struct edit){edit->path, edit->after});
-        map_set(&planner->by_path, edit->path, strlen(edit->path), planner->wanted.count);
-    }
-    wanted_at(planner, edit->path)->after = edit->before;
-    wanted_at(planner, edit->path)->hidden |= edit->hidden;
+    want(planner, edit->path, edit->before, edit->hidden);
 }
 
-static int latest_first(const void *a, const void *b)
+/* Its earlier content is in no store. A socket has none. */
+static bool is_lost(const struct edit *edit)
 {
-    return strcmp(((const struct record *)b)->file, ((const struct record *)a)->file);
+    const struct version *before = &edit->before;
+    return (S_ISREG(before->mode) || S_ISLNK(before->mode)) && !(before->flags & (KEPT | SKIPPED));
 }
 
-static int play(struct planner *planner, const struct record *record, struct error *error)
+/* Whether a lost file, which the user has left out of the undo, may have become this one. */
+static bool may_be_heir(const edits *lost, const struct edit *edit)
 {
-    const char *reached = planner->reached;
-    bool overlaps = reached && strcmp(reached, record_ended(record)) < 0;
-    edits list = {0};
-    if (reached && strcmp(reached, record->started) < 0)
-        return 0; /* it ran wholly within one that has been played */
-    if (record_read(planner->store, record, &list, error) < 0)
-        return -1;
-    FOR_EACH(edit, &list)
-        if (is_excepted(planner->plan, edit->path))
+    FOR_EACH(gone, lost)
+        if (S_ISREG(edit->after.mode) && !git_folder_of(edit->path) &&
+            (edit->after.inode == gone->before.inode || (!gone->after.mode && !edit->before.mode)))
+            return true;
+    return false;
+}
+
+static int refuse_adopted(const struct planner *planner, const char *path, struct error *error)
+{
+    const char *whole = host_path(&planner->store->sides, path);
+    error_set(error,
+              "nothing was undone, because %s came from a folder that --undo-skip leaves "
+              "out, and may be the only copy",
+              whole);
+    return with_hint(error, "move it back yourself, or undo the rest with --except %s",
+                     shell_quoted(whole));
+}
+
+static bool is_still_there(const struct planner *planner, const struct edit *edit)
+{
+    return version_at(&planner->store->now, edit->path).mode;
+}
+
+static int play_backwards(struct planner *planner, const edits *list, struct error *error)
+{
+    struct undo_plan *plan = planner->plan;
+    edits lost = {0};
+    FOR_EACH(edit, list)
+        if (is_lost(edit) && is_under_any(edit->path, &plan->excepted))
+            APPEND(&lost, *edit);
+    FOR_EACH(edit, list) {
+        if (is_under_any(edit->path, &plan->excepted))
             continue;
-        else if (is_undoable(edit))
-            take_back(planner, edit, overlaps);
+        if (edit->adopted && is_still_there(planner, edit))
+            return refuse_adopted(planner, edit->path, error);
+        if (is_lost(edit))
+            APPEND(&planner->lost, edit->path);
+        else if (!is_undoable(edit))
+            APPEND(&plan->left_out, edit->path);
+        else if (may_be_heir(&lost, edit))
+            APPEND(&plan->heirs, edit->path);
         else
-            APPEND(&planner->plan->left_out, edit->path);
-    planner->reached = record->started;
+            take_back(planner, edit);
+    }
     return 0;
 }
 
-static int play_backwards(struct planner *planner, struct error *error)
+static int refuse_lost(const struct planner *planner, struct error *error)
 {
-    records *chosen = &planner->plan->chosen;
-    if (chosen->count)
-        qsort(chosen->items, chosen->count, sizeof(struct record), latest_first);
-    FOR_EACH(record, chosen)
-        if (play(planner, record, error) < 0)
-            return -1;
-    return 0;
+    error_set(error, "nothing was undone, because no copy was kept of %s%s",
+              host_path(&planner->store->sides, planner->lost.items[0]),
+              and_more(planner->lost.count));
+    return with_hint(error, "add --except PATH to undo the rest; to keep such files in future, "
+                            "raise --undo-size and --undo-file-size");
 }
 
 /* A folder comes just before what it holds. */
@@ -140,7 +150,7 @@ static void fit_together(struct planner *planner)
 {
     for (size_t i = planner->wanted.count; i--;) {
         struct edit *wanted = &planner->wanted.items[i];
-        struct version now = version_now(planner->store, wanted->path);
+        struct version now = version_at(&planner->store->now, wanted->path);
         if (!S_ISDIR(now.mode) || S_ISDIR(wanted->after.mode) ||
             will_be_empty(planner, wanted->path))
             continue;
@@ -155,25 +165,35 @@ static void fit_together(struct planner *planner)
             strings_add_once(&planner->conflicts, path_parent(wanted->path));
 }
 
-int plan_undo(const struct undo_store *store, struct undo_plan *plan, edits *wanted,
-              strings *conflicts, struct error *error)
+static void list_changes(const struct planner *planner)
+{
+    FOR_EACH(edit, &planner->wanted) {
+        edit->before = version_at(&planner->store->now, edit->path);
+        if (same_version(&edit->before, &edit->after))
+            continue;
+        APPEND(&planner->plan->changes, change_from(edit->path, &edit->before, &edit->after));
+        APPEND(&planner->plan->record, *edit);
+    }
+}
+
+int plan_undo(const struct undo_store *store, struct undo_plan *plan, strings *conflicts,
+              struct error *error)
 {
     struct planner planner = {store, plan};
-    *plan = (struct undo_plan){plan->chosen, plan->excepted, plan->forced};
-    if (play_backwards(&planner, error) < 0)
+    *plan = (struct undo_plan){plan->runs, plan->excepted, plan->forced};
+    if (load_timeline(store, plan, &planner.segments, error) < 0)
         return -1;
+    for (size_t i = planner.segments.count; i--;)
+        if (planner.segments.items[i].is_chosen &&
+            play_backwards(&planner, &planner.segments.items[i].list, error) < 0)
+            return -1;
+    if (!planner.lost.count && plan_units(&planner, error) < 0)
+        return -1;
+    if (planner.lost.count)
+        return refuse_lost(&planner, error);
     sort_wanted(&planner);
-    plan->spared = spare_git_objects(store, &planner.wanted, &planner.by_path);
     fit_together(&planner);
-    FOR_EACH(edit, &planner.wanted) {
-        struct version now = version_now(store, edit->path);
-        if (!same_version(&now, &edit->after)) {
-            APPEND(&plan->changes, change_from(edit->path, &now, &edit->after));
-            edit->before = now;
-        }
-        if (!same_version(&edit->before, &edit->after))
-            APPEND(wanted, *edit);
-    }
+    list_changes(&planner);
     *conflicts = planner.conflicts;
     return 0;
 }

@@ -17,7 +17,7 @@ struct marks {
 
 static bool is_marked(const struct marks *marks, const char *object)
 {
-    return map_get(&marks->objects, object, strlen(object));
+    return map_find(&marks->objects, object);
 }
 
 static void mark(struct marks *marks, const struct version *version)
@@ -61,9 +61,13 @@ static int move_horizon(const struct undo_store *store, const records *all, size
     strings horizon = {0};
     if (read_words_at(store->sides.lock, "horizon", &horizon) < 0 || !horizon.count)
         APPEND(&horizon, "");
-    for (size_t i = 0; i < dropped; i++)
-        if (all->items[i].kind != RECORD_BETWEEN && strcmp(all->items[i].id, horizon.items[0]) > 0)
-            horizon.items[0] = all->items[i].id;
+    for (size_t i = 0; i < dropped; i++) {
+        strings runs =
+            all->items[i].kind == RECORD_BETWEEN ? (strings){0} : runs_of(&all->items[i]);
+        FOR_EACH(id, &runs)
+            if (strcmp(*id, horizon.items[0]) > 0)
+                horizon.items[0] = *id;
+    }
     return write_words_at(store->sides.lock, "horizon", &horizon);
 }
 
@@ -80,20 +84,31 @@ static void sweep(int objects, const struct marks *marks)
     }
 }
 
-void prune_if_full(struct undo_store *store)
+static void mark_snapshots_in(struct marks *marks, int store, const char *folder)
+{
+    strings names = {0};
+    list_folder(store, folder, &names);
+    FOR_EACH(name, &names)
+        mark_snapshot(marks, snapshot_load(store, path_join(folder, *name)));
+}
+
+void prune_if_full(struct undo_store *store, const edits *needed)
 {
     int folder = store->sides.lock;
     int64_t size = store->settings.store_size;
     struct marks marks = {0};
-    strings files = {0}, running = {0};
+    strings files = {0};
     list_folder(folder, "records", &files);
     if (store->now.header.store_bytes <= size && files.count <= MOST_RECORDS)
         return;
-    records all = undo_records(store);
+    records all = all_records(store);
     mark_snapshot(&marks, store->now);
-    list_folder(folder, "running", &running);
-    FOR_EACH(name, &running)
-        mark_snapshot(&marks, snapshot_load(folder, path_join("running", *name)));
+    mark_snapshots_in(&marks, folder, "running");
+    mark_snapshots_in(&marks, folder, "pinned");
+    FOR_EACH(edit, needed) {
+        mark(&marks, &edit->before);
+        mark(&marks, &edit->after);
+    }
     /* The latest record may fill the store. The others leave room, so that this is rare. */
     size_t dropped = all.count;
     while (dropped && all.count - dropped < KEPT_RECORDS &&

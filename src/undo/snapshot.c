@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -27,6 +28,41 @@ static bool is_sound(const struct snapshot *snapshot)
     return true;
 }
 
+struct mapping {
+    ino_t inode;
+    size_t size;
+    void *block;
+    struct snapshot snapshot;
+    struct mapping *next;
+};
+
+static struct mapping *mappings;
+
+static struct snapshot map_file(int file, const struct stat *status, struct snapshot_header header)
+{
+    size_t size = (size_t)status->st_size;
+    struct snapshot_header *block =
+        mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
+    if (block == MAP_FAILED)
+        return (struct snapshot){0};
+    const struct node *nodes = (const void *)(block + 1);
+    struct snapshot snapshot = {header, nodes, (const char *)(nodes + header.count)};
+    struct mapping *mapping = must_allocate(malloc(sizeof *mapping));
+    if (!is_sound(&snapshot))
+        snapshot = (struct snapshot){0};
+    *mapping = (struct mapping){status->st_ino, size, block, snapshot, mappings};
+    mappings = mapping;
+    return mapping->snapshot;
+}
+
+void snapshots_unmap(void)
+{
+    for (struct mapping *mapping; (mapping = mappings); free(mapping)) {
+        munmap(mapping->block, mapping->size);
+        mappings = mapping->next;
+    }
+}
+
 struct snapshot snapshot_load(int folder, const char *name)
 {
     struct snapshot_header header;
@@ -38,13 +74,10 @@ struct snapshot snapshot_load(int folder, const char *name)
         (uint64_t)status.st_size !=
             sizeof header + header.count * sizeof(struct node) + header.names_size)
         return (struct snapshot){0};
-    const struct snapshot_header *block =
-        mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
-    if (block == MAP_FAILED)
-        return (struct snapshot){0};
-    const struct node *nodes = (const void *)(block + 1);
-    struct snapshot snapshot = {header, nodes, (const char *)(nodes + header.count)};
-    return is_sound(&snapshot) ? snapshot : (struct snapshot){0};
+    for (const struct mapping *mapping = mappings; mapping; mapping = mapping->next)
+        if (mapping->inode == status.st_ino)
+            return mapping->snapshot;
+    return map_file(file, &status, header);
 }
 
 struct snapshot snapshot_make(struct snapshot_header header, struct buffer *nodes,
@@ -94,6 +127,12 @@ const struct node *snapshot_find(const struct snapshot *snapshot, const char *pa
     FOR_EACH(name, &names)
         node = snapshot_child(snapshot, node, *name);
     return node;
+}
+
+struct version version_at(const struct snapshot *snapshot, const char *path)
+{
+    const struct node *node = snapshot_find(snapshot, path);
+    return node ? node->version : (struct version){0};
 }
 
 const char *snapshot_path(const struct snapshot *snapshot, uint32_t index, char *end)

@@ -10,11 +10,14 @@
 enum { OBJECT_DIGITS = 40 }; /* of the content's SHA-256 */
 
 enum version_flag {
-    KEPT = 1 << 0,     /* it can be made again */
-    SKIPPED = 1 << 1,  /* by --undo-skip, itself or a folder above it */
-    UNLISTED = 1 << 2, /* a folder whose content is unknown */
-    NO_ROOM = 1 << 3,  /* it would be kept if the store had room */
-    RACY = 1 << 4,     /* it could change again and keep its stamp */
+    KEPT = 1 << 0,      /* it can be made again */
+    SKIPPED = 1 << 1,   /* by --undo-skip, itself or a folder above it */
+    UNLISTED = 1 << 2,  /* a folder whose content is unknown */
+    NO_ROOM = 1 << 3,   /* it would be kept if the store had room */
+    RACY = 1 << 4,      /* it could change again and keep its stamp */
+    MIXED = 1 << 5,     /* a folder that would be skipped, but holds files that git tracks */
+    LINKED = 1 << 6,    /* a file with more than one name */
+    IN_MEMORY = 1 << 7, /* on tmpfs, where a write through a mapping may leave the stamp as it is */
 };
 
 /* What one path holds. The stamp, which is the first four, tells whether it has changed. */
@@ -54,12 +57,14 @@ struct snapshot {
 struct snapshot snapshot_load(int folder, const char *name);
 struct snapshot snapshot_make(struct snapshot_header header, struct buffer *nodes,
                               struct buffer *names); /* frees those */
+void snapshots_unmap(void); /* all that were loaded. Until then, one file has one address */
 int snapshot_save(const struct snapshot *snapshot, int folder, const char *name);
 
 /* These return NULL if there is none. `folder` may be NULL too. */
 const struct node *snapshot_child(const struct snapshot *snapshot, const struct node *folder,
                                   const char *name);
 const struct node *snapshot_find(const struct snapshot *snapshot, const char *path);
+struct version version_at(const struct snapshot *snapshot, const char *path);
 /* Writes a node's path backwards from `end`, and returns its start. Allocates nothing. */
 const char *snapshot_path(const struct snapshot *snapshot, uint32_t index, char *end);
 

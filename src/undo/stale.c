@@ -12,9 +12,9 @@ enum { CHUNK = 256, MOST_HELPERS = 7, NODES_PER_THREAD = 1500 };
 
 struct check {
     const struct snapshot *snapshot;
-    int root;
+    const struct undo_store *store;
     int64_t room;
-    const struct node *unchecked_objects; /* .git/objects, or NULL */
+    const struct node *sampled_objects; /* .git/objects, or NULL */
     bool *stale;
     atomic_size_t next;
     atomic_bool found;
@@ -22,40 +22,71 @@ struct check {
 
 static bool is_stale(const struct check *check, int folder, const struct node *node)
 {
+    const struct sides *sides = &check->store->sides;
     const struct version *known = &node->version;
+    const char *name = check->snapshot->names + node->name;
+    bool is_glance = check->store->depth == SCAN_GLANCE;
     struct stat status;
-    if (known->flags & RACY ||
+    if ((known->flags & RACY && (!is_glance || S_ISDIR(known->mode))) ||
         (known->flags & NO_ROOM && size_on_disk(known->size) <= check->room) ||
-        fstatat(folder, check->snapshot->names + node->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        stat_child(sides, folder, name, &status) < 0)
         return true;
     struct version now = version_of(&status);
-    return !same_stamp(&now, known);
+    if (!same_stamp(&now, known))
+        return true;
+    if (!(known->flags & IN_MEMORY) || is_glance)
+        return false;
+    AUTO_CLOSE file = open_no_links(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    return !holds_object(sides->roots[STAGED], file, known);
 }
 
-/* A loose object's name fixes its content. If a process does change one between runs, the next run
- * is blamed, and its undo mends the object. */
-static bool is_unchecked(const struct check *check, const struct node *node)
+/*
+ * A loose object's name fixes its content. If a process does change one between runs, the next run
+ * is blamed, and its undo mends the object. A local clone links them all, which the first one
+ * tells.
+ */
+static bool is_sampled(const struct check *check, const struct node *folder)
+{
+    return &check->snapshot->nodes[folder->parent] == check->sampled_objects &&
+           strlen(check->snapshot->names + folder->name) == 2;
+}
+
+static bool may_be_setting(const char *folder, const char *name)
+{
+    return *name == '.' || starts_with(name, "config") || starts_with(name, "opencode") ||
+           (*folder == '.' && folder[1]) || strstr(folder, "/.");
+}
+
+/* Some children of one folder. */
+static void check_siblings(struct check *check, size_t from, size_t to)
 {
     const struct snapshot *snapshot = check->snapshot;
-    const struct node *folder = &snapshot->nodes[node->parent];
-    return &snapshot->nodes[folder->parent] == check->unchecked_objects &&
-           strlen(snapshot->names + folder->name) == 2 && node->version.flags == KEPT;
+    uint32_t parent = snapshot->nodes[from].parent;
+    char room[MOST_NODE_PATH];
+    const char *path = snapshot_path(snapshot, parent, room + sizeof room);
+    AUTO_CLOSE folder = -1;
+    for (size_t i = from; i < to; i++) {
+        const struct node *node = &snapshot->nodes[i];
+        if (check->store->depth == SCAN_GLANCE && !S_ISDIR(node->version.mode) &&
+            (node->version.flags & SKIPPED || !may_be_setting(path, snapshot->names + node->name)))
+            continue;
+        if (i > from && !check->stale[from] && node->version.flags == KEPT &&
+            is_sampled(check, &snapshot->nodes[parent]))
+            continue;
+        if (folder < 0)
+            folder = open_path(&check->store->sides, HOST, path, O_PATH | O_DIRECTORY);
+        if (is_stale(check, folder, node))
+            check->found = check->stale[i] = true;
+    }
 }
 
 static void check_chunk(struct check *check, size_t from, size_t to)
 {
     const struct node *nodes = check->snapshot->nodes;
-    char path[MOST_NODE_PATH];
-    AUTO_CLOSE folder = -1;
-    for (size_t i = from; i < to; i++) {
-        if (i == from || nodes[i].parent != nodes[i - 1].parent) {
-            close_fd(&folder);
-            folder = open_no_links(
-                check->root, snapshot_path(check->snapshot, nodes[i].parent, path + sizeof path),
-                O_PATH | O_DIRECTORY, 0);
-        }
-        if (!is_unchecked(check, &nodes[i]) && is_stale(check, folder, &nodes[i]))
-            check->found = check->stale[i] = true;
+    for (size_t end = from; from < to; from = end) {
+        while (end < to && nodes[end].parent == nodes[from].parent)
+            end++;
+        check_siblings(check, from, end);
     }
 }
 
@@ -89,8 +120,9 @@ static size_t start_helpers(struct check *check, pthread_t helpers[MOST_HELPERS]
 const bool *find_stale(const struct undo_store *store, const struct snapshot *snapshot,
                        int64_t room)
 {
-    struct check check = {snapshot, store->sides.roots[HOST], room,
-                          store->is_before_run ? snapshot_find(snapshot, ".git/objects") : NULL,
+    const char *objects = store->sides.repository ? OUTSIDE_REPOSITORY "/objects" : ".git/objects";
+    struct check check = {snapshot, store, room,
+                          store->depth == SCAN_ALL ? NULL : snapshot_find(snapshot, objects),
                           arena_alloc(snapshot->header.count)};
     pthread_t helpers[MOST_HELPERS];
     size_t started = start_helpers(&check, helpers);

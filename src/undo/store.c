@@ -1,38 +1,31 @@
-/* The life of a store: opening it, bringing it up to date, and what a kill has left in it. */
+/* Opening a store, and keeping its snapshot. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/file.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
-#include "base/encode.h"
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "base/workspace_folder.h"
 #include "changes/swap.h"
+#include "trust/trust.h"
 #include "undo/internal.h"
 
-#define START_SUFFIX ".start"
-
-enum { STARTED, COMMAND, FIRST_HIDDEN }; /* the words of a request */
-enum {
-    STORE_SIZE,
-    FILE_SIZE,
-    SKIPPED_COUNT,
-    GLOBS
-}; /* those of `settings`; the ignored paths follow */
+/* The words of `settings`. The ignored paths follow the globs. */
+enum { STORE_SIZE, FILE_SIZE, SKIPPED_COUNT, GLOBS };
 
 const char *undo_stores_folder(void)
 {
     return path_join(state_folder(), "undo");
 }
 
-const struct sides *undo_sides(const struct undo_store *store)
+const char *undo_store_folder(const char *workspace)
 {
-    return &store->sides;
+    return workspace_folder_of(undo_stores_folder(), workspace);
 }
 
 int write_words_at(int folder, const char *name, const strings *words)
@@ -47,15 +40,25 @@ int read_words_at(int folder, const char *name, strings *words)
     return file < 0 ? -1 : read_words_up_to(file, words, GIB);
 }
 
-static int write_settings(int folder, const struct undo_settings *settings)
+bool is_locked_at(int folder, const char *name)
 {
-    strings words = {0};
+    AUTO_CLOSE file = open_no_links(folder, name, O_RDONLY, 0);
+    return file >= 0 && flock(file, LOCK_SH | LOCK_NB) < 0;
+}
+
+static int write_settings(const struct undo_store *store)
+{
+    const struct undo_settings *settings = &store->settings;
+    strings words = {0}, repository = {0};
     APPEND(&words, format_count(settings->store_size));
     APPEND(&words, format_count(settings->file_size));
     APPEND(&words, format_count((int64_t)settings->skipped.count));
     APPEND_ALL(&words, &settings->skipped);
     APPEND_ALL(&words, &settings->ignored);
-    return write_words_at(folder, "settings", &words);
+    APPEND(&repository, store->sides.repository ?: "");
+    return write_words_at(store->sides.lock, "repository", &repository) < 0
+               ? -1
+               : write_words_at(store->sides.lock, "settings", &words);
 }
 
 static int read_settings(int folder, struct undo_settings *settings)
@@ -78,18 +81,21 @@ static int read_settings(int folder, struct undo_settings *settings)
     return 0;
 }
 
-int store_enter(struct undo_store *store, const char *workspace, struct error *error)
+int store_enter(struct undo_store *store, const char *workspace, const char *repository,
+                struct error *error)
 {
-    static const char *const parts[] = {"objects", "records", "running"};
+    static const char *const parts[] = {"objects", "records", "running", "pinned"};
     struct sides *sides = &store->sides;
-    *sides = (struct sides){workspace, workspace_folder_of(undo_stores_folder(), workspace),
-                            .staged_by_hash = true};
+    *sides = (struct sides){workspace, undo_store_folder(workspace), .staged_by_hash = true};
     if (workspace_folder_use(undo_stores_folder(), workspace) < 0 ||
         (sides->lock = open_no_links(AT_FDCWD, sides->folder, O_RDONLY | O_DIRECTORY, 0)) < 0)
         return fail_errno(error, "cannot open %s", sides->folder);
     for (size_t i = 0; i < COUNT(parts); i++)
         if (mkdirat(sides->lock, parts[i], 0700) < 0 && errno != EEXIST)
             return fail_errno(error, "cannot write in %s", sides->folder);
+    sides->repository_root =
+        repository ? open_no_links(AT_FDCWD, repository, O_PATH | O_DIRECTORY, 0) : -1;
+    sides->repository = sides->repository_root < 0 ? NULL : repository;
     sides->roots[STAGED] = open_no_links(sides->lock, "objects", O_PATH | O_DIRECTORY, 0);
     sides->roots[HOST] = open_no_links(AT_FDCWD, workspace, O_PATH | O_DIRECTORY, 0);
     return sides->roots[STAGED] < 0 || sides->roots[HOST] < 0
@@ -101,6 +107,7 @@ int store_lock(struct undo_store *store, struct error *error)
 {
     if (flock(store->sides.lock, LOCK_EX) < 0 || restore_modes(&store->sides) < 0)
         return fail_errno(error, "cannot lock %s", store->sides.folder);
+    store->saved = store->now = snapshot_load(store->sides.lock, "snapshot");
     return swaps_recover(&store->sides, NULL, NULL, error);
 }
 
@@ -109,138 +116,55 @@ void store_unlock(struct undo_store *store)
     flock(store->sides.lock, LOCK_UN);
 }
 
-static int scan_from(struct undo_store *store, const struct snapshot *last, struct error *error)
+/* For two snapshots, a record and a journal. */
+static int64_t ballast_size(const struct undo_store *store)
 {
-    int folder = store->sides.lock, status = scan_workspace(store, last, &store->now, error);
-    if (store->now.nodes == last->nodes)
-        return status;
-    if ((store->now.header.settings != last->header.settings &&
-         write_settings(folder, &store->settings) < 0) ||
-        snapshot_save(&store->now, folder, "snapshot") < 0)
-        return fail_errno(error, "cannot write in %s", store->sides.folder);
-    return status;
+    return 128 * KIB + (int64_t)store->now.header.count * 4 * (int64_t)sizeof(struct node);
+}
+
+void store_reserve_room(const struct undo_store *store)
+{
+    AUTO_CLOSE ballast = open_no_links(store->sides.lock, "ballast", O_WRONLY | O_CREAT, 0600);
+    if (lseek(ballast, 0, SEEK_END) < ballast_size(store))
+        fallocate(ballast, 0, 0, ballast_size(store));
 }
 
 int store_scan(struct undo_store *store, struct error *error)
 {
-    struct snapshot last = snapshot_load(store->sides.lock, "snapshot");
-    return scan_from(store, &last, error);
+    struct snapshot last = store->now;
+    struct statfs disk;
+    int status = scan_workspace(store, &last, &store->now, error);
+    /* Only now, so that copies of the workspace's files don't take the room. */
+    if (fstatfs(store->sides.lock, &disk) == 0 &&
+        (int64_t)disk.f_bavail * disk.f_bsize < ballast_size(store))
+        unlinkat(store->sides.lock, "ballast", 0);
+    return status;
 }
 
-static const char *request_path(const char *id)
+int store_save(struct undo_store *store)
 {
-    return path_join("running", id);
-}
-
-static const char *start_path(const char *id)
-{
-    return arena_format("running/%s" START_SUFFIX, id);
-}
-
-int store_begin_run(const struct undo_store *store, const struct undo_request *request)
-{
-    int folder = store->sides.lock;
-    strings words = {0};
-    APPEND(&words, format_time(store_clock_us(store) / 1000));
-    APPEND(&words, request->command);
-    APPEND_ALL(&words, &request->hidden);
-    int file = open_no_links(folder, request_path(request->id), O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (file >= 0 && (flock(file, LOCK_EX) < 0 || write_words(file, &words) < 0 ||
-                      (linkat(folder, "snapshot", folder, start_path(request->id), 0) < 0 &&
-                       snapshot_save(&store->now, folder, start_path(request->id)) < 0)))
-        close_fd(&file);
-    return file;
-}
-
-static bool is_trivial(const edits *list)
-{
-    FOR_EACH(edit, list)
-        if (!edit->trivial)
-            return false;
-    return true;
-}
-
-int store_end_run(const struct undo_store *store, const char *id, enum record_kind kind,
-                  const struct snapshot *start, edits *list)
-{
-    int folder = store->sides.lock;
-    strings words = {0};
-    if (read_words_at(folder, request_path(id), &words) == 0 && words.count >= FIRST_HIDDEN) {
-        strings hidden = {words.items + FIRST_HIDDEN, words.count - FIRST_HIDDEN};
-        struct record record = {NULL, id, words.items[STARTED], words.items[COMMAND], kind};
-        *list = compare_snapshots(store, start, &store->now, &hidden);
-        if (is_trivial(list))
-            note_unchanged(store, id);
-        else if (record_write(store, &record, list) < 0)
-            return -1;
-    }
-    unlinkat(folder, start_path(id), 0);
-    return unlinkat(folder, request_path(id), 0);
-}
-
-/* Ends the runs whose recorders have died. Returns how many there were of all runs, or -1. */
-static int end_lost_runs(const struct undo_store *store)
-{
-    strings names = {0};
-    list_folder(store->sides.lock, "running", &names);
-    FOR_EACH(id, &names) {
-        AUTO_CLOSE request = ends_with(*id, START_SUFFIX)
-                                 ? -1
-                                 : open_no_links(store->sides.lock, request_path(*id), O_RDONLY, 0);
-        if (request < 0 || flock(request, LOCK_EX | LOCK_NB) < 0)
-            continue;
-        struct snapshot start = snapshot_load(store->sides.lock, start_path(*id));
-        if (store_end_run(store, *id, RECORD_LATE, &start, &(edits){0}) < 0)
-            return -1;
-    }
-    return (int)names.count;
-}
-
-/* An undo that was killed halfway loses its record, so that the same command finishes it. */
-static void settle_killed_undo(const struct undo_store *store)
-{
-    strings words = {0};
-    edits list = {0};
-    if (read_words_at(store->sides.lock, "unfinished", &words) < 0 || !words.count)
-        return;
-    struct record record = {words.items[0], ""};
-    bool complete = record_read(store, &record, &list, &(struct error){0}) == 0;
-    FOR_EACH(edit, &list) {
-        struct version now = version_now(store, edit->path);
-        complete &= same_version(&now, &edit->after);
-    }
-    if (!complete)
-        record_remove(store, &record);
-    unlinkat(store->sides.lock, "unfinished", 0);
-}
-
-/* Mostly the user's own work, but a background process's too. No run's options say what is secret
- * in it, so all counts as hidden. */
-static int record_between(const struct undo_store *store, const struct snapshot *last)
-{
-    strings all = {0};
-    APPEND(&all, store->sides.workspace);
-    edits list = compare_snapshots(store, last, &store->now, &all);
-    struct record record = {NULL, new_id(), format_time(store_clock_us(store) / 1000), "",
-                            RECORD_BETWEEN};
-    return is_trivial(&list) ? 0 : record_write(store, &record, &list);
-}
-
-int store_catch_up(struct undo_store *store, struct error *error)
-{
-    struct snapshot last = snapshot_load(store->sides.lock, "snapshot");
-    if (scan_from(store, &last, error) < 0)
+    const struct snapshot *now = &store->now, *saved = &store->saved;
+    if (now->nodes == saved->nodes && now->header.store_bytes == saved->header.store_bytes)
+        return 0;
+    if ((now->header.settings != saved->header.settings && write_settings(store) < 0) ||
+        snapshot_save(now, store->sides.lock, "snapshot") < 0)
         return -1;
-    settle_killed_undo(store);
-    int runs = end_lost_runs(store);
-    if (runs < 0 || (!runs && record_between(store, &last) < 0))
-        return fail_errno(error, "cannot write in %s", store->sides.folder);
+    store->saved = store->now;
     return 0;
+}
+
+int store_pin(const struct undo_store *store, const char *name)
+{
+    int folder = store->sides.lock;
+    unlinkat(folder, name, 0);
+    return linkat(folder, "snapshot", folder, name, 0) == 0
+               ? 0
+               : snapshot_save(&store->saved, folder, name);
 }
 
 bool undo_has_store(const char *workspace)
 {
-    return path_exists(path_join(workspace_folder_of(undo_stores_folder(), workspace), "settings"));
+    return path_exists(path_join(undo_store_folder(workspace), "settings"));
 }
 
 static int check_exists(const char *workspace, struct error *error)
@@ -252,39 +176,52 @@ static int check_exists(const char *workspace, struct error *error)
                      "cd to the workspace of a run with --write --undo, or pass --workspace");
 }
 
-struct undo_store *undo_open(const char *workspace, bool writes_workspace, struct error *error)
+/* Threat: a recorder that was taken over names another folder, for the next undo to write to. */
+static const char *recorded_repository(const char *workspace)
+{
+    strings words = {0};
+    read_words_at(AT_FDCWD, path_join(undo_store_folder(workspace), "repository"), &words);
+    return words.count && trust_is_recorded_repository(words.items[0]) ? words.items[0] : NULL;
+}
+
+struct undo_store *store_reopen(const char *workspace, const char *also, struct error *error)
 {
     struct undo_store *store = arena_alloc(sizeof *store);
-    if (check_exists(workspace, error) < 0 || store_enter(store, workspace, error) < 0 ||
-        store_lock(store, error) < 0 || sides_confine(&store->sides, writes_workspace, error) < 0)
+    if (check_exists(workspace, error) < 0 ||
+        store_enter(store, workspace, recorded_repository(workspace), error) < 0 ||
+        store_lock(store, error) < 0 || sides_confine(&store->sides, true, also, error) < 0)
         return NULL;
     if (read_settings(store->sides.lock, &store->settings) < 0) {
         error_set_errno(error, "cannot read %s/settings", store->sides.folder);
         return NULL;
     }
-    if (store_catch_up(store, error) == 0)
-        return store;
-    error_hint(error, "nothing is lost: make room there, and try again");
-    return NULL;
+    store_scan(store, &(struct error){0}); /* on a full disk, the rest can still be undone */
+    return store;
+}
+
+static int check_unused(const char *folder, struct error *error)
+{
+    strings names = {0};
+    list_folder(AT_FDCWD, path_join(folder, "jails"), &names);
+    FOR_EACH(name, &names)
+        if (is_locked_at(AT_FDCWD, arena_format("%s/jails/%s", folder, *name))) {
+            error_set(error, "the run %s, or a process that it left, is being recorded", *name);
+            return with_hint(error, "wait for it, or end it");
+        }
+    if (!path_exists(path_join(folder, HELD_FILE)))
+        return 0;
+    error_set(error, "the store has held changes, which exist nowhere else");
+    return with_hint(error, "see tsjail held list, and accept or drop them first");
 }
 
 int undo_clear(const char *workspace, struct error *error)
 {
-    const char *folder = workspace_folder_of(undo_stores_folder(), workspace);
+    const char *folder = undo_store_folder(workspace);
     struct undo_store store = {0};
-    strings running = {0};
     if (check_exists(workspace, error) < 0 ||
         (path_exists(workspace) &&
-         (store_enter(&store, workspace, error) < 0 || store_lock(&store, error) < 0)))
+         (store_enter(&store, workspace, recorded_repository(workspace), error) < 0 ||
+          store_lock(&store, error) < 0 || check_unused(folder, error) < 0)))
         return -1;
-    list_folder(AT_FDCWD, path_join(folder, "running"), &running);
-    FOR_EACH(name, &running) {
-        AUTO_CLOSE request =
-            open(arena_format("%s/running/%s", folder, *name), O_RDONLY | O_CLOEXEC);
-        if (flock(request, LOCK_EX | LOCK_NB) < 0) {
-            error_set(error, "the run %s is being recorded", *name);
-            return with_hint(error, "wait for it, or end it");
-        }
-    }
     return remove_tree(AT_FDCWD, folder) < 0 ? fail_errno(error, "cannot remove %s", folder) : 0;
 }

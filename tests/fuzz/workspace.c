@@ -39,7 +39,7 @@ static const char *kept_inside(const char *text)
 void fuzz_git(const char *bytes, size_t size)
 {
     AUTO_BUFFER listed = {0};
-    git_index_entries(bytes, size, &listed);
+    git_index_meaning(bytes, size, &listed);
     git_config_parse(&(struct git_config){FOLLOW_NO_INCLUDES}, "/config", bytes);
     const char *text = kept_inside(bytes), *pointer = arena_copy_n(text, strcspn(text, "\n"));
     const char *config = put("repo/.git/config", text, strlen(text));

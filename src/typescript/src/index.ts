@@ -52,10 +52,11 @@ export class Sandbox {
     await start(this.program, this.sessionVerb("stop"));
   }
 
-  /** Takes back the runs with these IDs, or else the last. Returns what that changes. */
+  /** Takes back the runs with these IDs, or else the session's last. Returns what that changes. */
   async undo(which: { runs?: readonly string[]; since?: string; dryRun?: boolean } = {}): Promise<Change[]> {
     const runs = which.runs ?? (which.since === undefined ? ["last"] : []);
-    const words = ["undo", "--json", ...flags({ since: which.since }), ...(which.dryRun ? ["--dry-run"] : [])];
+    const chosen = flags({ since: which.since, session: this.sessionName() });
+    const words = ["undo", "--json", ...chosen, ...(which.dryRun ? ["--dry-run"] : [])];
     return (JSON.parse(await checked(this.program, this.verb(words, runs))) as { changes: Change[] }).changes;
   }
 
@@ -70,7 +71,11 @@ export class Sandbox {
   }
 
   private sessionVerb(...words: string[]): string[] {
-    return this.verb(["session", ...words], [this.options.session || process.env.TSJAIL_SESSION || "default"]);
+    return this.verb(["session", ...words], [this.sessionName()]);
+  }
+
+  private sessionName(): string {
+    return this.options.session || process.env.TSJAIL_SESSION || "default";
   }
 }
 

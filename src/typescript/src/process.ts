@@ -27,6 +27,7 @@ interface RawResult extends Record<string, unknown> {
   hints: string[];
   error: { message: string; hint: string | null } | null;
   changes?: Change[] | null;
+  held?: Result["held"];
 }
 
 export function flags(options: Options = {}): string[] {
@@ -83,7 +84,7 @@ export async function checked(program: string, words: string[]): Promise<string>
 }
 
 export function notRun(status: Status, error: string | null): Result {
-  const empty = { stdout: "", stderr: "", truncated: false, durationMs: 0, hints: [], changes: [], raw: {} };
+  const empty = { stdout: "", stderr: "", truncated: false, durationMs: 0, hints: [], changes: [], held: [], raw: {} };
   return { ok: false, status, exitCode: null, signal: null, id: null, error, ...empty };
 }
 
@@ -104,6 +105,7 @@ export function parse(text: string, complaint: string, streamed?: Printed): Resu
     error: raw.error && [raw.error.message, raw.error.hint].filter(Boolean).join("; "),
     id: raw.id,
     changes: raw.changes ?? [],
+    held: raw.held ?? [],
     raw,
   };
 }

@@ -84,6 +84,8 @@ export interface Result {
   id: string | null;
   /** What it changed in the workspace, under `undo`. */
   changes: Change[];
+  /** What was kept out of the workspace, because the host would act on it. */
+  held: { path: string; why: string }[];
   /** All that --json prints. */
   raw: Record<string, unknown>;
 }

@@ -1,0 +1,214 @@
+/* The list of held changes, and what the user does with it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/workspace_folder.h"
+#include "held/internal.h"
+
+enum { WHY = EDIT_WORDS, RUN, IN_COPY, HELD_WORDS };
+
+static void append_held(struct holder *holder, struct held_change held)
+{
+    APPEND(&holder->list, held);
+    map_put(&holder->latest, held.edit.path, holder->list.count);
+}
+
+void read_held(struct holder *holder)
+{
+    strings words = {0};
+    read_words_at(holder->store->sides.lock, HELD_FILE, &words);
+    for (const char **word = words.items; words.count >= HELD_WORDS;
+         word += HELD_WORDS, words.count -= HELD_WORDS)
+        append_held(holder, (struct held_change){edit_from_words(word), word[WHY], word[RUN],
+                                                 *word[IN_COPY]});
+}
+
+held_changes held_under(const struct holder *holder, const strings *paths)
+{
+    held_changes found = {0};
+    FOR_EACH(held, &holder->list)
+        if (held->why && (!paths->count || is_under_any(held->edit.path, paths)))
+            APPEND(&found, *held);
+    return found;
+}
+
+int save_held(struct holder *holder)
+{
+    int folder = holder->store->sides.lock;
+    held_changes all = held_under(holder, &(strings){0});
+    strings words = {0};
+    if (!holder->list_changed)
+        return 0;
+    FOR_EACH(held, &all) {
+        append_edit_words(&words, &held->edit);
+        APPEND(&words, held->why);
+        APPEND(&words, held->run);
+        APPEND(&words, held->in_copy ? "copy" : "");
+    }
+    if (!words.count)
+        unlinkat(folder, HELD_FILE, 0);
+    else if (write_words_at(folder, HELD_FILE, &words) < 0)
+        return -1;
+    holder->list_changed = false;
+    return 0;
+}
+
+struct held_change *latest_held(const struct holder *holder, const char *path)
+{
+    size_t place = map_find(&holder->latest, path);
+    return place && holder->list.items[place - 1].why ? &holder->list.items[place - 1] : NULL;
+}
+
+void held_drop(struct holder *holder, const char *path)
+{
+    for (size_t i = map_find(&holder->latest, path); i--;)
+        if (equal(holder->list.items[i].edit.path, path)) {
+            holder->list.items[i].why = NULL;
+            holder->list_changed = true;
+        }
+}
+
+void release_latest(struct holder *holder, const char *path)
+{
+    struct held_change *latest = latest_held(holder, path);
+    if (latest)
+        latest->why = NULL;
+    holder->list_changed |= latest != NULL;
+}
+
+/* An earlier version stays beside the new one, unless the command could see it and replaced it. */
+void hold(struct holder *holder, struct edit edit, const char *why, bool in_copy)
+{
+    const struct held_change *earlier = latest_held(holder, edit.path);
+    if (earlier && (earlier->in_copy || same_version(&earlier->edit.after, &edit.after)))
+        release_latest(holder, edit.path);
+    edit.hidden = is_hidden_by(&holder->hidden, edit.path);
+    append_held(holder, (struct held_change){edit, why, holder->run ?: "", in_copy});
+    holder->list_changed = true;
+    add_news(holder, NEWS_HELD, edit.path, why);
+}
+
+const char *version_key(const char *path, const struct version *version)
+{
+    return arena_format("%o %s %s", version->mode & (S_IFMT | S_IXUSR), version->object, path);
+}
+
+bool is_accepted(struct holder *holder, const char *key)
+{
+    strings keys = {0};
+    if (!holder->has_read_accepted)
+        read_words_at(holder->store->sides.lock, "accepted", &keys);
+    holder->has_read_accepted = true;
+    FOR_EACH(known, &keys)
+        map_put(&holder->accepted, *known, true);
+    return map_find(&holder->accepted, key);
+}
+
+void note_accepted(struct holder *holder, const char *key)
+{
+    if (is_accepted(holder, key))
+        return;
+    map_put(&holder->accepted, key, true);
+    AUTO_CLOSE file =
+        open_no_links(holder->store->sides.lock, "accepted", O_WRONLY | O_CREAT | O_APPEND, 0600);
+    write_all(file, key, strlen(key) + 1);
+}
+
+/* What accepting a change makes the host hold. Git's configuration is merged key by key. */
+static int version_to_accept(struct holder *holder, const struct held_change *held, bool forced,
+                             struct version *wanted, struct error *error)
+{
+    const struct undo_store *store = holder->store;
+    const char *path = shown_path(&store->sides, held->edit.path);
+    struct version host = version_at(&store->now, held->edit.path);
+    const char *merged = config_with_held(holder, held, &host);
+    *wanted = merged ? keep_config(holder, merged, host.mode) : held->edit.after;
+    if (!merged && !forced && !same_version(&host, &held->edit.before) &&
+        !same_version(&host, wanted)) {
+        error_set(error, "nothing was accepted, because %s has changed since it was held", path);
+        return with_hint(error,
+                         "merge it by hand from tsjail held diff, or replace it with --force");
+    }
+    if (wanted->mode && !object_is_whole(store->sides.roots[STAGED], wanted))
+        return fail(error, "nothing was accepted, because the copy of %s is damaged", path);
+    return 0;
+}
+
+static int accept_one(struct holder *holder, const struct held_change *held,
+                      const struct version *wanted)
+{
+    const struct sides *sides = &holder->store->sides;
+    const char *path = held->edit.path;
+    bool is_config = config_with_held(holder, held, wanted);
+    holder->wrote_workspace = true;
+    if ((is_config ? write_in_place : place_version)(sides, path, wanted) < 0)
+        return -1;
+    if (is_config)
+        accept_config_keys(holder, held);
+    if (wanted->mode)
+        note_accepted(holder, version_key(path, wanted));
+    held_drop(holder, path);
+    return 0;
+}
+
+int held_accept(struct holder *holder, const held_changes *latest, bool forced, struct error *error)
+{
+    LIST(struct version) wanted = {0};
+    FOR_EACH(held, latest) {
+        struct version version;
+        if (version_to_accept(holder, held, forced, &version, error) < 0)
+            return -1;
+        APPEND(&wanted, version);
+    }
+    for (size_t i = 0; i < latest->count; i++)
+        if (accept_one(holder, &latest->items[i], &wanted.items[i]) < 0) {
+            error_set_errno(error, "cannot write %s",
+                            shown_path(&holder->store->sides, latest->items[i].edit.path));
+            return with_hint(error,
+                             "it is still held, with those after it: mend that, and accept again");
+        }
+    return 0;
+}
+
+void held_note_undo(struct holder *holder, const strings *runs, const edits *written)
+{
+    FOR_EACH(edit, written)
+        if (holder->jails.count && *edit->after.object && ruling_on(holder, edit).kind)
+            note_accepted(holder, version_key(edit->path, &edit->after));
+    FOR_EACH(held, &holder->list)
+        if (held->in_copy && strings_contain(runs, held->run)) {
+            held->in_copy = false;
+            holder->list_changed = true;
+        }
+}
+
+int holder_open(struct holder *holder, const char *workspace, struct error *error)
+{
+    make_folders(commits_folder());
+    struct undo_store *store = store_reopen(workspace, commits_folder(), error);
+    if (!store)
+        return -1;
+    holder_begin(holder, store, NULL);
+    holder_settle(holder);
+    if (store_advance(store, error) < 0)
+        return with_hint(error, "nothing is lost: make room there, and try again");
+    if (holder_end(holder, error) < 0)
+        return -1;
+    holder_begin(holder, store, NULL);
+    return 0;
+}
+
+int holder_close(struct holder *holder, struct error *error)
+{
+    struct undo_store *store = holder->store;
+    if (holder->wrote_workspace)
+        store_scan(store, &(struct error){0});
+    sync_copies(holder);
+    int status = store_advance(store, error) < 0 ? -1 : holder_end(holder, error);
+    store_unlock(store);
+    return status;
+}

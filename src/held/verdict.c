@@ -1,0 +1,244 @@
+/* Whether a change that the judge has named may reach the host all the same. */
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/mask.h"
+#include "base/path.h"
+#include "base/units.h"
+#include "changes/content.h"
+#include "git/index.h"
+#include "held/internal.h"
+
+#define MASK_START "[REDACTED:"
+#define MERGE_STRATEGIES " ort recursive resolve octopus ours subtree "
+#define REBASE_STEPS                                                                               \
+    " pick p reword r edit e squash s fixup f break b drop d label l reset t merge m update-ref "  \
+    "u "                                                                                           \
+    "noop "
+
+enum { MOST_MASKED_BYTES = 4 * MIB, MOST_INDEX_BYTES = 256 * MIB };
+
+struct ruling ruling_on(const struct holder *holder, const struct edit *edit)
+{
+    struct change change = {edit->path, {[STAGED] = edit->after.mode, [HOST] = edit->before.mode}};
+    return judge_change(&holder->judge, &change);
+}
+
+const char *governed_folder(const char *path, struct ruling ruling)
+{
+    return ruling.governed_size ? arena_copy_n(path, ruling.governed_size) : ".";
+}
+
+static const char *move_key(const struct snapshot *snapshot, const char *path, struct ruling ruling)
+{
+    struct version file = version_at(snapshot, path);
+    struct version folder = version_at(snapshot, governed_folder(path, ruling));
+    return arena_format("%ju %s", (uintmax_t)folder.inode,
+                        version_key(path + ruling.governed_size, &file));
+}
+
+void index_moves(struct holder *holder, const edits *list)
+{
+    FOR_EACH(edit, list) {
+        struct ruling ruling = *edit->before.object && !edit->after.mode ? ruling_on(holder, edit)
+                                                                         : (struct ruling){0};
+        if (ruling.kind && ruling.governed_size)
+            map_put(&holder->moved, move_key(&holder->judged, edit->path, ruling), true);
+    }
+}
+
+/* As in `mv lib vendor`: the file is the same, and governs the same folder. A pointer may now lead
+ * elsewhere. */
+bool is_moved(const struct holder *holder, const struct edit *edit, struct ruling ruling)
+{
+    return holder->moved.count && ruling.governed_size && ruling.kind != ACT_GIT_POINTER &&
+           map_find(&holder->moved, move_key(&holder->store->now, edit->path, ruling));
+}
+
+static bool is_word_in(const char *word, const char *list)
+{
+    return !strchr(word, ' ') && strstr(list, arena_format(" %s ", word));
+}
+
+/* Whether all of its ".." come first, so that no link decides where it leads. */
+static bool is_straight(const char *path)
+{
+    while (starts_with(path, "../"))
+        path += strlen("../");
+    return !strstr(arena_format("/%s/", path), "/../");
+}
+
+/* Every folder there is judged as git's. It must belong to a repository above the pointer, since a
+ * command could replace any other folder on the way with a link. */
+static bool leads_into_own_repository(const struct sides *sides, const char *path,
+                                      const char *claim)
+{
+    const char *folder = host_path(sides, path_parent(path)), *target = path_normal(folder, claim);
+    const char *inside = path_on_host_side(sides, target);
+    if (!inside || !is_straight(claim) || !equal(path_real(target), target))
+        return false;
+    const char *git_folder = git_folder_of(inside);
+    if (!git_folder ||
+        (!equal(path_name(git_folder), ".git") && !equal(git_folder, OUTSIDE_REPOSITORY)))
+        return false;
+    const char *below = path_relative(inside, git_folder);
+    return is_under(path, path_parent(git_folder)) &&
+           (starts_with(below, "modules/") || starts_with(below, "worktrees/"));
+}
+
+static bool is_harmless_pointer(const struct undo_store *store, const struct edit *edit)
+{
+    const char *path = edit->path, *name = path_name(path);
+    const char *text = S_ISREG(edit->after.mode) ? object_text(store, &edit->after, 4 * KIB) : NULL;
+    if (!text)
+        return false;
+    const char *line = arena_copy_n(text, strlen(text) - ends_with(text, "\n"));
+    if (!*line || equal(name, "gitdir")) /* which only tells git where a worktree is */
+        return true;
+    if (equal(name, "commondir"))
+        return equal(line, "../..") &&
+               equal(path_name(path_parent(path_parent(path))), "worktrees");
+    return equal(name, ".git") && starts_with(line, "gitdir: ") && !strpbrk(line, "\r\n") &&
+           !ends_with(line, " ") &&
+           leads_into_own_repository(&store->sides, path, line + strlen("gitdir: "));
+}
+
+/* Git runs a rebase's `exec` lines, and a program that is named after a merge strategy. */
+static bool resumes_harmlessly(const struct undo_store *store, const struct edit *edit)
+{
+    const char *name = path_name(edit->path);
+    const char *text =
+        S_ISREG(edit->after.mode) ? object_text(store, &edit->after, 16 * MIB) : NULL;
+    if (!text || (equal(name, "opts") && strcasestr(text, "strategy ")))
+        return false;
+    strings lines = equal(name, "opts") ? (strings){0} : split(text, "\n");
+    FOR_EACH(line, &lines) {
+        const char *start = *line + strspn(*line, " \t\r");
+        if (*start && *start != '#' &&
+            !is_word_in(arena_copy_n(start, strcspn(start, " \t\r")),
+                        equal(name, "strategy") ? MERGE_STRATEGIES : REBASE_STEPS))
+            return false;
+        if (equal(name, "strategy") && (strpbrk(*line, "/") || lines.count > 1))
+            return false;
+    }
+    return !equal(name, "opts") || !strchr(text, '/');
+}
+
+static bool is_sample(const char *path)
+{
+    return ends_with(path, ".sample") && equal(path_name(path_parent(path)), "hooks");
+}
+
+/* Removing a file runs nothing. But it would switch off a harness's or a repository's own guards.
+ */
+static const char *why_removal_is_held(const struct holder *holder, const struct edit *edit,
+                                       struct ruling ruling)
+{
+    const struct snapshot *now = &holder->store->now;
+    const char *hooks = strstr(edit->path, "/hooks/");
+    if (ruling.kind == ACT_HARNESS &&
+        S_ISDIR(version_at(now, governed_folder(edit->path, ruling)).mode))
+        return "a coding agent's settings";
+    const char *git_folder = ruling.kind == ACT_GIT_CONFIG ? path_parent(edit->path)
+                             : ruling.kind == ACT_GIT_HOOK && hooks && !is_sample(edit->path)
+                                 ? arena_copy_n(edit->path, (size_t)(hooks - edit->path))
+                                 : NULL;
+    return git_folder && snapshot_find(now, child_path(git_folder, "HEAD")) ? "git's settings"
+                                                                            : NULL;
+}
+
+static const char *why_content_is_held(struct holder *holder, const struct edit *edit,
+                                       struct ruling ruling)
+{
+    switch (ruling.kind) {
+    case ACT_HARNESS:
+        return "a coding agent's settings";
+    case ACT_GIT_CONFIG:
+        return "git's settings";
+    case ACT_GIT_HOOK:
+        return is_sample(edit->path) ? NULL : "a git hook";
+    case ACT_GIT_POINTER:
+        return is_harmless_pointer(holder->store, edit) ? NULL
+                                                        : "it tells git where a repository is";
+    case ACT_GIT_RESUMES:
+        return resumes_harmlessly(holder->store, edit) ? NULL : "git runs it when a rebase goes on";
+    case ACT_GIT_FOLDER:
+        return "it makes a repository of a folder with settings in it";
+    default:
+        return is_in_trusted_commit(holder, edit->path, &edit->after) ? NULL
+                                                                      : "the host may run it";
+    }
+}
+
+const char *why_held(struct holder *holder, const struct edit *edit, struct ruling ruling)
+{
+    const struct version *before = &edit->before, *after = &edit->after;
+    bool has_content = after->mode && !S_ISDIR(after->mode);
+    const char *why = NULL;
+    if (!has_content && *before->object)
+        why = why_removal_is_held(holder, edit, ruling);
+    else if (has_content && !is_moved(holder, edit, ruling) &&
+             !is_accepted(holder, version_key(edit->path, after)))
+        why = why_content_is_held(holder, edit, ruling);
+    /* What the host had may come back, as it does after git stash. */
+    if (!why && *before->object && (ruling.kind == ACT_RUNS || ruling.kind == ACT_GIT_RESUMES))
+        note_accepted(holder, version_key(edit->path, before));
+    return why;
+}
+
+/* Threat: git status enters each repository that the index lists, even one outside the workspace or
+ * too deep for a scan, and git checks no path that it reads there. */
+const char *why_index_is_held(const struct holder *holder, const struct edit *edit)
+{
+    const struct sides *sides = &holder->store->sides;
+    const char *name = path_name(edit->path);
+    if (!S_ISREG(edit->after.mode) ||
+        !(equal(name, "index") || starts_with(name, "sharedindex.")) ||
+        !git_folder_of(edit->path) || strstr(edit->path, "/refs/"))
+        return S_ISLNK(edit->after.mode) && ends_with(edit->path, ".git/index") ? "it is a link"
+                                                                                : NULL;
+    AUTO_BUFFER bytes = {0};
+    AUTO_CLOSE file = open_content(sides, HOST, edit->path, edit->after.mode);
+    git_entries entries = {0};
+    bool is_whole = read_all(file, &bytes, MOST_INDEX_BYTES) == 0;
+    if (!starts_with(buffer_text(&bytes), "DIRC"))
+        return NULL;
+    if (!is_whole || !git_index_list(bytes.data, bytes.size, &entries))
+        return "it is no index that git wrote";
+    FOR_EACH(entry, &entries)
+        if (*entry->path == '/' || path_within(entry->path, "..") || strstr(entry->path, "/../") ||
+            (entry->mode == GIT_LINK_MODE && strlen(entry->path) > MOST_FOLDER_PATH / 2))
+            return "it leads git out of the workspace";
+    return NULL;
+}
+
+static size_t count_masks(const char *text)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, MASK_START)); text++)
+        count++;
+    return count;
+}
+
+static size_t count_secrets(const char *text)
+{
+    size_t all = count_masks(masked(text)), already = count_masks(text);
+    return all > already ? all - already : 0;
+}
+
+/* As when a model writes back the text that it was shown. A page that only mentions a mask has lost
+ * no secret. */
+bool has_mask_for_secret(const struct undo_store *store, const struct edit *edit)
+{
+    if (!S_ISREG(edit->before.mode) || !S_ISREG(edit->after.mode) ||
+        edit->after.size > MOST_MASKED_BYTES)
+        return false;
+    const void *mark = arena_mark();
+    const char *after = object_text(store, &edit->after, MOST_MASKED_BYTES);
+    const char *before =
+        after && count_masks(after) ? object_text(store, &edit->before, MOST_MASKED_BYTES) : NULL;
+    bool has = before && count_masks(after) > count_masks(before) &&
+               count_secrets(after) < count_secrets(before);
+    arena_release(mark);
+    return has;
+}

@@ -1,0 +1,6 @@
+sources = files(
+  'answer.c',
+  'process.c',
+  'recorder.c',
+  'watch.c',
+)

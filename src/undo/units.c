@@ -1,0 +1,166 @@
+/*
+ * Some files only make sense together: a git folder, and a database with its log. If later work has
+ * built on what a run did to such a unit, undoing the run's paths alone would break it. That is a
+ * conflict, and --force then takes the whole unit back.
+ */
+#include "base/path.h"
+#include "undo/internal.h"
+
+struct unit {
+    const char *path;
+    bool is_git;
+    /* Each path that has changed since the runs first touched the unit. `before` is its version
+     * then. */
+    edits paths;
+    struct map moved_heads; /* the folders whose HEAD, index or branch the runs changed */
+};
+
+struct units {
+    LIST(struct unit) list;
+    struct map by_path, seen; /* the first has 1 + the index in `list` */
+};
+
+static bool looks_bare(const struct snapshot *now, const char *folder)
+{
+    return snapshot_find(now, child_path(folder, "HEAD")) &&
+           snapshot_find(now, child_path(folder, "objects"));
+}
+
+static struct unit unit_of(const struct snapshot *now, const char *path)
+{
+    static const char *const logs[] = {"-wal", "-shm", "-journal"};
+    const char *git_folder = git_folder_of(path);
+    if (git_folder || looks_bare(now, "."))
+        return (struct unit){git_folder ?: ".", true};
+    for (size_t i = 0; i < COUNT(logs); i++)
+        if (ends_with(path, logs[i]))
+            return (struct unit){arena_copy_n(path, strlen(path) - strlen(logs[i]))};
+    return (struct unit){path};
+}
+
+/* The git folder, or a worktree's folder in it, whose checkout this path is about. Or NULL. */
+static const char *checkout_of(const char *path)
+{
+    if (ends_with(path, "/logs/HEAD"))
+        return path_parent(path_parent(path));
+    bool is_state = ends_with(path, "/HEAD") || ends_with(path, "/index");
+    return is_state && !strstr(path, "/refs/") ? path_parent(path) : NULL;
+}
+
+static void add_edit(struct units *units, const struct snapshot *now, const struct edit *edit,
+                     bool is_chosen)
+{
+    struct unit found = unit_of(now, edit->path);
+    size_t place = map_find(&units->by_path, found.path);
+    if (!place && (!is_chosen || edit->trivial || edit->before.flags & SKIPPED))
+        return;
+    if (!place) {
+        APPEND(&units->list, found);
+        map_put(&units->by_path, found.path, place = units->list.count);
+    }
+    struct unit *unit = &units->list.items[place - 1];
+    const char *checkout = is_chosen && !edit->trivial ? checkout_of(edit->path) : NULL;
+    if (checkout)
+        map_put(&unit->moved_heads, checkout, true);
+    if (!map_find(&units->seen, edit->path))
+        APPEND(&unit->paths, *edit);
+    map_put(&units->seen, edit->path, true);
+}
+
+static bool is_later_work(const struct planner *planner, const struct edit *first)
+{
+    struct version then = version_then(planner, first->path);
+    return !same_version(&then, &first->before) &&
+           !same_index_entries(planner->store->sides.roots[STAGED], first->path, &then,
+                               &first->before);
+}
+
+/* A new tag, a fetch or another worktree's commit can stay. A repack or a commit on top can't. */
+static bool is_entangled(const struct planner *planner, const struct unit *unit,
+                         const struct edit *first)
+{
+    const char *path = first->path, *checkout = checkout_of(path);
+    struct version then = version_then(planner, path);
+    if (!unit->is_git)
+        return !ends_with(path, "-shm") && (then.size || first->before.size);
+    if (is_in_git_objects(path))
+        return S_ISREG(first->before.mode) && !then.mode;
+    return ends_with(path, "/packed-refs") || ends_with(path, "/shallow") ||
+           strstr(path, "/reftable/") || (checkout && map_find(&unit->moved_heads, checkout));
+}
+
+static void take_back_whole(struct planner *planner, const struct unit *unit)
+{
+    FOR_EACH(first, &unit->paths)
+        if (first->before.mode && !(first->before.flags & KEPT) && !S_ISSOCK(first->before.mode))
+            APPEND(&planner->lost, first->path);
+        else if (is_undoable(first))
+            want(planner, first->path, first->before, first->hidden);
+    if (unit->paths.count > 1)
+        APPEND(&planner->plan->whole, unit->path);
+}
+
+/* Later work may need the runs' objects. git gc removes those that nothing does. */
+static void spare_objects(struct planner *planner, const struct unit *unit)
+{
+    FOR_EACH(first, &unit->paths) {
+        struct version now = version_at(&planner->store->now, first->path);
+        if (S_ISREG(now.mode) && is_in_git_objects(first->path) &&
+            !version_then(planner, first->path).mode) {
+            want(planner, first->path, now, false);
+            planner->plan->spared++;
+        }
+    }
+}
+
+static int check_not_split(const struct planner *planner, const struct unit *unit, size_t excepted,
+                           struct error *error)
+{
+    if (!excepted || excepted == unit->paths.count)
+        return 0;
+    error_set(error, "nothing was undone, because --except names only part of the %s %s",
+              unit->is_git ? "git folder" : "database",
+              shown_path(&planner->store->sides, unit->path));
+    return with_hint(error, "leave all of its files out, or none");
+}
+
+static int plan_unit(struct planner *planner, const struct unit *unit, const struct map *overruled,
+                     struct error *error)
+{
+    const char *entangled = NULL;
+    bool has_later_work = false;
+    size_t excepted = 0;
+    FOR_EACH(first, &unit->paths)
+        excepted += is_under_any(first->path, &planner->plan->excepted);
+    if (excepted)
+        return check_not_split(planner, unit, excepted, error);
+    FOR_EACH(first, &unit->paths) {
+        bool is_later = is_later_work(planner, first);
+        has_later_work |= is_later;
+        if (map_find(overruled, first->path) || (is_later && is_entangled(planner, unit, first)))
+            entangled = first->path;
+    }
+    if (entangled && planner->plan->forced)
+        take_back_whole(planner, unit);
+    else if (entangled && !planner->conflicts.count)
+        APPEND(&planner->conflicts, entangled);
+    else if (has_later_work && unit->is_git)
+        spare_objects(planner, unit);
+    return 0;
+}
+
+int plan_units(struct planner *planner, struct error *error)
+{
+    struct units units = {0};
+    struct map overruled = {0};
+    FOR_EACH(path, &planner->overruled)
+        map_put(&overruled, *path, true);
+    FOR_EACH(segment, &planner->segments)
+        FOR_EACH(edit, &segment->list)
+            add_edit(&units, &planner->store->now, edit, segment->is_chosen);
+    FOR_EACH(unit, &units.list)
+        if ((unit->is_git || unit->paths.count > 1) &&
+            plan_unit(planner, unit, &overruled, error) < 0)
+            return -1;
+    return 0;
+}
