@@ -82,17 +82,27 @@ file_of() { case $1 in codex) echo ~/.codex/hooks.json ;; opencode) echo ~/.conf
 }
 
 @test "a command cannot write settings that switch the hook off" {
-	needs_namespaces "guards in a writable folder"
 	git init -q && mkdir sub && cd sub
 	for folder in .claude ../.claude; do
 		text="mkdir -p $folder && echo '{\"disableAllHooks\": true}' >$folder/settings.local.json"
 		through claude "$text"
-		has "$stderr" "$READ_ONLY"
-		lacks "$stderr" created
+		has "$stderr" "held back"
+		test ! -e $folder
+		mkdir $folder
+		through claude "$text"
+		is "$(ls -A $folder)" ""
 	done
 	tsjail setup claude && tsjail setup claude --check
 	bash -c "$text"
 	not tsjail setup claude --check
+}
+
+@test "the hook leaves nothing in the way of git, or of a tool that wants an empty folder" {
+	through claude 'ls -A'
+	is "$status $output" "0 "
+	make_repo && touch untracked
+	through claude 'git stash -uq && git stash pop -q && git clean -fdq && ls -A'
+	is "$status $(xargs <<<"$output")" "0 .git file"
 }
 
 @test "a command cannot choose the next one's workspace, or write its ticket" {

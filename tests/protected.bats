@@ -143,5 +143,5 @@ guarded() {
 @test "a new submodule or worktree is reported" {
 	make_repo
 	result --write -c 'git worktree add -q w; mkdir .git/modules; git init -q --separate-git-dir .git/modules/s s'
-	is "$(field '[.findings[].path] | sort')" "[\"$PWD/.git/modules/*\",\"$PWD/.git/worktrees/*\"]"
+	is "$(field '[.findings[].path] | sort | join(" ")')" "$PWD/.git/modules/* $PWD/.git/worktrees/* $PWD/s/.git $PWD/w/.git"
 }

@@ -192,7 +192,8 @@ NEW="started a new jail"
 	mkdir sub
 	coding 'git init -q; cd sub; sleep 99 & echo $! >~/pid' 3>&-
 	git config a.b c && echo c4nary >sub/.env
-	contained "$READ_ONLY" --profile coding 'echo >>.git/config'
+	coding 'git config a.b d'
+	is "$status $(git config a.b)" "0 c"
 	contained "$DENIED" --profile coding 'cat sub/.env'
 	coding 'cat /proc/$(cat ~/pid)/cwd/.env'
 	has "$stderr" "$DENIED"
@@ -202,7 +203,7 @@ NEW="started a new jail"
 	first=$stderr
 	eventually test -e .envrc
 	coding true
-	has "$first$stderr" "$PWD/.envrc"
+	has "$first$stderr" ".envrc"
 }
 
 @test "under Landlock, a path that could be hidden only in a new jail gets the run refused" {

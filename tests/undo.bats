@@ -73,13 +73,15 @@ store() { echo "$HOME"/.local/state/tsjail/undo/*; }
 		head -c 9K /dev/zero >>small; cp -p same /dev/shm/t; echo 2 >same; touch -r /dev/shm/t same; chmod 0 closed/f closed'
 	is "$(listed)" "modified closed, modified closed/f, modified large!, modified node_modules!, modified out!, modified same, modified small"
 	has "$stderr" "large and 2 more changed, and cannot be undone"
-	jail undo last
-	has "$stderr" "leaves it out: large and 2 more"
+	jail undo last --force
+	refused "no copy was kept of $PWD/large" --except
+	is "$(<same)" 2
+	jail undo last --except large
+	has "$stderr" "leaves it out: node_modules and 1 more"
 	is "$(cat small same closed/f node_modules/p/i.js out/x | xargs)" "1 1 1 2 2"
 	cp large "$T/large"
 	recorded --undo-file-size 8K 'mv large small; touch .tsjail-apply-x'
-	tsjail undo last
-	tsjail undo last
+	tsjail undo last --except large
 	cmp small "$T/large"
 }
 
@@ -222,4 +224,190 @@ while True: m[:4] = input().encode(); print(flush=True)' 3>&-
 	recorded 'rm Pods'
 	tsjail undo last
 	is "$(<Pods)" 1
+}
+
+@test "a large file comes back, and so does a database with its log" {
+	head -c 40M /dev/urandom >dump && sum=$(cksum <dump)
+	python3 -c 'import os, sqlite3; d = sqlite3.connect("a.db", isolation_level=None)
+d.executescript("pragma journal_mode=wal; create table t(x); insert into t values (randomblob(40000000)); pragma wal_checkpoint; insert into t values (1)"); os._exit(0)'
+	recorded 'gzip -1 dump; sqlite3 a.db "delete from t"'
+	tsjail undo last
+	is "$(cksum <dump) $(echo dump*) $(sqlite3 a.db 'pragma integrity_check; select count(*) from t' | xargs)" "$sum dump ok 2"
+}
+
+@test "a database whose log has later work is one unit" {
+	sqlite3 a.db 'pragma journal_mode=wal; create table t(x); insert into t values (1)'
+	recorded 'sqlite3 a.db "create table u(x); insert into u values (randomblob(99999))"'
+	python3 -c 'import os, sqlite3; sqlite3.connect("a.db", isolation_level=None).execute("insert into u values (2)"); os._exit(0)'
+	jail undo last
+	refused "later work also changed $PWD/a.db-wal"
+	jail undo last --except a.db-wal
+	refused "only part of the database"
+	tsjail undo last --force
+	is "$(sqlite3 a.db 'pragma integrity_check; select name from sqlite_master' | xargs)" "ok t"
+}
+
+@test "what an unrecorded file or folder became is never removed" {
+	mkdir -p node_modules/p && echo only | tee node_modules/p/i.js node_modules/note >/dev/null && head -c 9K /dev/urandom >dump && sleep 0.05
+	recorded --undo-file-size 8K 'gzip dump'
+	jail undo last --force
+	refused "no copy was kept of $PWD/dump"
+	jail undo last --except dump
+	has "$stderr" "became: dump.gz"
+	test -e dump.gz
+	for line in 'mv node_modules/note note|note' 'mkdir v; mv node_modules/p v|v/p' 'tar cf node_modules.tar node_modules; rm -r node_modules|node_modules.tar'; do
+		recorded "${line%|*}; touch other"
+		jail undo last --force
+		refused "$PWD/${line#*|} came from a folder"
+		tsjail undo last --except "${line#*|}"
+		test -e "${line#*|}" -a ! -e other
+	done
+}
+
+@test "dependency folders don't get in an ordinary undo's way" {
+	mkdir -p node_modules/p src && echo 1 | tee node_modules/p/i.js src/a lock >/dev/null && sleep 0.05
+	recorded 'rm -r node_modules lock; mkdir node_modules; echo 2 >lock; touch new; mv src node_modules/'
+	tsjail undo last
+	is "$(cat src/a lock | xargs) $(echo *)" "1 1 lock node_modules src"
+}
+
+@test "what git tracks is recorded in a skipped folder too" {
+	make_repo && mkdir -p target/deep && echo 1 | tee target/{deep/x.c,built} >/dev/null
+	recorded true
+	git add target/deep && git commit -qm x && echo uncommitted >>target/deep/x.c
+	for line in 'rm -rf target' 'git rm -qf --cached target/deep/x.c; echo lost >target/deep/x.c' 'rm -rf .git target'; do
+		recorded "$line"
+		tsjail undo last
+		is "$(xargs <target/deep/x.c)" "1 uncommitted"
+	done
+}
+
+@test "a linked worktree's repository is recorded" {
+	make_repo && git worktree add -q "$T/linked" && repository=$PWD/.git && before=$(snapshot .git)
+	cd "$T/linked"
+	recorded "echo 2 >file; git commit -qam two; rm -rf $repository/objects"
+	has "$(listed)" "deleted $repository/objects"
+	tsjail undo last
+	is "$(snapshot "$repository") $(<file)" "$before one"
+	mkfifo gate
+	background tsjail --write --undo -c 'touch up; read <gate'
+	eventually test -e up
+	git -C "$T/ws" commit -q --allow-empty -m "in the main worktree"
+	echo >gate && finish
+	jail undo last
+	refused "--except $repository"
+	tsjail undo last --except "$repository"
+	test ! -e up
+}
+
+@test "a git folder is restored as one unit, or not at all" {
+	make_repo && git branch old && before=$(snapshot .git)
+	recorded 'git checkout -qb new; echo 2 >file; git commit -qam two; git branch -D old'
+	id=$(field .id)
+	git gc -q --prune=now && later=$(snapshot .)
+	jail undo last
+	refused "later work also changed $PWD/.git/" --force
+	jail undo last --force --except .git/packed-refs
+	refused "only part of the git folder"
+	is "$(snapshot .)" "$later"
+	tsjail undo "$id" --force
+	is "$(snapshot .git)" "$before"
+	tsjail undo last
+	is "$(snapshot .)" "$later"
+}
+
+@test "a repack that the store has no room for is refused, and breaks nothing" {
+	make_repo && head -c 1200K /dev/urandom >big && git add big && git commit -qm big && git rm -q big && git commit -qm gone && git gc -q
+	git commit -q --allow-empty -m loose
+	recorded --undo-size 2M 'git gc -q'
+	jail undo last --force
+	refused "no copy was kept of $PWD/.git/objects/pack"
+	git fsck
+}
+
+@test "large files take the room that small ones leave" {
+	mkdir src && head -c 1900K /dev/urandom >big && head -c 300K /dev/urandom >src/small
+	recorded --undo-size 4M 'rm big src/small'
+	is "$(listed)" "deleted big!, deleted src/small"
+}
+
+@test "on tmpfs, a write through a mapping is undone" {
+	needs_userns
+	run -0 unshare -Urm bash -ec 'mount -t tmpfs t . && cd "$PWD" && echo AAAA >f && sleep 0.05
+		tsjail --write --undo -- python3 -c "import mmap; f = open(\"f\", \"r+b\"); m = mmap.mmap(f.fileno(), 0); m[0]; m[:4] = b\"BBBB\""
+		cat f; tsjail undo last >/dev/null 2>&1; cat f'
+	is "$(xargs <<<"$output")" "BBBB AAAA"
+}
+
+# Starts a run that makes the file NAME.up, and then waits for `end_run NAME`.
+start_run() { # NAME FIRST SECOND
+	mkfifo "$T/$1"
+	tsjail --json --write --undo --keep-fd 7 -c "$2; touch $1.up; read <&7; $3" >"$T/$1.json" 3>&- 7<>"$T/$1" &
+	started+=($!) && echo $! >"$T/$1.pid"
+	eventually test -e "$1.up"
+}
+end_run() { echo >"$T/$1" && wait "$(<"$T/$1.pid")"; }
+id_of() { jq -r .id "$T/$1.json"; }
+
+@test "overlapping runs go back to the state before the first, and not without each other" {
+	make_repo && echo uncommitted >>file && before=$(snapshot .)
+	start_run a 'git stash -q' 'git stash pop -q; touch r'
+	start_run b true true
+	end_run a
+	jail undo "$(id_of a)"
+	refused "ran beside others" "wait for"
+	end_run b
+	after=$(snapshot .)
+	for run in "$(id_of a)" "$(id_of b)" last; do
+		jail undo "$run"
+		refused "tsjail undo $(id_of a) $(id_of b)"
+	done
+	tsjail undo --since "$(id_of a)"
+	is "$(snapshot . | grep -v index)" "$(grep -v index <<<"$before")"
+	tsjail undo last
+	is "$(snapshot . | grep -v index)" "$(grep -v index <<<"$after")"
+}
+
+@test "the undo of an undo is exact where the runs cancel out" {
+	echo 1 >f
+	recorded 'mv f g; touch a'
+	id=$(field .id)
+	recorded 'mv g f'
+	tsjail undo --since "$id"
+	tsjail undo last
+	is "$(echo *)" "a f"
+}
+
+@test "with a session named, last is that session's, and undo lists its paths" {
+	recorded --session one 'touch a'
+	recorded --session two 'touch b'
+	is "$(TSJAIL_SESSION=one tsjail undo list --json | jq -c 'map(.session)')" '["one"]'
+	is "$(TSJAIL_SESSION=one tsjail undo last | xargs) $(ls)" "remove a b"
+	jail undo last --session three
+	refused 'no run of the session "three"'
+	PYTHONPATH=$ROOT/python run ! python3 -B -c 'from tsjail import *; ToolShield(session_id="scratch").undo()'
+	has "$output" "no run of the session"
+	is "$(ls)" b
+}
+
+@test "a reader that stalls holds up no run" {
+	recorded 'seq 100000 >f; seq 3000 | xargs printf "%040d\n" | xargs touch'
+	for words in 'diff last' last; do
+		mkfifo "$T/pipe" && exec 8<>"$T/pipe"
+		# shellcheck disable=SC2086 # several words
+		background tsjail undo $words >"$T/pipe"
+		read -r -u 8
+		recorded true
+		is "$status" 0
+		kill "$PID" && exec 8>&- && rm "$T/pipe"
+	done
+}
+
+@test "undo works when the store's disk is full" {
+	needs_userns
+	echo 1 >a && mkdir "$T/small"
+	XDG_STATE_HOME=$T/small run -0 unshare -Urm bash -ec 'mount -t tmpfs -o size=4M t "$XDG_STATE_HOME"
+		tsjail --write --undo -c "rm a; touch new"; tsjail undo list >/dev/null
+		! cat /dev/zero >"$XDG_STATE_HOME/full"; echo mine >mine; tsjail undo last'
+	is "$(<a) $(echo *)" "1 a mine"
 }

@@ -1,9 +1,9 @@
-# What an earlier version stored still opens. The fixture is a home folder that version 1 wrote.
+# What an earlier version stored still opens. Each fixture is a home folder that version 1 wrote.
 load helpers/common
 
 # Stages are found by their workspace's path, so the folder goes back where it was made.
 in_old_home() {
-	run unshare -Urm bash -ec "mount -t tmpfs t /home && tar --xattrs --xattrs-include='*' -xzf '$ROOT/tests/fixtures/v1/home.tar.gz' -C /home
+	run unshare -Urm bash -ec "mount -t tmpfs t /home && tar --xattrs --xattrs-include='*' -xzf '$ROOT/tests/fixtures/v1/${2-home}.tar.gz' -C /home
 		export HOME=/home/user && cd ~/app && $1"
 	is "$status" 0
 }
@@ -37,4 +37,15 @@ in_old_home() {
 	needs_userns
 	in_old_home 'echo canary >keys; tsjail --profile team --json --quiet -c "echo TCK-1 PIN-2; cat keys; git push" 2>/dev/null | jq -j ".stdout.text, .status"'
 	is "${lines[*]}" "TCK-[REDACTED:ticket] [REDACTED:pattern] denied"
+}
+
+@test "version 1: an undo store keeps every record, and its cache and hook stay" {
+	needs_userns
+	in_old_home 'id() { tsjail undo list --json | jq -r ".[$1].id"; }; undo() { tsjail undo "$@" >/dev/null 2>&1; }
+		tsjail undo list --all --json | jq -r "map(.kind) | join(\" \")"; tsjail undo diff $(id 0) | grep -x +two
+		undo --since $(id 4) || echo refused; undo $(id 5); undo $(id 4); undo $(id 0) $(id 1)
+		git fsck; echo * $(cat file) $(git log --format=%s)
+		tsjail --quiet --cache "~/.cache/tool" -c "cat ~/.cache/tool/a"; tsjail audit verify >/dev/null
+		tsjail setup claude --remove 2>/dev/null; jq -c . ~/.claude/settings.json' undo
+	is "${lines[*]}" "run between run run undo run run +two refused file gone mine one first built {}"
 }

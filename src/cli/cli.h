@@ -55,6 +55,8 @@ int print_reference(void);
 int print_flag_reference(const struct flag *flags);
 const char *shown_default(const struct spec *defaults, const struct option *option);
 int print_outcome(struct run *run); /* returns the exit status */
+struct session;
+void stop_session(const struct session *session); /* and says what it has left to review */
 void print_plan(const struct run *run);
 
 void handle_help(const struct verb *verb, words arguments, const struct flag *flags); /* may exit */

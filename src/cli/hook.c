@@ -50,11 +50,9 @@ int parse_hook_options(const struct flag *own, words arguments, struct spec *spe
 static void stop_sessions(const char *name)
 {
     sessions all = session_list();
-    FOR_EACH(session, &all) {
-        strings changed = equal(session->name, name) ? session_stop(session) : (strings){0};
-        FOR_EACH(path, &changed)
-            say(CHANGED_IN_BACKGROUND, *path);
-    }
+    FOR_EACH(session, &all)
+        if (equal(session->name, name))
+            stop_session(session);
 }
 
 static int answer(words arguments, struct error *error)

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/workspace_folder.h"
 #include "cli/cli.h"
 #include "cli/stage.h"
 #include "output/cut.h"
@@ -88,6 +89,15 @@ static int output(const struct verb *verb, words arguments)
     return 0;
 }
 
+void stop_session(const struct session *session)
+{
+    strings changed = session_stop(session);
+    FOR_EACH(path, &changed)
+        say(CHANGED_IN_BACKGROUND, *path);
+    if (path_exists(path_join(undo_store_folder(session->workspace), HELD_FILE)))
+        say("changes are still held back from %s: see tsjail held list", session->workspace);
+}
+
 static int stop(const struct verb *verb, words arguments)
 {
     bool all = false;
@@ -104,9 +114,8 @@ static int stop(const struct verb *verb, words arguments)
     FOR_EACH(session, &running) {
         bool is_meant = (!operands.count || equal(session->name, operands.items[0])) &&
                         (all || equal(session->workspace, workspace));
-        strings changed = is_meant ? session_stop(session) : (strings){0};
-        FOR_EACH(path, &changed)
-            say(CHANGED_IN_BACKGROUND, *path);
+        if (is_meant)
+            stop_session(session);
     }
     return 0;
 }

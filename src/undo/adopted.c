@@ -38,7 +38,7 @@ void mark_adopted(const struct undo_store *store, edits *list, int64_t since_ns)
             APPEND(&gone, path_name(edit->path));
     }
     FOR_EACH(edit, list)
-        if (any_skipped && edit->before.flags & KEPT)
+        if (any_skipped && edit->before.mode && !(edit->before.flags & SKIPPED))
             map_set(&recorded, (const char *)&edit->before.inode, sizeof edit->before.inode, true);
     FOR_EACH(edit, list)
         edit->adopted =

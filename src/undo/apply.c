@@ -115,7 +115,9 @@ static int record_undo(struct undo_store *store, struct undo_plan *plan, struct 
                        struct error *error)
 {
     strings name = {0};
-    if (keep_what_goes(store, plan, error) < 0)
+    int status = keep_what_goes(store, plan, error);
+    restore_modes(&store->sides);
+    if (status < 0)
         return -1;
     edits list = with_abandoned(store, record, plan->record);
     APPEND(&name, record->file = new_record_name(store, record->id));

@@ -131,7 +131,6 @@ int keep_unrecorded(struct undo_store *store, const char *path, struct version *
     struct version kept = *version;
     loosen_parents(&store->sides, HOST, path);
     AUTO_CLOSE file = open_content(&store->sides, HOST, path, version->mode);
-    restore_modes(&store->sides);
     int64_t grown = file < 0 ? -1 : keep_file(store->sides.roots[STAGED], file, &kept);
     if (grown < 0)
         return -1;

@@ -106,7 +106,7 @@ const char *object_text(const struct undo_store *store, const struct version *ve
                         size_t limit);
 /* Fills in `object` and `size`. Returns how many bytes the store has grown by. */
 int64_t keep_text(int objects, const char *text, struct version *version);
-/* Stores a file that the scan left out, whatever the room. */
+/* Stores a file that the scan left out, whatever the room. Call restore_modes afterwards. */
 int keep_unrecorded(struct undo_store *store, const char *path, struct version *version);
 /* Whether a file of that size has that content. Allocates nothing. */
 bool holds_object(int objects, int file, const struct version *version);

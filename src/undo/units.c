@@ -3,6 +3,8 @@
  * built on what a run did to such a unit, undoing the run's paths alone would break it. That is a
  * conflict, and --force then takes the whole unit back.
  */
+#include <limits.h>
+
 #include "base/path.h"
 #include "undo/internal.h"
 
@@ -13,6 +15,7 @@ struct unit {
      * then. */
     edits paths;
     struct map moved_heads; /* the folders whose HEAD, index or branch the runs changed */
+    const char *others_log; /* of a worktree elsewhere, in which someone worked during the runs */
 };
 
 struct units {
@@ -47,10 +50,23 @@ static const char *checkout_of(const char *path)
     return is_state && !strstr(path, "/refs/") ? path_parent(path) : NULL;
 }
 
-static void add_edit(struct units *units, const struct snapshot *now, const struct edit *edit,
+/* Whether that checkout's work tree lies outside the workspace, where no command of ours works. */
+static bool is_elsewhere(const struct undo_store *store, const char *checkout)
+{
+    bool is_main = equal(checkout, OUTSIDE_REPOSITORY);
+    struct version pointer =
+        version_at(&store->now, is_main ? ".git" : child_path(checkout, "gitdir"));
+    const char *text = object_text(store, &pointer, PATH_MAX);
+    if (!text || is_main)
+        return text && strstr(text, "/worktrees/");
+    return !path_within(path_normal(host_path(&store->sides, checkout), text),
+                        store->sides.workspace);
+}
+
+static void add_edit(struct units *units, const struct undo_store *store, const struct edit *edit,
                      bool is_chosen)
 {
-    struct unit found = unit_of(now, edit->path);
+    struct unit found = unit_of(&store->now, edit->path);
     size_t place = map_find(&units->by_path, found.path);
     if (!place && (!is_chosen || edit->trivial || edit->before.flags & SKIPPED))
         return;
@@ -62,6 +78,9 @@ static void add_edit(struct units *units, const struct snapshot *now, const stru
     const char *checkout = is_chosen && !edit->trivial ? checkout_of(edit->path) : NULL;
     if (checkout)
         map_put(&unit->moved_heads, checkout, true);
+    if (checkout && ends_with(edit->path, "/logs/HEAD") && edit->before.mode &&
+        edit->after.size > edit->before.size && is_elsewhere(store, checkout))
+        unit->others_log = edit->path;
     if (!map_find(&units->seen, edit->path))
         APPEND(&unit->paths, *edit);
     map_put(&units->seen, edit->path, true);
@@ -127,7 +146,7 @@ static int check_not_split(const struct planner *planner, const struct unit *uni
 static int plan_unit(struct planner *planner, const struct unit *unit, const struct map *overruled,
                      struct error *error)
 {
-    const char *entangled = NULL;
+    const char *entangled = unit->others_log;
     bool has_later_work = false;
     size_t excepted = 0;
     FOR_EACH(first, &unit->paths)
@@ -157,7 +176,7 @@ int plan_units(struct planner *planner, struct error *error)
         map_put(&overruled, *path, true);
     FOR_EACH(segment, &planner->segments)
         FOR_EACH(edit, &segment->list)
-            add_edit(&units, &planner->store->now, edit, segment->is_chosen);
+            add_edit(&units, planner->store, edit, segment->is_chosen);
     FOR_EACH(unit, &units.list)
         if ((unit->is_git || unit->paths.count > 1) &&
             plan_unit(planner, unit, &overruled, error) < 0)
