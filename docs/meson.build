@@ -24,6 +24,6 @@ endif
 
 install_subdir('.', install_dir: data / 'doc/tsjail/docs', strip_directory: true,
   exclude_files: ['meson.build', 'reference.py', 'tsjail-sh.1.scd', 'tsjail-scope.8.scd', 'tsjail-tls.8.scd'])
-install_data('../README.md', '../SECURITY.md', install_dir: data / 'doc/tsjail')
+install_data('../README.md', '../SECURITY.md', '../CHANGELOG.md', install_dir: data / 'doc/tsjail')
 install_data('../policies/apparmor/tsjail', install_dir: data / 'tsjail/apparmor')
 install_data('../templates/gitlab.yml', install_dir: data / 'tsjail/templates')

@@ -173,7 +173,10 @@ static int check_held(struct plan *plan, struct error *error)
             APPEND(hidden ? &exposed : &writable, grant->path);
     }
     note(plan, "hide", &exposed, " in a writable folder: --scratch can");
-    note(plan, "protect", &writable, " from writes, but a change will be reported");
+    note(plan, "protect", &writable,
+         spec_records_undo(plan->grants->spec)
+             ? " from writes, but a change will be taken back and held"
+             : " from writes, but a change will be reported");
     return 0;
 }
 
