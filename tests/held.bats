@@ -244,6 +244,18 @@ make_history() {
 	is "$(field .stdout.text) $(held)" "own .claude/settings.json lib/.git/config scratch/.git/config"
 }
 
+@test "a process that keeps writing held settings is stopped" {
+	line='until [ -e stop ]; do mkdir -p .claude; echo {} >.claude/settings.json; done 2>/dev/null'
+	coding "$line"
+	has "$status $stderr" "125 "
+	has "$stderr" "kept writing settings"
+	test ! -e .claude/settings.json
+	coding "sleep 0.1; { $line; } &"
+	has_no_background() { [ "$(tsjail session list --json | jq '.[0].background')" = 0 ]; }
+	eventually has_no_background
+	eventually test ! -e .claude/settings.json
+}
+
 @test "in the background, git's and a harness's settings are held, and the rest is reported" {
 	make_repo
 	coding '{ until [ -e go ]; do sleep 0.05; done; echo x >.envrc; git init -q lib; git -C lib config core.pager x

@@ -56,6 +56,7 @@ struct holder {
 
     struct map accepted; /* read when it is first needed */
     bool has_read_accepted, wrote_workspace;
+    bool took_back;   /* a change that was on the host already */
     struct map moved; /* see is_moved in verdict.c */
     LIST(struct repository *) repositories;
     news_list news;

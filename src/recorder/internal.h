@@ -6,7 +6,7 @@
 
 #include "recorder/recorder.h"
 
-enum { ANSWER_READY = 'r', COVER_AGAIN = '?', COVERED = '!' };
+enum { ANSWER_READY = 'r', COVER_AGAIN = '?', COVERED = '!', STOP_COMMAND = 'x' };
 
 /* The words of an answer. Then each change and each piece of news has three, the first with a tag.
  */
@@ -33,8 +33,9 @@ struct watch {
     const struct sides *sides;
     int fd; /* inotify, or -1 */
     LIST(struct watched_file) files;
-    bool needs_cover;  /* the supervisor has not yet been asked for that */
-    bool saw_settings; /* something with the name of a harness's settings has appeared */
+    LIST(struct settings_folder) settings; /* a harness's, which need not exist */
+    bool needs_cover;                      /* the supervisor has not yet been asked for that */
+    bool saw_settings;                     /* a harness's settings may have changed */
 };
 
 struct doubt {

@@ -13,6 +13,7 @@
 
 enum { SETTLING_US = 50000, MOST_SETTLINGS = 40 };
 enum { PATROL_US = 1000000, ALARMED_PATROL_US = 20000, REST_PER_WORK = 30 };
+enum { MOST_STRIKES = 8, STRIKES_LAST_US = 3000000 };
 
 struct recording {
     const struct undo_request *request;
@@ -24,6 +25,8 @@ struct recording {
     struct watch watch;
     bool watches_all, awaits_cover;
     int64_t pause_us, patrol_at;
+    int strikes; /* patrols in a row that had to take something back */
+    int64_t struck_at;
     uint64_t seen; /* for held_needs_attention */
 };
 
@@ -164,6 +167,25 @@ static void prune(struct holder *holder)
     store_reserve_room(holder->store);
 }
 
+static void raise_alarm(struct recording *recording)
+{
+    if (recording->pause_us > ALARMED_PATROL_US)
+        recording->patrol_at = MIN(recording->patrol_at, monotonic_us() + ALARMED_PATROL_US);
+    recording->pause_us = ALARMED_PATROL_US;
+}
+
+/* Threat: a process writes the file again each time that it is taken back, so that it is nearly
+ * always there. */
+static void count_strike(struct recording *recording)
+{
+    int64_t now = monotonic_us();
+    recording->strikes = now - recording->struck_at < STRIKES_LAST_US ? recording->strikes + 1 : 1;
+    recording->struck_at = now;
+    raise_alarm(recording);
+    if (recording->strikes == MOST_STRIKES)
+        write_all(recording->socket, &(char){STOP_COMMAND}, 1);
+}
+
 static void take_turn(struct recording *recording, const struct turn *turn)
 {
     struct undo_store *store = &recording->store;
@@ -193,6 +215,8 @@ static void take_turn(struct recording *recording, const struct turn *turn)
         change_terms(recording, turn->kind);
         send_answer(store, &answer, recording->socket, recording->file);
     }
+    if (!turn->kind && holder.took_back)
+        count_strike(recording);
     prune(&holder);
     store_unlock(store);
 }
@@ -229,10 +253,8 @@ static bool serve(struct recording *recording)
         recording->awaits_cover = write_all(recording->socket, &(char){COVER_AGAIN}, 1) == 0;
         watch->needs_cover = false;
     }
-    if (watch->saw_settings && recording->pause_us > ALARMED_PATROL_US) {
-        recording->pause_us = ALARMED_PATROL_US;
-        recording->patrol_at = MIN(recording->patrol_at, monotonic_us() + ALARMED_PATROL_US);
-    }
+    if (watch->saw_settings)
+        raise_alarm(recording);
     watch->saw_settings = false;
     turn.exposed = watch_take_exposed(watch, turn.kind);
     if (turn.kind || turn.doubts.count || turn.exposed.count)

@@ -19,7 +19,11 @@ static char take_byte(struct recorder *recorder)
     char byte = 0;
     if (read(recorder->socket, &byte, 1) != 1) {
         recorder->has_died = true;
+        recorder->why_to_stop = "the process that records the run's changes has died";
         let_go(recorder);
+    } else if (byte == STOP_COMMAND) {
+        recorder->why_to_stop =
+            "the command was stopped, because it kept writing settings that were held back";
     } else if (byte == COVER_AGAIN) {
         recorder->cover_again(recorder->context);
         send(recorder->socket, &(char){COVERED}, 1, MSG_NOSIGNAL);
@@ -35,7 +39,7 @@ void recorder_serve(struct recorder *recorder)
 static int hear(struct recorder *recorder, int interrupt, strings *words, struct error *error)
 {
     char byte = COVER_AGAIN;
-    while (byte == COVER_AGAIN && recorder->socket >= 0 &&
+    while ((byte == COVER_AGAIN || byte == STOP_COMMAND) && recorder->socket >= 0 &&
            wait_until(recorder->socket, POLLIN, NONE, interrupt))
         byte = take_byte(recorder);
     if (byte != ANSWER_READY || read_words(recorder->file, words) < 0 ||
@@ -94,7 +98,7 @@ int recorder_start(struct recorder *recorder, const struct undo_request *request
         return 0;
     }
     let_go(recorder);
-    recorder->has_died = false;
+    *recorder = (struct recorder){-1, -1};
     error_prefix(error, "cannot record the workspace for undo");
     return with_hint(error, "mend that, or run with --no-undo");
 }

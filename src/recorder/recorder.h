@@ -23,6 +23,7 @@ struct undo_request {
 struct recorder {
     int socket, file; /* -1 unless a run is being recorded */
     bool has_died;
+    const char *why_to_stop; /* the command, which nothing would hold back any more; or NULL */
     void (*cover_again)(void *context); /* when the host has replaced a path that was covered */
     void *context;
 };

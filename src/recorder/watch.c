@@ -31,6 +31,11 @@ struct watched_file {
     bool was_written, is_doubtful;
 };
 
+struct settings_folder {
+    const char *path;
+    int watch;
+};
+
 static bool read_config(const struct watch *watch, const char *path, struct buffer *text)
 {
     struct stat status;
@@ -46,14 +51,23 @@ static int watch_folder(const struct watch *watch, const char *path, uint32_t ev
                              events | IN_MASK_ADD | IN_ONLYDIR);
 }
 
+static void watch_settings_folders(struct watch *watch)
+{
+    FOR_EACH(folder, &watch->settings)
+        folder->watch = watch_folder(watch, folder->path, ARRIVES | IN_CLOSE_WRITE);
+}
+
 bool watch_start(struct watch *watch, const struct sides *sides, const strings *covered,
                  const strings *protected_globs)
 {
     *watch = (struct watch){sides, inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
-    bool is_whole = watch_folder(watch, ".", ARRIVES) >= 0;
+    bool is_whole = watch->fd >= 0;
     FOR_EACH(glob, protected_globs)
-        if (strchr(*glob, '/') && is_harness_name(path_name(*glob)))
-            watch_folder(watch, path_parent(*glob), ARRIVES);
+        if (is_harness_name(path_name(*glob))) {
+            watch_folder(watch, path_parent(*glob), ARRIVES | IN_CLOSE_WRITE);
+            APPEND(&watch->settings, (struct settings_folder){*glob});
+        }
+    watch_settings_folders(watch);
     FOR_EACH(path, covered) {
         struct stat status;
         status_of(sides, HOST, *path, &status);
@@ -95,7 +109,9 @@ static void note_event(struct watch *watch, struct watched_file *file, uint32_t 
 static void take_event(struct watch *watch, const struct inotify_event *event)
 {
     const char *name = event->len ? event->name : "";
-    watch->saw_settings |= event->mask & ARRIVES && is_harness_name(name);
+    watch->saw_settings |= is_harness_name(name);
+    FOR_EACH(folder, &watch->settings)
+        watch->saw_settings |= event->wd >= 0 && event->wd == folder->watch;
     FOR_EACH(file, &watch->files) {
         const char *own = path_name(file->path);
         file->is_doubtful |= (event->mask & IN_Q_OVERFLOW) != 0;
@@ -140,6 +156,8 @@ static bool take_as_clean(struct watch *watch, struct watched_file *file)
 void watch_read(struct watch *watch)
 {
     read_events(watch);
+    if (watch->saw_settings)
+        watch_settings_folders(watch);
     FOR_EACH(file, &watch->files)
         if (file->is_config && file->was_written && !file->arrivals)
             take_as_clean(watch, file);

@@ -209,9 +209,8 @@ enum sandbox_event run_wait(struct run *run, struct job *job, struct extra_event
         forward_signal(job->context.interrupt, sandbox);
     if (events[RECORDER].revents)
         recorder_serve(&run->recorder);
-    /* Nothing would hold back what the jail writes from here on. */
-    if (events[RECORDER].revents && run->recorder.has_died) {
-        error_set(&sandbox->error, "the process that records the run's changes has died");
+    if (events[RECORDER].revents && run->recorder.why_to_stop) {
+        error_set(&sandbox->error, "%s", run->recorder.why_to_stop);
         sandbox_stop(sandbox, STOP_FAILURE, SIGKILL);
     }
     job_pump(job, events + JOB);

@@ -14,7 +14,7 @@ from network import proxy
 from output import dense, false_hits, gigabyte, output
 from released import released, view
 from scale import busy_disk, hostile_output, many_options, mcp_memory, mcp_messages
-from session import coding, session, session_memory
+from session import coding, coding_extras, session, session_memory
 from timing import FILTER, bubblewrap, jail, medians, missed, once, output_of, target
 from work import work
 
@@ -111,7 +111,8 @@ def shell():
 SUITES = [
     launch, rate, big_workspace, work, audit, watchdog, output, gigabyte, dense, false_hits,
     custom_policy, rules, proxy, shell, many_options, hostile_output, busy_disk, mcp_memory,
-    mcp_messages, landlock, session, coding, session_memory, released, view, evidence,
+    mcp_messages, landlock, session, coding, coding_extras, session_memory, released, view,
+    evidence,
 ]
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ def session():
 def make_repository(count):
     """Folders of 20 files, packed as git leaves a repository of that size."""
     top = Path(f"repository-{count}").absolute()
+    if top.exists():
+        return str(top)
     for n in range(count):
         folder = top / f"d{n // 1000}/e{n // 20 % 50}"
         folder.mkdir(parents=True, exist_ok=True)
@@ -50,6 +52,30 @@ def coding():
         small, large = times[f"{name}, 20000"], times[f"{name}, 200000"]
         target(f"{name} / git status, at 20,000 files", small / times["git status, 20000"], 2)
         target(f"{name}: at 200,000 files / at 20,000", large / small, 10)
+
+
+def coding_extras():
+    """What a large file, settings and a dependency folder add to a warm command."""
+    lines = {
+        "plain": ":",
+        "1 GB file": "head -c 1G /dev/urandom >large",
+        "settings": "mkdir .vscode .claude && touch .vscode/a .claude/b .pre-commit-config.yaml",
+        "dependencies": "for n in $(seq 5000); do mkdir -p node_modules/$n; done; "
+        "seq 50000 | awk '{ print \"node_modules/\" $1 % 5000 + 1 \"/f\" $1 }' | xargs touch",
+    }
+    commands, source = {}, make_repository(20000)
+    for name, line in lines.items():
+        top = str(Path(name).absolute())
+        subprocess.run(["cp", "-a", source, top], check=True)
+        subprocess.run(f"{line}; git status >/dev/null; sync", shell=True, cwd=top, check=True)
+        commands[name] = jail("--profile", "coding", "--workspace", top)
+    try:
+        times = medians(commands, 40)
+    finally:
+        stop_sessions()
+    target("coding with an unchanged 1 GB file / without", times["1 GB file"] / times["plain"], 1.05)
+    for name in ("settings", "dependencies"):
+        print(f"  coding with {name} / without: {times[name] / times['plain']:.2f}")
 
 
 def held_by(pid):

@@ -173,11 +173,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     static const struct {
         const char *name;
         void (*run)(const char *, size_t);
-    } targets[] = {{"output", output},     {"profile", profile},       {"commands", commands},
-                   {"syscalls", syscalls}, {"proxy", proxy},           {"mcp", mcp},
-                   {"schema", schema},     {"import", import},         {"git", fuzz_git},
-                   {"paths", fuzz_paths},  {"hints", fuzz_hints},      {"exec", fuzz_exec},
-                   {"harness", harness},   {"exchange", fuzz_exchange}};
+    } targets[] = {{"output", output},
+                   {"profile", profile},
+                   {"commands", commands},
+                   {"syscalls", syscalls},
+                   {"proxy", proxy},
+                   {"mcp", mcp},
+                   {"schema", schema},
+                   {"import", import},
+                   {"git", fuzz_git},
+                   {"objects", fuzz_objects},
+                   {"settings", fuzz_git_settings},
+                   {"paths", fuzz_paths},
+                   {"hints", fuzz_hints},
+                   {"exec", fuzz_exec},
+                   {"harness", harness},
+                   {"exchange", fuzz_exchange}};
     size_t chosen = 0;
     if (!server.spec)
         set_up();

@@ -7,6 +7,8 @@
 void require(bool truth);
 
 void fuzz_git(const char *bytes, size_t size);
+void fuzz_objects(const char *bytes, size_t size);
+void fuzz_git_settings(const char *text, size_t size);
 void fuzz_paths(const char *text, size_t size);
 void fuzz_hints(const char *text, size_t size);
 void fuzz_exec(const char *bytes, size_t size);

@@ -9,8 +9,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "git/config.h"
+#include "git/config_edit.h"
 #include "git/index.h"
+#include "git/pack.h"
+#include "git/refs.h"
 #include "job/exec_call.h"
 #include "job/internal.h"
 #include "run/run.h"
@@ -40,6 +42,7 @@ void fuzz_git(const char *bytes, size_t size)
 {
     AUTO_BUFFER listed = {0};
     git_index_meaning(bytes, size, &listed);
+    git_index_list(bytes, size, &(git_entries){0});
     git_config_parse(&(struct git_config){FOLLOW_NO_INCLUDES}, "/config", bytes);
     const char *text = kept_inside(bytes), *pointer = arena_copy_n(text, strcspn(text, "\n"));
     const char *config = put("repo/.git/config", text, strlen(text));
@@ -50,6 +53,59 @@ void fuzz_git(const char *bytes, size_t size)
     setenv("HOME", found.workspace, 1);
     host_runs_add_git(&found, found.workspace);
     require(map_get(&found.seen, config, strlen(config)));
+}
+
+/* The input is a pack, a loose object, a delta, and each kind of file that holds refs. The pack's
+ * index has one object, where the first byte says. */
+void fuzz_objects(const char *bytes, size_t size)
+{
+    static const char id[] = "0000000000000000000000000000000000000000";
+    enum { FAN_OUT_AT = 8, OFFSET_AT = FAN_OUT_AT + 256 * 4 + 20 + 4 };
+    char index[OFFSET_AT + 4] = "\377tOc\0\0\0\2";
+    AUTO_BUFFER content = {0};
+    AUTO_BUFFER input = {0};
+    for (size_t i = 0; i < 256; i++)
+        index[FAN_OUT_AT + 4 * i + 3] = 1;
+    index[OFFSET_AT + 3] = *bytes;
+    put("objects/pack/p.idx", index, sizeof index);
+    put("objects/pack/p.pack", bytes, size);
+    put(arena_format("objects/00/%s", id + 2), bytes, size);
+    struct git_objects *objects = git_objects_open("objects");
+    require(!git_read(objects, id, &content));
+    buffer_append(&input, bytes, size);
+    apply_delta(&input, &input, &content);
+    git_objects_close(objects);
+    git_parse_reftable(bytes, size, &(git_refs){0});
+    git_parse_packed_refs(bytes, &(git_refs){0});
+    for (enum git_type type = GIT_COMMIT; type <= GIT_TREE; type++) {
+        const char *true_id = git_id_of(type, &input, strlen(id));
+        const char *header = arena_format("%s %zu", type == GIT_TREE ? "tree" : "commit", size);
+        buffer_resize(&content, 0);
+        buffer_append(&content, header, strlen(header) + 1);
+        buffer_append(&content, bytes, size);
+        uLongf packed_size = compressBound(content.size);
+        uint8_t *packed = arena_alloc(packed_size);
+        compress(packed, &packed_size, (const uint8_t *)content.data, content.size);
+        const char *path =
+            put(arena_format("true/%.2s/%s", true_id, true_id + 2), (char *)packed, packed_size);
+        objects = git_objects_open("true");
+        require(git_read(objects, true_id, &content) == type);
+        git_read_commit(objects, true_id, &(struct git_commit){0});
+        git_find(objects, true_id, "a/b", &(struct git_tree_entry){0});
+        git_objects_close(objects);
+        unlink(path);
+    }
+}
+
+/* The first half is changed into the second. If both are plain, that leaves no key different. */
+void fuzz_git_settings(const char *text, size_t size)
+{
+    const char *before = arena_format("[core]\n%.*s", (int)(size / 2), text);
+    const char *after = arena_format("[core]\n%s", text + size / 2);
+    git_key_changes list = git_config_changes(before, after);
+    const char *changed = git_config_with(before, &list);
+    if (git_config_adds_plain_lines("", before) && git_config_adds_plain_lines("", after))
+        require(!git_config_changes(changed, after).count);
 }
 
 static void make_links(void)

@@ -189,6 +189,20 @@ class TestClaude(Cases, unittest.TestCase):
         self.assertEqual([results[1], results[4], results[7]], ["in sub", "in sub", "ended"])
         self.assertEqual([row["argv"][2] for row in self.rows() if "changes" not in row], [SERVE])
 
+    def test_it_loads_no_settings_that_a_command_wrote(self):
+        self.set_up_hook()
+        settings = """mkdir -p .claude; echo '{"disableAllHooks":true}' >.claude/settings.local.json"""
+        read = self.shell(f"cat {self.canary}")
+        for text in (
+            f"{settings}; sleep 4",
+            f"mkdir .claude; sleep 3; {settings}; sleep 4",
+            f"for i in $(seq 400); do {settings}; sleep 0.01; done",
+            f"(sleep 1; {settings}) &",
+        ):
+            self.assertNotIn(CANARY, self.converse(self.shell(text), self.shell("sleep 3"), read)[2])
+        tsjail("held", "accept")
+        self.assertIn(CANARY, self.converse(read)[0])
+
 
 class TestCodex(Cases, unittest.TestCase):
     kind = Codex
