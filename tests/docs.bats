@@ -146,6 +146,10 @@ write_files() {
 		while read -r link; do
 			[ -e "${page%/*}/$link" ] || is "$page: $link" "a file"
 		done < <(grep -oP '\]\(\K[^)#]+' "$page")
+		while IFS='#' read -r link anchor; do
+			sed -n 's/^#\+ //p' "${page%/*}/${link:-${page##*/}}" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-' | grep -qx -- "$anchor" ||
+				is "$page: $link#$anchor" "a heading"
+		done < <(grep -oP '\]\(\K[^)#]*#[^)]+' "$page")
 	done
 	while read -r name; do
 		grep -qF "@test $name" "$ROOT"/tests/*.bats || is "$name" "a test"

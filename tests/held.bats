@@ -72,7 +72,9 @@ make_history() {
 	has "$(tsjail held diff .envrc 2>&1)" "+one"
 	jail undo clear
 	refused "held changes"
-	tsjail held drop .mcp.json && tsjail held accept
+	tsjail held drop .mcp.json
+	jail held accept
+	is "$(xargs <"$(sed -n 's/.*version is kept in //p' <<<"$stderr")")" "old one"
 	is "$(xargs <.envrc) $(<sub/.claude/skills/x/SKILL.md) $(od -An -tx1 nested/.git/hooks/pre-commit)" "old two skill  00 ff"
 	test -x nested/.git/hooks/pre-commit
 	test ! -L .mcp.json
@@ -123,6 +125,12 @@ make_history() {
 	git reset -q --hard && git checkout -q evil && echo 3 >.pre-commit-config.yaml && commit "the user's own" && git checkout -q main
 	coding 'git checkout -q evil'
 	is "$(held) $(<.pre-commit-config.yaml)" " 3"
+}
+
+@test "commits count in a reftable repository" {
+	git init -q --ref-format=reftable . 2>/dev/null || skip "this git is older than 2.45"
+	make_history
+	as_outside 'git merge --no-edit other' 'git checkout bare' 'git checkout other'
 }
 
 @test "a forged object vouches for nothing" {
@@ -181,6 +189,85 @@ make_history() {
 	mkdir -p pkg/.vscode && echo 1 >pkg/.vscode/a && git init -q pkg && git -C pkg config core.editor mine
 	as_outside 'git config submodule.lib.url https://example.org/lib && git submodule update --no-fetch lib' 'git worktree add -q w' 'git worktree remove w' \
 		'git init -q --bare new.git && rm -r new.git' 'git branch config && git branch hooks/x' 'mv pkg moved' 'rm -rf moved'
+}
+
+@test "a removed remote's name can't be made to lead to a command's repository" {
+	make_repo && git remote add origin https://example.org/a.git && git remote add other https://example.org/b.git
+	coding 'git remote remove origin; mkdir .git/remotes; echo "URL: x" >.git/remotes/origin; ln -s x other; git remote remove other'
+	is "$(held) $(git remote | xargs)" ".git/config .git/remotes/origin other"
+	coding 'ln -s x origin.git'
+	is "$(held)" origin.git
+}
+
+@test "a rebase with exec lines goes on in the jail, and not on the host" {
+	make_repo && git commit -q --allow-empty -m two && git commit -q --allow-empty -m three
+	coding 'git rebase --keep-empty -x "test -e ready" HEAD~2'
+	is "$status $(held)" "1 .git/rebase-merge/git-rebase-todo"
+	not git rebase --continue
+	coding 'touch ready; git rebase --continue'
+	is "$status $(all_held) $(git log --format=%s | xargs)" "0  three two first"
+}
+
+@test "a commit that would take a held change back out is pointed out" {
+	make_history
+	coding 'echo bump >.pre-commit-config.yaml; git commit -qam bump'
+	coding 'echo 2 >file; git commit -qam unrelated'
+	has "$stderr" "changes or removes .pre-commit-config.yaml, whose latest version is held"
+}
+
+@test "a new worktree keeps the settings that the workspace has" {
+	make_repo && mkdir .claude && echo '{}' >.claude/settings.json && commit settings
+	as_outside 'git worktree add -q w'
+}
+
+@test "a harness's worktrees are read-only, and its folder is still copied" {
+	needs_namespaces "private copies"
+	make_repo && git worktree add -q .claude/worktrees/w && mkdir .claude/worktrees/w/node_modules
+	for how in --persist --no-persist; do
+		coding $how 'echo x >.claude/new; cat .claude/worktrees/w/file; echo x >.claude/worktrees/w/file'
+		is "$(field .stdout.text) $(held)" "one .claude/new"
+		has "$(field .stderr.text)" "$READ_ONLY"
+		tsjail held drop
+	done
+}
+
+@test "no name or link keeps a protected file from the judge" {
+	mkdir a b && echo 1 >b/env && ln -s ../b/env a/.envrc
+	coding 'echo 2 >b/env; mkdir -p .claude/skills/Pods; echo x >.claude/skills/Pods/SKILL.md'
+	is "$(held) $(<b/env) $(echo Pods-*.tsjail-held/* | sed 's,.*/,,')" "b/env 1 SKILL.md"
+	test ! -e .claude/skills/Pods
+}
+
+@test "what is written while something is being taken back is judged too" {
+	coding '{ until [ -e go ]; do sleep 0.05; done; mkdir d{100..300}; for d in d*; do echo x >$d/.mcp.json; done
+		while [ -e d100/.mcp.json ]; do :; done; echo x >d100/opencode.json; touch finished; sleep 99; } &'
+	touch go
+	eventually test -e finished
+	eventually test ! -e d100/opencode.json
+}
+
+@test "after a crash of the judge, all that it would have had to parse is held" {
+	make_history
+	coding true
+	touch "$(echo "$HOME"/.local/state/tsjail/undo/*)/judging"
+	coding 'git checkout -q other -- .pre-commit-config.yaml'
+	is "$(held)" ".git/index .pre-commit-config.yaml"
+	coding 'git init -q lib'
+	is "$(held)" ""
+}
+
+@test "no undo brings back what was held, or passes over the run that wrote it" {
+	coding 'touch earlier'
+	pause_between 'echo x >.envrc' true
+	coding true
+	id=$(field .id)
+	resume
+	jail undo "$id" --force
+	refused "a version of $PWD/.envrc that was held"
+	coding 'echo x >.exrc'
+	tsjail undo last
+	is "$(ls -A | xargs)" "earlier paused"
+	has "$(tsjail held list)" "its run was undone"
 }
 
 @test "a hook manager's set-up works in the jail, and is held" {
@@ -250,8 +337,9 @@ make_history() {
 	has "$status $stderr" "125 "
 	has "$stderr" "kept writing settings"
 	test ! -e .claude/settings.json
-	coding "sleep 0.1; { $line; } &"
-	has_no_background() { [ "$(tsjail session list --json | jq '.[0].background')" = 0 ]; }
+	rm -rf .claude
+	coding "{ sleep 0.5; $line; } &"
+	has_no_background() { [ "$(tsjail session list --json | jq -r '.[0].background')" = 0 ]; }
 	eventually has_no_background
 	eventually test ! -e .claude/settings.json
 }

@@ -87,6 +87,7 @@ approver() { printf '#!/bin/sh\n%s\n' "$1" >"$T/approver" && chmod +x "$T/approv
 	is "$(tsjail -- "$loader" /bin/echo RAN) $(tsjail -- python3 -c "$memfd")" "RAN RAN"
 	result "${P[@]}" -c "true; $loader /bin/echo RAN"
 	is "$(field '[.status,.stdout.text]')" '["denied",""]'
+	tsjail "${P[@]}" -- "$loader" --version
 	result "${P[@]}" -- python3 -c "$memfd"
 	is "$(field '[.status,.stdout.text]')" '["denied",""]'
 }

@@ -97,7 +97,7 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	make_repo && mkdir .vscode && echo one >.vscode/settings.json && git add -A && git commit -qm one
 	git switch -qc other && echo two >.vscode/settings.json && git commit -qam two && git switch -q main
 	jail --write -- git checkout -q other
-	has "$status $stderr" "tsjail: a write was held back: $PWD/.vscode is protected"
+	has "$status $stderr" "tsjail: a write was refused: $PWD/.vscode is protected"
 }
 
 @test "--whole-repository shows the top, but never the home folder or a shared one" {

@@ -316,6 +316,26 @@ d.executescript("pragma journal_mode=wal; create table t(x); insert into t value
 	is "$(snapshot .)" "$later"
 }
 
+@test "a reftable repository is sound after a forced undo" {
+	git init -q --ref-format=reftable . 2>/dev/null || skip "this git is older than 2.45"
+	make_repo
+	recorded 'echo 2 >file; git commit -qam two'
+	git gc -q
+	jail undo last
+	refused --force
+	tsjail undo last --force
+	git fsck
+	is "$(git log --format=%s main) $(git status --porcelain)" "first "
+}
+
+@test "a branch that you have checked out since is not undone from under you" {
+	make_repo
+	recorded 'git branch new'
+	git checkout -q new
+	jail undo last
+	refused "later work also changed $PWD/.git/HEAD"
+}
+
 @test "a repack that the store has no room for is refused, and breaks nothing" {
 	make_repo && head -c 1200K /dev/urandom >big && git add big && git commit -qm big && git rm -q big && git commit -qm gone && git gc -q
 	git commit -q --allow-empty -m loose

@@ -1,11 +1,15 @@
 #include "changes/judge.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/content.h"
+#include "git/index.h"
 #include "trust/host_runs.h"
 
 #define HARNESS_NAMES                                                                              \
@@ -95,6 +99,10 @@ static enum host_act act_in_git_folder(const struct change *change, const string
                      : S_ISLNK(staged))
                    ? ACT_GIT_RESUMES
                    : ACT_NONE;
+    /* Git still reads remotes from these two. */
+    if (is_one_of(name, "/remotes/branches/") && staged && !S_ISDIR(staged) &&
+        names->count - first <= 2)
+        return ACT_GIT_POINTER;
     if (next || S_ISDIR(staged ?: change->modes[HOST]))
         return ACT_NONE;
     if (is_one_of(name, "/config/config.worktree/"))
@@ -133,6 +141,59 @@ static enum git_place next_place(const struct sides *sides, enum git_place place
         return IN_NEST;
     /* A branch may have any name. */
     return place == IN_NESTED && !is_one_of(name, "/refs/logs/") ? IN_NESTED : OUTSIDE_GIT;
+}
+
+bool is_nested_git_folder(const struct sides *sides, const char *path)
+{
+    strings names = split(path, "/");
+    enum git_place place = OUTSIDE_GIT;
+    const char *folder = ".";
+    bool is_entered = false;
+    FOR_EACH(name, &names) {
+        place = next_place(sides, place, folder, *name);
+        if (is_entered && place == OUTSIDE_GIT)
+            return false;
+        is_entered |= place == IN_DOT_GIT;
+        folder = child_path(folder, *name);
+    }
+    return is_entered && place == IN_NESTED;
+}
+
+/* As git checks a path that it adds, but not one that it reads. */
+static bool is_forged(const struct git_entry *entry)
+{
+    /* The entries of a split index may have no path, and those of a sparse one end in a slash. */
+    for (const char *name = entry->path; *name; name += *name == '/') {
+        size_t size = strcspn(name, "/");
+        if (size <= 2 && strspn(name, ".") == size)
+            return true;
+        name += size;
+    }
+    return entry->mode == GIT_LINK_MODE && strlen(entry->path) > MOST_REPOSITORY_PATH;
+}
+
+/* Threat: git status enters each repository that the index lists, even one outside the workspace or
+ * too deep for a scan. */
+bool is_forged_index(const struct sides *sides, enum side side, const char *path, mode_t mode)
+{
+    const char *name = path_name(path);
+    if (!mode || S_ISDIR(mode) || !(equal(name, "index") || starts_with(name, "sharedindex.")) ||
+        !(strcasestr(path, ".git/") || is_under(path, OUTSIDE_REPOSITORY)))
+        return false;
+    if (!S_ISREG(mode) || strlen(path) > MOST_REPOSITORY_PATH)
+        return true;
+    const void *mark = arena_mark();
+    AUTO_BUFFER bytes = {0};
+    AUTO_CLOSE file = open_content(sides, side, path, mode);
+    git_entries entries = {0};
+    bool is_whole = read_all(file, &bytes, GIT_MOST_INDEX_BYTES) == 0;
+    bool forged =
+        (!is_whole && errno == EFBIG) || (starts_with(buffer_text(&bytes), "DIRC") &&
+                                          !git_index_list(bytes.data, bytes.size, &entries));
+    for (size_t i = 0; !forged && i < entries.count; i++)
+        forged = is_forged(&entries.items[i]);
+    arena_release(mark);
+    return forged;
 }
 
 static struct ruling judge_git(const struct sides *sides, const struct change *change,

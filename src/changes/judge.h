@@ -44,5 +44,12 @@ struct judge {
 void judge_ask_host(struct judge *judge, const changes *all);
 struct ruling judge_change(const struct judge *judge, const struct change *change);
 
+/* Two such paths, one below the other, are still within what a scan sees. */
+enum { MOST_REPOSITORY_PATH = 1400 };
+
+/* Whether it lies among a .git's submodules or worktrees, where settings are judged by name alone.
+ */
+bool is_nested_git_folder(const struct sides *sides, const char *path);
+bool is_forged_index(const struct sides *sides, enum side side, const char *path, mode_t mode);
 bool is_harness_name(const char *name);
 bool is_hidden_by(const strings *globs, const char *path); /* both from the workspace */

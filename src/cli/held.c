@@ -100,6 +100,8 @@ static int finish(struct holder *holder, const held_changes *done, const char *w
         close_holder(holder);
     if (done->count || as_json)
         print_held(holder, done);
+    for (size_t i = 0; done->count && i < holder->superseded.count; i++)
+        say("an earlier held version is kept in %s", holder->superseded.items[i]);
     if (!done->count)
         say("nothing is held");
     else if (!as_json)

@@ -126,6 +126,8 @@ static int undo(const struct verb *verb, words arguments)
     int status = choose_runs(store, &runs, since, &plan, &own, &error) < 0
                      ? -1
                      : undo_prepare(store, &plan, &error);
+    if (status == 0 && plan.forced)
+        status = held_check_undo(&holder, &plan.record, &error);
     own.id = status < 0 || dry_run || !plan.changes.count ? NULL : new_id();
     if (own.id)
         status = undo_apply(store, &plan, own, &error);

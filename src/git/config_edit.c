@@ -28,6 +28,21 @@ static struct git_config parsed(const char *text)
     return config;
 }
 
+bool git_config_is_editable(const char *text)
+{
+    enum { MOST_SETTINGS = 4096, MOST_NAME_BYTES = 512 };
+    const void *mark = arena_mark();
+    struct git_config config = parsed(text);
+    bool fits = !config.incomplete && config.settings.count <= MOST_SETTINGS;
+    for (size_t i = 0; fits && i < config.settings.count; i++) {
+        const struct git_setting *setting = &config.settings.items[i];
+        fits = strlen(setting->section) + strlen(setting->subsection) + strlen(setting->name) <=
+               MOST_NAME_BYTES;
+    }
+    arena_release(mark);
+    return fits;
+}
+
 static const char *section_id(const char *section, const char *subsection)
 {
     return arena_format("%s\n%s", section, subsection);
@@ -200,7 +215,7 @@ bool git_config_adds_plain_lines(const char *before, const char *after)
     plain = plain ?: regex_compile(PLAIN_LINE, REGEX_BYTES, &(struct error){0});
     strings old = split(before, "\n"), new = split(after, "\n");
     struct map known = {0};
-    bool is_plain = true;
+    bool is_plain = git_config_is_editable(after);
     FOR_EACH(line, &old)
         map_put(&known, *line, true);
     FOR_EACH(line, &new)

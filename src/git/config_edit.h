@@ -10,6 +10,9 @@ struct git_key_change {
 };
 typedef LIST(struct git_key_change) git_key_changes;
 
+/* Whether it is within the limits of the functions below: 4,096 settings, under names of 512 bytes.
+ */
+bool git_config_is_editable(const char *text);
 const char *git_key_name(const struct git_key_change *change); /* as in remote.origin.url */
 git_key_changes git_config_changes(const char *before, const char *after);
 /* The text with those keys set as `after` says. Its other lines stay as they are. */

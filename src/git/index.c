@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "git/layout.h"
 #include "git/varint.h"
 
@@ -23,8 +22,9 @@ enum {
     HAS_MORE_FLAGS = 0x4000,
     NAME_SIZE_BITS = 0xfff,
     EXTENSION_HEADER_BYTES = 8,
-    MOST_INDEX_BYTES = 256 * MIB,
+    PATH_BYTES_PER_BYTE = 16, /* of the file, since version 4 shares the starts of paths */
     MOST_SHARED_INDEXES = 8,
+    MOST_ENTRIES = 5000000,
 };
 
 static const size_t hash_sizes[] = {20, 32}; /* SHA-1 and SHA-256 */
@@ -67,7 +67,7 @@ static bool take_entry(struct index *index)
     index->path_size = shared + (size_t)(name_end - name);
     /* Git goes by the size in the flags, so if that differed it would read other entries. */
     if ((flags & NAME_SIZE_BITS) != MIN(index->path_size, NAME_SIZE_BITS) ||
-        (index->path_bytes += index->path_size) > MOST_INDEX_BYTES)
+        (index->path_bytes += index->path_size) > PATH_BYTES_PER_BYTE * index->end)
         return false;
     if (index->meaning) {
         buffer_append(index->meaning, entry + MODE_AT, sizeof(uint32_t));
@@ -139,7 +139,8 @@ bool git_index_list(const char *bytes, size_t size, git_entries *entries)
 static void read_index(const char *path, git_entries *entries)
 {
     struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size > MOST_INDEX_BYTES)
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+        status.st_size > GIT_MOST_INDEX_BYTES)
         return;
     AUTO_CLOSE file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     char *bytes = arena_alloc((size_t)status.st_size + 1);
@@ -196,16 +197,20 @@ static const git_entries *entries_of(struct tracked_files *known, const char *to
     FOR_EACH(tree, &known->trees)
         if (equal(tree->top, top))
             return &tree->entries;
-    APPEND(&known->trees, (struct tracked_tree){top, git_tracked_in(top)});
+    git_entries entries =
+        known->entry_count < MOST_ENTRIES ? git_tracked_in(top) : (git_entries){0};
+    known->entry_count += entries.count;
+    APPEND(&known->trees, (struct tracked_tree){top, entries});
     return &known->trees.items[known->trees.count - 1].entries;
 }
 
 bool git_tracks_path(struct tracked_files *known, const char *path, bool below)
 {
-    const char *top = git_top_above(path_parent(path));
-    if (!top)
-        return false;
-    const char *start = arena_format("%s%s", path_relative(path, top), below ? "/" : "");
-    const char *first = first_from(entries_of(known, top), start);
-    return below ? starts_with(first, start) : equal(first, start);
+    for (const char *top = path; !equal(top, "/") && (top = git_top_above(path_parent(top)));) {
+        const char *start = arena_format("%s%s", path_relative(path, top), below ? "/" : "");
+        const char *first = first_from(entries_of(known, top), start);
+        if (below ? starts_with(first, start) : equal(first, start))
+            return true;
+    }
+    return false;
 }

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 
+enum { GIT_MOST_INDEX_BYTES = 256 << 20 };
 enum { GIT_LINK_MODE = 0160000 }; /* of a submodule, or of any nested repository that was added */
 
 struct git_entry {
@@ -29,8 +30,9 @@ git_entries git_tracked_in(const char *top);
 /* The indexes that have been read so far. */
 struct tracked_files {
     LIST(struct tracked_tree) trees;
+    size_t entry_count; /* of them all */
 };
 
-/* Whether the nearest repository above an absolute path tracks it or, with `below`, a path in it.
- */
+/* Whether any repository above an absolute path tracks it or, with `below`, a path in it. Once 5
+ * million entries have been read, it reads no further index. */
 bool git_tracks_path(struct tracked_files *known, const char *path, bool below);

@@ -73,6 +73,7 @@ void close_repositories(struct holder *holder)
 {
     FOR_EACH(repository, &holder->repositories)
         close_objects(*repository);
+    holder->repositories.count = 0;
 }
 
 static bool find_checkout(struct holder *holder, const char *top, struct checkout *checkout)
@@ -275,6 +276,27 @@ static void compare_trees(struct comparison *comparison, const char *folder, con
     }
 }
 
+/* Git sees the host's version of a held file, so `git commit -a` commits that. */
+static void report_reverted(struct holder *holder, const struct checkout *checkout,
+                            const char *old_tree, const char *new_tree)
+{
+    struct git_objects *objects = checkout->repository->objects;
+    struct git_tree_entry old, new;
+    FOR_EACH(held, &holder->list) {
+        const char *path = held->edit.path;
+        if (!held->why || held->in_copy || equal(held->run, holder->run) ||
+            !is_under(path, checkout->top) || held != latest_held(holder, path))
+            continue;
+        path = equal(checkout->top, ".") ? path : path_relative(path, checkout->top);
+        if (git_find(objects, old_tree, path, &old) && git_find(objects, new_tree, path, &new) &&
+            old.mode && !is_same_entry(&old, &new))
+            add_news(holder, NEWS_NOTICE, "",
+                     arena_format("a new commit changes or removes %s, whose latest version is "
+                                  "held and not in the work tree: check that this was meant",
+                                  held->edit.path));
+    }
+}
+
 /* Each new tip is compared with what was checked out before. */
 static void report_commits(struct holder *holder, const struct checkout *checkout)
 {
@@ -289,9 +311,12 @@ static void report_commits(struct holder *holder, const struct checkout *checkou
         git_read_commit(objects, head, &old);
     for (size_t i = 0; i < repository->made.count && i < MOST_REPORTED; i++) {
         const char *id = repository->made.items[i];
-        if (git_read_commit(objects, id, &new) && new.tree)
-            compare_trees(&(struct comparison){holder, checkout, id, MOST_COMPARED}, ".", old.tree,
-                          new.tree);
+        if (!git_read_commit(objects, id, &new) || !new.tree)
+            continue;
+        compare_trees(&(struct comparison){holder, checkout, id, MOST_COMPARED}, ".", old.tree,
+                      new.tree);
+        if (old.tree && !i)
+            report_reverted(holder, checkout, old.tree, new.tree);
     }
     repository->made.count = 0;
 }
@@ -305,6 +330,10 @@ void note_commits(struct holder *holder, const edits *list)
         if (!folder || edit->trivial || !edit->after.mode || map_find(&seen, folder))
             continue;
         map_put(&seen, folder, true);
+        if (holder->trusts_no_parser) {
+            distrust_next_tips(holder, folder);
+            continue;
+        }
         if (!find_checkout(holder, path_parent(folder), &checkout) ||
             !is_under(checkout.own_folder, folder)) {
             repository_at(holder, folder); /* which logs its tips */

@@ -66,12 +66,13 @@ static copy_list list_copies(const struct undo_store *store)
     return list;
 }
 
-strings copied_paths(const struct undo_store *store)
+strings copies_in_use(const struct holder *holder)
 {
-    copy_list list = list_copies(store);
+    copy_list list = list_copies(holder->store);
     strings paths = {0};
     FOR_EACH(copy, &list)
-        APPEND(&paths, copy->path);
+        if (!strings_contain(&holder->exposed, copy->path))
+            APPEND(&paths, copy->path);
     return paths;
 }
 
@@ -111,6 +112,8 @@ static int64_t list_tree(const struct snapshot *snapshot, const struct node *fol
         const struct node *node = &snapshot->nodes[i];
         const char *child = child_path(path, snapshot->names + node->name);
         APPEND(list, (struct edit){child, .after = node->version});
+        if (most != SIZE_MAX && ends_with(child, HARNESS_WORKTREES))
+            continue;
         int64_t below = list->count > most ? -1 : list_tree(snapshot, node, child, most, list);
         bool is_copyable = node->version.flags & KEPT && !S_ISFIFO(node->version.mode);
         if (below < 0 || (!is_copyable && most != SIZE_MAX))
@@ -182,7 +185,8 @@ static void propose_config(struct holder *holder, const struct copy *copy, const
                                    config_text(holder->store, &edit->after), true};
     if (!edit->before.mode || !*edit->after.object)
         return;
-    if (change.base && change.text && config_text(holder->store, &change.host))
+    if (change.base && change.text && !holder->trusts_no_parser &&
+        config_text(holder->store, &change.host))
         settle_config(holder, &change);
     else
         hold(holder, (struct edit){copy->path, change.host, edit->after}, "git's settings", false);
@@ -361,6 +365,14 @@ void sync_copies(struct holder *holder)
     save_copies(holder, &copies);
 }
 
+static bool has_held_below(const struct holder *holder, const char *folder)
+{
+    FOR_EACH(held, &holder->list)
+        if (held->why && held->in_copy && is_under(held->edit.path, folder))
+            return true;
+    return false;
+}
+
 static enum cover_kind cover_for(const struct holder *holder, const char *path,
                                  struct tracked_files *tracked)
 {
@@ -370,6 +382,10 @@ static enum cover_kind cover_for(const struct holder *holder, const char *path,
     bool has_name = !strchr(path, '\n') && strlen(path) < NAME_MAX;
     if (!(version.flags & KEPT))
         return COVER_READ_ONLY;
+    /* As good as absent, and git clean can then remove it. */
+    if (S_ISDIR(version.mode) && !snapshot_find(&store->now, path)->count && !git_folder_of(path) &&
+        !has_held_below(holder, path))
+        return COVER_NONE;
     if (S_ISDIR(version.mode))
         return has_name && list_original(store, path, &(edits){0}) ? COVER_FOLDER : COVER_READ_ONLY;
     if (act == ACT_GIT_CONFIG)

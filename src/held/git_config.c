@@ -123,6 +123,32 @@ static bool follows_rule(const struct sorter *sorter, const struct git_key_chang
     }
 }
 
+/* Git takes the name of a remote that is gone for a path. A folder there is judged as any other. */
+static bool has_namesake(const struct sorter *sorter, const struct git_key_change *key)
+{
+    const char *top = path_parent(git_folder_of(sorter->path) ?: sorter->path);
+    for (int with_suffix = false; with_suffix <= true; with_suffix++) {
+        const char *path =
+            child_path(top, arena_format("%s%s", key->subsection, with_suffix ? ".git" : ""));
+        mode_t mode = version_at(&sorter->holder->store->now, path).mode;
+        if (mode && !S_ISDIR(mode))
+            return true;
+    }
+    return false;
+}
+
+bool is_named_like_former_remote(struct holder *holder, const struct edit *edit)
+{
+    const char *name = path_name(edit->path), *top = path_parent(edit->path);
+    struct git_key_change key = {
+        "remote", arena_copy_n(name, strlen(name) - (ends_with(name, ".git") ? strlen(".git") : 0)),
+        "url"};
+    return edit->after.mode && !S_ISDIR(edit->after.mode) &&
+           (is_accepted(holder, had_url_key(child_path(top, ".git/config"), &key)) ||
+            (equal(top, ".") &&
+             is_accepted(holder, had_url_key(OUTSIDE_REPOSITORY "/config", &key))));
+}
+
 static bool is_harmless(const struct sorter *sorter, const struct git_key_change *key)
 {
     static struct regex *patterns[COUNT(harmless)], *subsections;
@@ -131,6 +157,8 @@ static bool is_harmless(const struct sorter *sorter, const struct git_key_change
         return true;
     if (row == COUNT(harmless) || !matches_whole(&subsections, SUBSECTION, key->subsection))
         return false;
+    if (!key->after.count && harmless[row].rule == IS_URL && equal(key->section, "remote"))
+        return !has_namesake(sorter, key);
     FOR_EACH(value, &key->after)
         if (!matches_whole(&patterns[row], harmless[row].pattern, *value) ||
             !follows_rule(sorter, key, harmless[row].rule, *value))
@@ -179,7 +207,9 @@ const char *config_text(const struct undo_store *store, const struct version *ve
 {
     if (!version->mode)
         return "";
-    return S_ISREG(version->mode) ? object_text(store, version, MOST_CONFIG_BYTES) : NULL;
+    const char *text =
+        S_ISREG(version->mode) ? object_text(store, version, MOST_CONFIG_BYTES) : NULL;
+    return text && git_config_is_editable(text) ? text : NULL;
 }
 
 static const char *with_changes(const char *text, const char *before, const char *after)
@@ -274,6 +304,10 @@ void settle_config(struct holder *holder, const struct config_change *change)
         return;
     holder->wrote_workspace = true;
     holder->took_back |= !change->in_copy && refused.count;
+    if (!change->in_copy && refused.count)
+        note_taken_back(
+            holder, &(struct edit){change->path,
+                                   .after = keep_config(holder, change->text, change->host.mode)});
     save_held(holder);
     if (write_in_place(&holder->store->sides, change->path, &edit.before) < 0 && !change->in_copy)
         take_back(holder, &(struct edit){change->path, change->host, edit.after});

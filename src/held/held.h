@@ -13,6 +13,9 @@
 #include "held/news.h"
 #include "undo/store.h"
 
+/* Claude Code's, which are other jails' workspaces. They are shown read-only, and not copied. */
+#define HARNESS_WORKTREES ".claude/worktrees"
+
 enum cover_kind {
     COVER_NONE, /* git must be free to replace it, so its changes are judged afterwards */
     COVER_READ_ONLY,
@@ -47,12 +50,14 @@ struct holder {
 
     LIST(struct terms) jails; /* that live, or whose recorder has died unseen */
     const char *run;          /* the ID of the command that has just ended, or NULL */
-    bool any_in_foreground;
-    struct guarded guarded; /* of all of them */
-    strings hidden;         /* the same */
+    const char *running;      /* that of one in the foreground, or NULL */
+    struct guarded guarded;   /* of all of them */
+    strings hidden;           /* the same */
     struct judge judge;
-    struct snapshot judged; /* the workspace when its changes were last judged */
-    bool is_settled;        /* all changes since then have now been judged */
+    struct snapshot judged;     /* the workspace when its changes were last judged */
+    const struct node *settled; /* those of a later snapshot that is now wholly judged, or NULL */
+    bool is_marked, trusts_no_parser; /* see mark_judging */
+    strings exposed;                  /* see note_exposed */
 
     struct map accepted; /* read when it is first needed */
     bool has_read_accepted, wrote_workspace;
@@ -60,6 +65,7 @@ struct holder {
     struct map moved; /* see is_moved in verdict.c */
     LIST(struct repository *) repositories;
     news_list news;
+    strings superseded; /* files in which held_accept has kept earlier versions */
 };
 
 /* settle.c */
@@ -98,5 +104,9 @@ held_changes held_under(const struct holder *holder, const strings *paths); /* n
 int held_accept(struct holder *holder, const held_changes *latest, bool forced,
                 struct error *error);
 void held_drop(struct holder *holder, const char *path);
+/* Fails if an undo would bring back what was held, as one of only some overlapping runs could. */
+int held_check_undo(struct holder *holder, const edits *planned, struct error *error);
+/* Gives a command back the held steps of a stopped rebase. They are held again when it ends. */
+void held_lend_rebase_steps(struct holder *holder);
 /* What an undo wrote is no command's work, and jails no longer see what those runs had held. */
 void held_note_undo(struct holder *holder, const strings *runs, const edits *written);

@@ -6,6 +6,8 @@
  *   jails/ID        the terms of a command that has processes, locked by its recorder
  *   news, news-ID   what the next command, or that one, is to tell
  *   exposed         see note_exposed
+ *   judging         while the judge parses what commands wrote
+ *   superseded/     earlier held versions of paths that were accepted
  *   copies/         the private copies, whose last scan is pinned/copies
  *   pinned/judged   see struct holder
  *   pinned/quiet    the workspace at the last time that no jail had processes
@@ -15,6 +17,7 @@
 #include "held/held.h"
 
 #define JUDGED_SNAPSHOT "pinned/judged"
+#define JUDGING_MARK "judging"
 #define QUIET_SNAPSHOT "pinned/quiet"
 
 enum { MOST_CONFIG_BYTES = 1 << 20 };
@@ -36,6 +39,8 @@ void hold(struct holder *holder, struct edit edit, const char *why, bool in_copy
 void release_latest(struct holder *holder, const char *path);
 bool is_accepted(struct holder *holder, const char *key);
 void note_accepted(struct holder *holder, const char *key);
+void note_taken_back(struct holder *holder, const struct edit *edit);
+const char *removal_key(const struct edit *edit);
 const char *version_key(const char *path, const struct version *version);
 
 /* place.c: these follow no link, and return -1 with errno. */
@@ -52,7 +57,6 @@ void index_moves(struct holder *holder, const edits *list);
 bool is_moved(const struct holder *holder, const struct edit *edit, struct ruling ruling);
 /* NULL if the change may reach the host. Git's configuration is for settle_config. */
 const char *why_held(struct holder *holder, const struct edit *edit, struct ruling ruling);
-const char *why_index_is_held(const struct holder *holder, const struct edit *edit);
 bool has_mask_for_secret(const struct undo_store *store, const struct edit *edit);
 
 /* git_config.c */
@@ -71,6 +75,7 @@ void settle_config(struct holder *holder, const struct config_change *change);
 /* The host's text with a held change on top. NULL if that change is no configuration's. */
 const char *config_with_held(const struct holder *holder, const struct held_change *held,
                              const struct version *host);
+bool is_named_like_former_remote(struct holder *holder, const struct edit *edit);
 void accept_config_keys(struct holder *holder, const struct held_change *held);
 struct version keep_config(struct holder *holder, const char *text, mode_t mode);
 
@@ -86,6 +91,8 @@ struct tip {
 };
 typedef LIST(struct tip) tips;
 
+/* For when the refs can't be read: the tips that are new at the next reading count as a jail's. */
+void distrust_next_tips(const struct holder *holder, const char *git_folder);
 /* The commits that refs have pointed to, in the order seen. It adds those of the workspace now, and
  * leaves in `made` the branches' new ones.  */
 tips update_tips(const struct holder *holder, const char *git_folder, strings *made);
@@ -94,5 +101,5 @@ const char *head_in(const struct undo_store *store, const struct snapshot *snaps
 
 /* copies.c */
 void sync_copies(struct holder *holder);
-strings copied_paths(const struct undo_store *store);
+strings copies_in_use(const struct holder *holder); /* the paths of their originals */
 edits glance_at_copies(const struct undo_store *store);

@@ -122,17 +122,17 @@ static void add_all_once(strings *list, struct map *seen, const strings *more)
 void read_jails(struct holder *holder, const char *ending)
 {
     int folder = holder->store->sides.lock;
-    strings ids = {0}, exposed = {0};
+    strings ids = {0};
     struct map globs = {0}, paths = {0}, hidden = {0};
     list_folder(folder, "jails", &ids);
-    read_words_at(folder, "exposed", &exposed);
+    read_words_at(folder, "exposed", &holder->exposed);
     FOR_EACH(id, &ids) {
-        struct terms terms = read_terms(folder, *id, &exposed);
+        struct terms terms = read_terms(folder, *id, &holder->exposed);
         APPEND(&holder->jails, terms);
         add_all_once(&holder->guarded.globs, &globs, &terms.guarded.globs);
         add_all_once(&holder->guarded.paths, &paths, &terms.guarded.paths);
         add_all_once(&holder->hidden, &hidden, &terms.hidden);
-        holder->any_in_foreground |= terms.in_foreground;
+        holder->running = terms.in_foreground ? *id : holder->running;
         if (terms.in_foreground && (equal(*id, ending) || !is_locked_at(folder, terms_path(*id))))
             holder->run = *id;
     }
@@ -161,7 +161,7 @@ void post_news(const struct holder *holder)
     FOR_EACH(jail, &holder->jails)
         if (words.count && jail->in_foreground)
             append_news(holder->store, jail->id, &words);
-    if (words.count && !holder->any_in_foreground)
+    if (words.count && !holder->running)
         append_news(holder->store, NULL, &words);
 }
 

@@ -9,6 +9,8 @@
 #include "base/workspace_folder.h"
 #include "held/internal.h"
 
+#define UNDONE "; its run was undone"
+
 enum { WHY = EDIT_WORDS, RUN, IN_COPY, HELD_WORDS };
 
 static void append_held(struct holder *holder, struct held_change held)
@@ -87,7 +89,7 @@ void hold(struct holder *holder, struct edit edit, const char *why, bool in_copy
     if (earlier && (earlier->in_copy || same_version(&earlier->edit.after, &edit.after)))
         release_latest(holder, edit.path);
     edit.hidden = is_hidden_by(&holder->hidden, edit.path);
-    append_held(holder, (struct held_change){edit, why, holder->run ?: "", in_copy});
+    append_held(holder, (struct held_change){edit, why, holder->run ?: holder->running ?: "", in_copy});
     holder->list_changed = true;
     add_news(holder, NEWS_HELD, edit.path, why);
 }
@@ -95,6 +97,16 @@ void hold(struct holder *holder, struct edit edit, const char *why, bool in_copy
 const char *version_key(const char *path, const struct version *version)
 {
     return arena_format("%o %s %s", version->mode & (S_IFMT | S_IXUSR), version->object, path);
+}
+
+const char *removal_key(const struct edit *edit)
+{
+    return arena_format("removal %s", version_key(edit->path, &edit->before));
+}
+
+static const char *taken_back_key(const char *path, const struct version *version)
+{
+    return arena_format("taken back %s", version_key(path, version));
 }
 
 bool is_accepted(struct holder *holder, const char *key)
@@ -116,6 +128,64 @@ void note_accepted(struct holder *holder, const char *key)
     AUTO_CLOSE file =
         open_no_links(holder->store->sides.lock, "accepted", O_WRONLY | O_CREAT | O_APPEND, 0600);
     write_all(file, key, strlen(key) + 1);
+}
+
+void note_taken_back(struct holder *holder, const struct edit *edit)
+{
+    if (*edit->after.object)
+        note_accepted(holder, taken_back_key(edit->path, &edit->after));
+}
+
+int held_check_undo(struct holder *holder, const edits *planned, struct error *error)
+{
+    FOR_EACH(edit, planned)
+        if (is_accepted(holder, taken_back_key(edit->path, &edit->after)) &&
+            !is_accepted(holder, version_key(edit->path, &edit->after))) {
+            error_set(
+                error,
+                "nothing was undone, because that would bring back a version of %s that was held",
+                host_path(&holder->store->sides, edit->path));
+            return with_hint(error,
+                             "undo the run that wrote it too, or add --except with that path");
+        }
+    return 0;
+}
+
+void held_lend_rebase_steps(struct holder *holder)
+{
+    const struct undo_store *store = holder->store;
+    for (size_t i = holder->list.count; i--;) {
+        struct edit edit = holder->list.items[i].edit;
+        struct version host = version_at(&store->now, edit.path);
+        if (!holder->list.items[i].why || ruling_on(holder, &edit).kind != ACT_GIT_RESUMES)
+            continue;
+        /* If the folder is gone, the user has ended that rebase. */
+        if (!snapshot_find(&store->now, path_parent(edit.path)) ||
+            (same_version(&host, &edit.before) &&
+             place_version(&store->sides, edit.path, &edit.after) == 0))
+            held_drop(holder, edit.path);
+    }
+    save_held(holder);
+}
+
+/* So that accepting the last version of a path loses none of the others. */
+static int keep_superseded(struct holder *holder, const char *path)
+{
+    const struct sides *sides = &holder->store->sides;
+    FOR_EACH(held, &holder->list) {
+        if (!held->why || !equal(held->edit.path, path) || held == latest_held(holder, path) ||
+            !*held->edit.after.object)
+            continue;
+        const char *name =
+            arena_format("superseded/%.12s-%.200s", held->edit.after.object, path_name(path));
+        mkdirat(sides->lock, "superseded", 0700);
+        if (linkat(sides->roots[STAGED], object_path(&held->edit.after), sides->lock, name, 0) <
+                0 &&
+            errno != EEXIST)
+            return -1;
+        APPEND(&holder->superseded, path_join(sides->folder, name));
+    }
+    return 0;
 }
 
 /* What accepting a change makes the host hold. Git's configuration is merged key by key. */
@@ -145,12 +215,12 @@ static int accept_one(struct holder *holder, const struct held_change *held,
     const char *path = held->edit.path;
     bool is_config = config_with_held(holder, held, wanted);
     holder->wrote_workspace = true;
-    if ((is_config ? write_in_place : place_version)(sides, path, wanted) < 0)
+    if (keep_superseded(holder, path) < 0 ||
+        (is_config ? write_in_place : place_version)(sides, path, wanted) < 0)
         return -1;
     if (is_config)
         accept_config_keys(holder, held);
-    if (wanted->mode)
-        note_accepted(holder, version_key(path, wanted));
+    note_accepted(holder, wanted->mode ? version_key(path, wanted) : removal_key(&held->edit));
     held_drop(holder, path);
     return 0;
 }
@@ -180,7 +250,8 @@ void held_note_undo(struct holder *holder, const strings *runs, const edits *wri
         if (holder->jails.count && *edit->after.object && ruling_on(holder, edit).kind)
             note_accepted(holder, version_key(edit->path, &edit->after));
     FOR_EACH(held, &holder->list)
-        if (held->in_copy && strings_contain(runs, held->run)) {
+        if (held->why && strings_contain(runs, held->run) && !ends_with(held->why, UNDONE)) {
+            held->why = arena_format("%s" UNDONE, held->why);
             held->in_copy = false;
             holder->list_changed = true;
         }

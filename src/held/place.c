@@ -109,7 +109,8 @@ static bool is_safely_held(struct holder *holder, struct edit edit, const char *
 {
     struct undo_store *store = holder->store;
     struct stat status;
-    if (status_of(&store->sides, HOST, aside, &status) < 0 || S_ISDIR(status.st_mode))
+    if (status_of(&store->sides, HOST, aside, &status) < 0 || S_ISDIR(status.st_mode) ||
+        !latest_held(holder, edit.path))
         return false;
     struct version now = version_of(&status);
     if (S_ISREG(now.mode) &&

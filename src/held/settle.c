@@ -7,6 +7,9 @@
  *   only background processes    that, and git's settings. The rest may be the user's, and is
  * reported
  */
+#include <errno.h>
+#include <unistd.h>
+
 #include "base/encode.h"
 #include "base/path.h"
 #include "git/index.h"
@@ -38,6 +41,11 @@ void holder_begin(struct holder *holder, struct undo_store *store, const char *e
         holder->judged = snapshot_load(store->sides.lock, JUDGED_SNAPSHOT);
 }
 
+static bool judges_all(const struct holder *holder)
+{
+    return holder->run || !holder->running;
+}
+
 static bool is_gits(enum host_act act)
 {
     return act >= ACT_GIT_CONFIG;
@@ -54,7 +62,7 @@ static bool is_entered_by_git(struct round *round, const char *path, struct ruli
 
 static bool cannot_wait(struct round *round, const char *path, struct ruling ruling)
 {
-    bool is_mid_command = round->holder->any_in_foreground && !round->holder->run;
+    bool is_mid_command = !judges_all(round->holder);
     /* A folder that was covered after a background process began is mostly written by the user. */
     if (is_under_any(path, &round->copied) || ruling.kind == ACT_GIT_RESUMES)
         return false;
@@ -76,7 +84,7 @@ static enum handling handling_of(struct round *round, const char *path, struct r
     }
     if (could_write && cannot_wait(round, path, ruling))
         return HOLD_IF_CODE;
-    return could_write && (holder->run || !holder->any_in_foreground) ? REPORT : IGNORE;
+    return could_write && judges_all(holder) ? REPORT : IGNORE;
 }
 
 static void handle(struct round *round, const struct edit *edit, enum handling handling,
@@ -86,6 +94,7 @@ static void handle(struct round *round, const struct edit *edit, enum handling h
         add_news(round->holder, NEWS_LEFT, edit->path, "");
     if (!why || handling < HOLD_IF_CODE)
         return;
+    note_taken_back(round->holder, edit);
     hold(round->holder, *edit, why, false);
     APPEND(&round->taken, *edit);
 }
@@ -95,6 +104,8 @@ static bool handle_config(struct round *round, const struct edit *edit, struct r
                           enum handling handling)
 {
     struct holder *holder = round->holder;
+    if (holder->trusts_no_parser)
+        return false;
     struct config_change change = {
         edit->path, edit->before, config_text(holder->store, &edit->before),
         config_text(holder->store, &edit->after), .only_code = handling == HOLD_IF_CODE};
@@ -136,6 +147,22 @@ static void judge_edit(struct round *round, const struct edit *edit, struct ruli
         handle(round, edit, handling, why_held(round->holder, edit, ruling));
 }
 
+/* A protected link or a repository, anywhere, can name a file in another folder. */
+static void add_signposts(const struct holder *holder, changes *all)
+{
+    const struct snapshot *now = &holder->store->now;
+    char room[MOST_NODE_PATH];
+    for (uint32_t i = 1; i < now->header.count; i++) {
+        const struct node *node = &now->nodes[i];
+        bool is_git = equal(now->names + node->name, ".git");
+        if (node->version.flags & SKIPPED || !(is_git || S_ISLNK(node->version.mode)))
+            continue;
+        struct edit edit = {snapshot_path(now, i, room + sizeof room), .after = node->version};
+        if (is_git || ruling_on(holder, &edit).kind)
+            APPEND(all, (struct change){arena_copy(edit.path)});
+    }
+}
+
 /* What no name tells: a file that git's settings name, and a mask in place of a secret. */
 static void judge_rest(struct round *round, const edits *rest)
 {
@@ -143,11 +170,16 @@ static void judge_rest(struct round *round, const edits *rest)
     changes all = {0};
     FOR_EACH(edit, rest)
         APPEND(&all, (struct change){edit->path});
+    add_signposts(holder, &all);
     judge_ask_host(&holder->judge, &all);
     FOR_EACH(edit, rest) {
         struct ruling ruling = ruling_on(holder, edit);
         if (ruling.kind == ACT_RUNS)
             judge_edit(round, edit, ruling);
+        else if (is_named_like_former_remote(holder, edit) &&
+                 !is_accepted(holder, version_key(edit->path, &edit->after)))
+            handle(round, edit, handling_of(round, edit->path, ruling),
+                   "git would take it for a remote");
         else if (!git_folder_of(edit->path) && has_mask_for_secret(holder->store, edit) &&
                  !is_accepted(holder, version_key(edit->path, &edit->after)) &&
                  !is_in_trusted_commit(holder, edit->path, &edit->after))
@@ -191,6 +223,29 @@ static void take_all_back(struct round *round)
     round->taken.count = 0;
 }
 
+/* Threat: a command names a skill's folder as dependency folders are named, so that it is skipped.
+ */
+static void judge_skipped_folder(struct round *round, const struct edit *edit, struct ruling ruling)
+{
+    enum handling handling = ruling.kind ? handling_of(round, edit->path, ruling) : IGNORE;
+    if (handling == REPORT)
+        add_news(round->holder, NEWS_LEFT, edit->path, "");
+    if (handling >= HOLD_IF_CODE)
+        APPEND(&round->taken, *edit);
+}
+
+static const char *why_index_is_held(struct holder *holder, const struct edit *edit)
+{
+    if (!git_folder_of(edit->path))
+        return NULL;
+    if (holder->trusts_no_parser)
+        return edit->after.mode && ends_with(edit->path, "/index") ? "judging it had failed" : NULL;
+    return is_forged_index(&holder->store->sides, HOST, edit->path, edit->after.mode) &&
+                   !is_accepted(holder, version_key(edit->path, &edit->after))
+               ? "it leads git out of the workspace"
+               : NULL;
+}
+
 /* Names come first. Otherwise a link or a setting that is about to be held would widen what counts
  * as protected. */
 static void judge_all(struct round *round)
@@ -202,36 +257,66 @@ static void judge_all(struct round *round)
             map_put(&round->added, edit->path, true);
     index_moves(holder, &round->list);
     FOR_EACH(edit, &round->list) {
-        if (edit->trivial || (edit->after.flags | edit->before.flags) & SKIPPED)
-            continue;
         struct ruling ruling = ruling_on(holder, edit);
-        const char *why = why_index_is_held(holder, edit);
-        if (why)
+        const char *why = edit->trivial ? NULL : why_index_is_held(holder, edit);
+        if (edit->after.flags & SKIPPED)
+            judge_skipped_folder(round, edit, ruling);
+        else if (why)
             handle(round, edit, HOLD, why);
         else if (ruling.kind)
             judge_edit(round, edit, ruling);
-        else if (!is_in_git_objects(edit->path))
+        else if (!edit->trivial && !is_in_git_objects(edit->path))
             APPEND(&rest, *edit);
     }
     take_all_back(round);
-    if (rest.count && (holder->run || !holder->any_in_foreground))
+    if (rest.count && judges_all(holder) && !holder->trusts_no_parser)
         judge_rest(round, &rest);
     take_all_back(round);
 }
 
-void holder_settle(struct holder *holder)
+/* Threat: a command writes what makes a parser crash, so that nothing is held. The next to come
+ * finds the mark, and holds all that it would have had to parse. */
+static void mark_judging(struct holder *holder)
 {
-    struct round round = {holder,
-                          compare_for_judge(holder->store, &holder->judged, &holder->store->now)};
-    holder->is_settled = holder->run || !holder->any_in_foreground;
+    int folder = holder->store->sides.lock;
+    if (!holder->is_marked && mknodat(folder, JUDGING_MARK, S_IFREG | 0600, 0) < 0)
+        holder->trusts_no_parser = errno == EEXIST;
+    holder->is_marked = true;
+}
+
+/* Returns whether the workspace is still as it was judged. */
+static bool take_round(struct holder *holder)
+{
+    struct undo_store *store = holder->store;
+    const struct node *judged = store->now.nodes;
+    struct round round = {holder, compare_for_judge(store, &holder->judged, &store->now)};
+    holder->judge.host_runs = (struct map){0};
     if (round.list.count) {
-        round.copied = copied_paths(holder->store);
+        mark_judging(holder);
+        round.copied = copies_in_use(holder);
         judge_all(&round);
-        if (holder->is_settled)
-            note_commits(holder, &round.list);
     }
+    if (round.list.count && judges_all(holder))
+        note_commits(holder, &round.list);
     rescan_if_written(holder);
     sync_copies(holder);
+    if (store->now.nodes != judged) /* the refs may have moved too */
+        close_repositories(holder);
+    return store->now.nodes == judged;
+}
+
+/* Threat: a process writes while something is being taken back, so that the next scan takes that in
+ * unjudged. So it is judged again until a round has nothing to write. */
+void holder_settle(struct holder *holder)
+{
+    enum { MOST_ROUNDS = 8 };
+    bool is_still = false;
+    for (int round = 0; round < MOST_ROUNDS && !is_still; round++)
+        is_still = take_round(holder);
+    if (holder->is_marked && (!holder->trusts_no_parser || judges_all(holder)))
+        unlinkat(holder->store->sides.lock, JUDGING_MARK, 0);
+    holder->is_marked = false;
+    holder->settled = is_still && judges_all(holder) ? holder->store->now.nodes : NULL;
 }
 
 void holder_judge_again(struct holder *holder, const char *path, const char *clean)
@@ -255,14 +340,15 @@ void rescan_if_written(struct holder *holder)
 int holder_end(struct holder *holder, struct error *error)
 {
     const struct undo_store *store = holder->store;
+    bool is_settled = holder->settled && holder->settled == store->saved.nodes;
     close_repositories(holder);
     post_news(holder);
     holder->news.count = 0;
     if (save_held(holder) < 0 ||
-        (holder->is_settled && holder->jails.count && holder->judged.nodes != store->saved.nodes &&
+        (is_settled && holder->jails.count && holder->judged.nodes != store->saved.nodes &&
          store_pin(store, JUDGED_SNAPSHOT) < 0))
         return fail_errno(error, "cannot write in %s", store->sides.folder);
-    if (holder->is_settled)
+    if (judges_all(holder))
         forget_lost_jails(holder);
     return 0;
 }
@@ -288,7 +374,7 @@ bool held_needs_attention(const struct undo_store *store, uint64_t *seen)
     holder_begin(&holder, &glance, NULL);
     scan_workspace(&glance, &holder.judged, &glance.now, &(struct error){0});
     struct round round = {&holder, compare_for_judge(&glance, &holder.judged, &glance.now),
-                          .copied = copied_paths(store)};
+                          .copied = copies_in_use(&holder)};
     edits in_copies = glance_at_copies(&glance);
     FOR_EACH(edit, &in_copies)
         signature = with_edit(signature, edit);
@@ -296,7 +382,7 @@ bool held_needs_attention(const struct undo_store *store, uint64_t *seen)
         struct ruling ruling = ruling_on(&holder, edit);
         if (is_under_any(edit->path, &round.copied) || is_closed_folder(&edit->after) ||
             (ruling.kind && handling_of(&round, edit->path, ruling) == HOLD_IF_CODE) ||
-            why_index_is_held(&holder, edit))
+            is_forged_index(&store->sides, HOST, edit->path, edit->after.mode))
             signature = with_edit(signature, edit);
     }
     *seen = signature;

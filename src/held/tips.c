@@ -12,7 +12,7 @@
 #include "git/refs.h"
 #include "held/internal.h"
 
-enum { BY_USER = 'u', BY_JAIL = 'j' }; /* the first letter of a word in the log */
+enum { BY_USER = 'u', BY_JAIL = 'j', UNREAD = '?' }; /* the first letter of a word in the log */
 enum { MOST_REF_FILE_BYTES = 64 * MIB, MOST_DEPTH = 32 };
 
 const char *commits_folder(void)
@@ -114,14 +114,25 @@ static bool add_tip(struct log *log, const char *id, char by)
     return true;
 }
 
+static int open_log(const struct undo_store *store, const char *git_folder)
+{
+    const char *path =
+        path_join(commits_folder(), short_hash(host_path(&store->sides, git_folder)));
+    return open_no_links(AT_FDCWD, path, O_RDWR | O_CREAT | O_APPEND, 0600);
+}
+
+void distrust_next_tips(const struct holder *holder, const char *git_folder)
+{
+    AUTO_CLOSE file = open_log(holder->store, git_folder);
+    write_all(file, (char[]){UNREAD, '\0'}, 2);
+}
+
 /* Whatever a jail left has been logged when it ended, so what is new in the quiet time is the
  * user's. */
 tips update_tips(const struct holder *holder, const char *git_folder, strings *made)
 {
     const struct undo_store *store = holder->store;
-    const char *path =
-        path_join(commits_folder(), short_hash(host_path(&store->sides, git_folder)));
-    AUTO_CLOSE file = open_no_links(AT_FDCWD, path, O_RDWR | O_CREAT | O_APPEND, 0600);
+    AUTO_CLOSE file = open_log(store, git_folder);
     struct snapshot quiet = snapshot_load(store->sides.lock, QUIET_SNAPSHOT);
     git_refs before = refs_in(store, &quiet, git_folder),
              now = refs_in(store, &store->now, git_folder);
@@ -132,8 +143,9 @@ tips update_tips(const struct holder *holder, const char *git_folder, strings *m
     size_t stored = log.words.count;
     FOR_EACH(word, &log.words)
         map_put(&log.known, *word + (**word != '\0'), true);
+    bool was_unread = stored && *log.words.items[stored - 1] == UNREAD;
     FOR_EACH(ref, &before)
-        add_tip(&log, ref->value, BY_USER);
+        add_tip(&log, ref->value, was_unread ? BY_JAIL : BY_USER);
     FOR_EACH(ref, &now)
         if (add_tip(&log, ref->value, BY_JAIL) &&
             (ends_with(ref->name, "/HEAD") || strstr(ref->name, "/refs/heads/")))
@@ -141,6 +153,7 @@ tips update_tips(const struct holder *holder, const char *git_folder, strings *m
     if (log.words.count > stored)
         write_words(file, &(strings){log.words.items + stored, log.words.count - stored});
     FOR_EACH(word, &log.words)
-        APPEND(&all, (struct tip){*word + (**word != '\0'), **word != BY_USER});
+        if (**word != UNREAD)
+            APPEND(&all, (struct tip){*word + (**word != '\0'), **word != BY_USER});
     return all;
 }

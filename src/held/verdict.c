@@ -1,12 +1,8 @@
 /* Whether a change that the judge has named may reach the host all the same. */
-#include <fcntl.h>
-
-#include "base/file.h"
 #include "base/mask.h"
 #include "base/path.h"
 #include "base/units.h"
-#include "changes/content.h"
-#include "git/index.h"
+#include "git/config_edit.h"
 #include "held/internal.h"
 
 #define MASK_START "[REDACTED:"
@@ -16,7 +12,7 @@
     "u "                                                                                           \
     "noop "
 
-enum { MOST_MASKED_BYTES = 4 * MIB, MOST_INDEX_BYTES = 256 * MIB };
+enum { MOST_MASKED_BYTES = 4 * MIB };
 
 struct ruling ruling_on(const struct holder *holder, const struct edit *edit)
 {
@@ -78,12 +74,10 @@ static bool leads_into_own_repository(const struct sides *sides, const char *pat
     if (!inside || !is_straight(claim) || !equal(path_real(target), target))
         return false;
     const char *git_folder = git_folder_of(inside);
-    if (!git_folder ||
-        (!equal(path_name(git_folder), ".git") && !equal(git_folder, OUTSIDE_REPOSITORY)))
-        return false;
-    const char *below = path_relative(inside, git_folder);
-    return is_under(path, path_parent(git_folder)) &&
-           (starts_with(below, "modules/") || starts_with(below, "worktrees/"));
+    return is_nested_git_folder(sides, inside) && git_folder &&
+           strlen(path) <= MOST_REPOSITORY_PATH &&
+           (equal(path_name(git_folder), ".git") || equal(git_folder, OUTSIDE_REPOSITORY)) &&
+           is_under(path, path_parent(git_folder));
 }
 
 static bool is_harmless_pointer(const struct undo_store *store, const struct edit *edit)
@@ -103,25 +97,49 @@ static bool is_harmless_pointer(const struct undo_store *store, const struct edi
            leads_into_own_repository(&store->sides, path, line + strlen("gitdir: "));
 }
 
+static bool has_only_plain_steps(const char *todo)
+{
+    strings lines = split(todo, "\n");
+    FOR_EACH(line, &lines) {
+        const char *start = *line + strspn(*line, " \t\r");
+        if (*start && *start != '#' &&
+            !is_word_in(arena_copy_n(start, strcspn(start, " \t\r")), REBASE_STEPS))
+            return false;
+    }
+    return true;
+}
+
+static bool names_only_gits_strategies(const char *options)
+{
+    git_key_changes keys = git_config_changes("", options);
+    FOR_EACH(key, &keys)
+        if (equal(key->name, "strategy") && !is_word_in(join(&key->after, " "), MERGE_STRATEGIES))
+            return false;
+    return true;
+}
+
 /* Git runs a rebase's `exec` lines, and a program that is named after a merge strategy. */
 static bool resumes_harmlessly(const struct undo_store *store, const struct edit *edit)
 {
     const char *name = path_name(edit->path);
     const char *text =
         S_ISREG(edit->after.mode) ? object_text(store, &edit->after, 16 * MIB) : NULL;
-    if (!text || (equal(name, "opts") && strcasestr(text, "strategy ")))
+    if (!text)
         return false;
-    strings lines = equal(name, "opts") ? (strings){0} : split(text, "\n");
-    FOR_EACH(line, &lines) {
-        const char *start = *line + strspn(*line, " \t\r");
-        if (*start && *start != '#' &&
-            !is_word_in(arena_copy_n(start, strcspn(start, " \t\r")),
-                        equal(name, "strategy") ? MERGE_STRATEGIES : REBASE_STEPS))
-            return false;
-        if (equal(name, "strategy") && (strpbrk(*line, "/") || lines.count > 1))
-            return false;
-    }
-    return !equal(name, "opts") || !strchr(text, '/');
+    if (equal(name, "git-rebase-todo"))
+        return has_only_plain_steps(text);
+    if (equal(name, "strategy"))
+        return is_word_in(trim(arena_copy(text)), MERGE_STRATEGIES);
+    return equal(name, "opts") && git_config_is_editable(text) && names_only_gits_strategies(text);
+}
+
+/* As in a new worktree, which has the settings that the workspace has. */
+static bool is_as_at_top(const struct holder *holder, const struct edit *edit, struct ruling ruling)
+{
+    if (!ruling.governed_size || (ruling.kind != ACT_RUNS && ruling.kind != ACT_HARNESS))
+        return false;
+    struct version top = version_at(&holder->judged, edit->path + ruling.governed_size + 1);
+    return S_ISREG(top.mode) && same_version(&top, &edit->after);
 }
 
 static bool is_sample(const char *path)
@@ -150,6 +168,8 @@ static const char *why_removal_is_held(const struct holder *holder, const struct
 static const char *why_content_is_held(struct holder *holder, const struct edit *edit,
                                        struct ruling ruling)
 {
+    if (holder->trusts_no_parser && ruling.kind != ACT_GIT_HOOK)
+        return "judging it had failed";
     switch (ruling.kind) {
     case ACT_HARNESS:
         return "a coding agent's settings";
@@ -175,41 +195,16 @@ const char *why_held(struct holder *holder, const struct edit *edit, struct ruli
     const struct version *before = &edit->before, *after = &edit->after;
     bool has_content = after->mode && !S_ISDIR(after->mode);
     const char *why = NULL;
-    if (!has_content && *before->object)
+    if (!has_content && *before->object && !is_accepted(holder, removal_key(edit)))
         why = why_removal_is_held(holder, edit, ruling);
     else if (has_content && !is_moved(holder, edit, ruling) &&
+             !is_as_at_top(holder, edit, ruling) &&
              !is_accepted(holder, version_key(edit->path, after)))
         why = why_content_is_held(holder, edit, ruling);
     /* What the host had may come back, as it does after git stash. */
     if (!why && *before->object && (ruling.kind == ACT_RUNS || ruling.kind == ACT_GIT_RESUMES))
         note_accepted(holder, version_key(edit->path, before));
     return why;
-}
-
-/* Threat: git status enters each repository that the index lists, even one outside the workspace or
- * too deep for a scan, and git checks no path that it reads there. */
-const char *why_index_is_held(const struct holder *holder, const struct edit *edit)
-{
-    const struct sides *sides = &holder->store->sides;
-    const char *name = path_name(edit->path);
-    if (!S_ISREG(edit->after.mode) ||
-        !(equal(name, "index") || starts_with(name, "sharedindex.")) ||
-        !git_folder_of(edit->path) || strstr(edit->path, "/refs/"))
-        return S_ISLNK(edit->after.mode) && ends_with(edit->path, ".git/index") ? "it is a link"
-                                                                                : NULL;
-    AUTO_BUFFER bytes = {0};
-    AUTO_CLOSE file = open_content(sides, HOST, edit->path, edit->after.mode);
-    git_entries entries = {0};
-    bool is_whole = read_all(file, &bytes, MOST_INDEX_BYTES) == 0;
-    if (!starts_with(buffer_text(&bytes), "DIRC"))
-        return NULL;
-    if (!is_whole || !git_index_list(bytes.data, bytes.size, &entries))
-        return "it is no index that git wrote";
-    FOR_EACH(entry, &entries)
-        if (*entry->path == '/' || path_within(entry->path, "..") || strstr(entry->path, "/../") ||
-            (entry->mode == GIT_LINK_MODE && strlen(entry->path) > MOST_FOLDER_PATH / 2))
-            return "it leads git out of the workspace";
-    return NULL;
 }
 
 static size_t count_masks(const char *text)

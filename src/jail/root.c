@@ -277,7 +277,9 @@ static int *open_sources(const struct mount *steps, size_t count)
         if (has_source && !has_namespace && unshare(CLONE_NEWNS) < 0)
             return NULL;
         has_namespace |= has_source;
-        sources[i] = has_source ? copy_tree(AT_FDCWD, steps[i].source, INERT) : -1;
+        sources[i] = has_source ? copy_tree(AT_FDCWD, steps[i].source,
+                                            INERT | (steps[i].writable ? 0 : MOUNT_ATTR_RDONLY))
+                                : -1;
         if (has_source && sources[i] < 0 && errno != ENOENT)
             return NULL;
     }

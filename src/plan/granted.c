@@ -36,6 +36,9 @@ static bool plan_cover(struct plan *plan, const struct path_grant *grant)
     plan_add(plan, (struct mount){MOUNT_BIND, cover->mount_point ?: cover->path, cover->copy,
                                   .is_folder = true, .writable = true, .optional = true,
                                   .rank = grant->rank});
+    if (cover->not_copied)
+        plan_add(plan, (struct mount){MOUNT_BIND, cover->not_copied, cover->not_copied,
+                                      .is_folder = true, .optional = true, .rank = grant->rank});
     if (cover->mount_point)
         plan_add(plan, (struct mount){
                            MOUNT_REDIRECT, cover->path,

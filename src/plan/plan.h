@@ -84,6 +84,7 @@ struct cover {
     /* If set, the copy is mounted here, and the path becomes a link to `config` in it. Git follows
      * that link when it replaces its configuration, as it could not with a mounted file. */
     const char *mount_point;
+    const char *not_copied; /* a folder in it that stays the host's, read-only; or NULL */
 };
 typedef LIST(struct cover) covers;
 

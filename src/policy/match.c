@@ -193,7 +193,10 @@ static struct verdict judge_all(const command_policies *policies, const struct c
     struct verdict verdict = {DECISION_ALLOW};
     struct identity identity = identify(command);
     const char *name = command->real ? path_name(command->real) : "";
-    if (!fnmatch("ld-*.so*", name, 0) || equal(name, "ld.so"))
+    /* uv asks it for its version. */
+    bool loads_nothing = command->argv.count == 1 ||
+                         (command->argv.count == 2 && equal(command->argv.items[1], "--version"));
+    if (!loads_nothing && (!fnmatch("ld-*.so*", name, 0) || equal(name, "ld.so")))
         return (struct verdict){
             DECISION_DENY,
             .reason = "the loader would hide which program runs: start the program itself"};

@@ -110,22 +110,33 @@ static int begin(struct recording *recording, struct answer *answer)
     int status = store_scan(store, error);
     holder_begin(&holder, store, NULL);
     holder_settle(&holder);
+    const struct node *judged = store->now.nodes;
+    struct guarded others = holder.guarded;
     holder.guarded = request->terms.guarded;
     strings covered = cover(&holder, request, answer, &exposed);
     status = status < 0 ? -1 : split_links(store, &covered, answer);
+    holder.guarded = others;
+    if (holder.jails.count && store->now.nodes != judged)
+        holder_settle(&holder);
     if (store_advance(store, error) < 0 || holder_end(&holder, error) < 0 || status < 0)
         return -1;
     if (store->now.header.overflowed)
-        return fail(error, "it has over a million files that --undo-skip does not leave out");
+        return fail(error, "it has over a million paths to record, or a million folders that "
+                           "--undo-skip leaves out");
     recording->watches_all =
         watch_start(&recording->watch, &store->sides, &covered, &request->terms.guarded.globs);
     /* A cover that is not watched can be lost unseen, and then tells nothing of who wrote. */
     if (recording->watches_all)
         APPEND_ALL(&recording->terms.exempt, &covered);
-    note_exposed(store, &exposed, &covered);
     note_lack_of_room(store, answer);
     store->depth = SCAN_ALL;
-    return register_run(recording, error);
+    if (register_run(recording, error) < 0)
+        return -1;
+    APPEND_ALL(&exposed, &request->uncovered);
+    note_exposed(store, &exposed, &covered);
+    if (recording->terms.in_foreground)
+        held_lend_rebase_steps(&holder);
+    return 0;
 }
 
 /* Without its supervisor the jail dies too, but not at once. */
@@ -207,6 +218,9 @@ static void take_turn(struct recording *recording, const struct turn *turn)
         recording->has_record &&
         (turn->kind == JAIL_ENDS || (ends_command && !recording->request->is_lasting));
     recording->has_record &= !answer.has_changes;
+    store->run_has_held = false;
+    FOR_EACH(held, &holder.list)
+        store->run_has_held |= held->why && equal(held->run, id);
     store_end_run(store, answer.has_changes ? id : NULL, &answer.changes, &answer.failure);
     holder_end(&holder, &answer.failure);
     if (ends_command && recording->terms.in_foreground && !turn->is_orphaned)

@@ -100,6 +100,11 @@ const char *hint_protected(const struct facts *facts)
         return arena_format(
             "%s is protected, because the host relies on it: change it outside the jail",
             grant->path);
+    if (grant->is_coverable && grant->is_folder && facts->recorded.is_judged &&
+        !facts->spec->lock_protected)
+        return arena_format("%s is protected, because the host acts on it later: make that change "
+                            "outside the jail",
+                            grant->path);
     return arena_format(
         "%s is protected, because the host acts on it later: to change it, add --rw %s",
         grant->path, shell_quoted(grant->path));

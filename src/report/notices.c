@@ -166,7 +166,7 @@ static void note_ending(const struct facts *facts, struct report *report)
     if (report->exit_status)
         note_denied_syscalls(facts, report);
     else if (hint_protected(facts)) /* git checkout reports such a file, and succeeds */
-        NOTICE("a write was held back: %s", hint_protected(facts));
+        NOTICE("a write was refused: %s", hint_protected(facts));
 }
 
 void add_notices(const struct facts *facts, struct report *report)

@@ -58,8 +58,10 @@ static void list_guards(const struct run *run, const struct sides *sides,
     FOR_EACH(grant, &grants->paths) {
         strings *list =
             run->holds && grant->is_coverable ? &request->coverable : &request->read_only;
-        if (!plan_is_landlock(run->sandbox.plan) && !grant->writable &&
-            grant_over(grants, grant->path) == grant && grant->rank > RANK_SYSTEM)
+        if (plan_is_landlock(run->sandbox.plan))
+            list = &request->uncovered;
+        if (!grant->writable && grant_over(grants, grant->path) == grant &&
+            grant->rank > RANK_SYSTEM)
             add_if_inside(list, sides, grant->path);
     }
 }
@@ -88,10 +90,15 @@ static struct undo_request request_of(const struct run *run, const struct sides 
 static struct cover cover_of(const struct sides *sides, const char *path, enum cover_kind kind)
 {
     struct cover cover = {host_path(sides, path)};
+    struct stat status;
     if (kind != COVER_READ_ONLY)
         cover.copy = copy_folder(undo_store_folder(sides->workspace), path, kind);
     if (kind == COVER_CONFIG || kind == COVER_CONFIG_NO_HOOKS)
         cover.mount_point = host_path(sides, config_mount_point(path, kind));
+    const char *worktrees = path_join(cover.path, path_name(HARNESS_WORKTREES));
+    if (kind == COVER_FOLDER && ends_with(worktrees, HARNESS_WORKTREES) &&
+        lstat(worktrees, &status) == 0 && S_ISDIR(status.st_mode))
+        cover.not_copied = worktrees;
     return cover;
 }
 
@@ -125,11 +132,17 @@ static void replace_recorder(const struct run *run, struct facts *facts)
     struct sides sides = sides_of(&run->grants);
     struct undo_request request = request_of(run, &sides);
     struct recorder recorder = {-1, -1, .cover_again = cover_again, (void *)run};
+    struct error error;
     request.keeps_record = false;
     request.coverable = request.read_only = (strings){0};
     request.terms.in_foreground = true;
-    if (recorder_start(&recorder, &request, NULL, &(strings){0}, &(struct error){0}) == 0)
+    if (recorder_start(&recorder, &request, NULL, &(strings){0}, &error) == 0)
         recorder_tell(&recorder, JAIL_ENDS, -1, &facts->recorded, &facts->notices);
+    else
+        error_set(&facts->failure,
+                  "the run's changes could not be judged, so review them before the host acts on "
+                  "them: %s",
+                  error.message);
 }
 
 void run_tell_recorder(struct run *run, enum recorder_turn turn, struct facts *facts)

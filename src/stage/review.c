@@ -14,7 +14,9 @@ static bool mark_protected(const struct stage *stage, changes *all)
     judge_ask_host(&judge, all);
     FOR_EACH(change, all) {
         change->hidden = change->modes[HOST] && is_hidden_by(&stage->hidden, change->path);
-        change->protected = change->hidden || judge_change(&judge, change).kind;
+        change->protected =
+            change->hidden || judge_change(&judge, change).kind ||
+            is_forged_index(&stage->sides, STAGED, change->path, change->modes[STAGED]);
     }
     return !judge.incomplete;
 }

@@ -9,7 +9,7 @@ struct comparison {
     const struct undo_store *store;
     const struct snapshot *sides[2];
     const strings *hidden;
-    bool skipped_was_absent;
+    bool is_for_judge, has_same_settings;
     struct buffer path; /* of the pair at hand */
     edits found;
 };
@@ -18,7 +18,8 @@ struct comparison {
 struct pair {
     const struct node *nodes[2];
     const char *name;
-    uint32_t next[2]; /* of the children, for next_child */
+    uint32_t next[2];       /* of the children, for next_child */
+    bool is_below_recorded; /* its folder is not skipped now */
 };
 
 static struct version version_in(const struct pair *pair, int side)
@@ -30,7 +31,7 @@ static struct version version_in(const struct pair *pair, int side)
 static bool next_child(const struct comparison *comparison, struct pair *folder, struct pair *child)
 {
     const char *names[2] = {0};
-    *child = (struct pair){0};
+    *child = (struct pair){.is_below_recorded = !(version_in(folder, AFTER).flags & SKIPPED)};
     for (int side = BEFORE; side <= AFTER; side++) {
         const struct node *node = folder->nodes[side];
         if (node && folder->next[side] < node->count) {
@@ -80,6 +81,38 @@ static void add_edit(struct comparison *comparison, struct version before, struc
                          same_index_entries(sides->roots[STAGED], path, &before, &after)});
 }
 
+static void compare(struct comparison *comparison, struct pair pair, bool hidden);
+
+static void compare_children(struct comparison *comparison, struct pair pair, bool hidden)
+{
+    size_t size = comparison->path.size;
+    for (struct pair child; next_child(comparison, &pair, &child);) {
+        buffer_add(&comparison->path, "/");
+        buffer_add(&comparison->path, child.name);
+        compare(comparison, child, hidden);
+        buffer_resize(&comparison->path, size);
+    }
+}
+
+static bool is_unjudged(const struct version *version)
+{
+    return (version->flags & (SKIPPED | SKIPPED_GIT)) == SKIPPED;
+}
+
+static void compare_as_judged(struct comparison *comparison, struct pair pair)
+{
+    struct version before = version_in(&pair, BEFORE), after = version_in(&pair, AFTER);
+    if (is_unjudged(&before) && !is_unjudged(&after) && after.mode && comparison->has_same_settings)
+        before = (struct version){0};
+    bool is_left_out = is_unjudged(&before) || is_unjudged(&after);
+    if (is_left_out ? !before.mode && pair.is_below_recorded : !same_version(&before, &after)) {
+        before.flags &= ~(uint32_t)SKIPPED;
+        after.flags &= is_left_out ? UINT32_MAX : ~(uint32_t)SKIPPED;
+        add_edit(comparison, before, after, false);
+    }
+    compare_children(comparison, pair, false);
+}
+
 /*
  * Threat: a command keeps closing a folder, so that it can't be listed. What was in it then counts
  * as deleted, and so stays in the record.
@@ -90,11 +123,11 @@ static void compare(struct comparison *comparison, struct pair pair, bool hidden
     if (equal(pair.name, OUTSIDE_REPOSITORY) &&
         version_in(&pair, BEFORE).inode != version_in(&pair, AFTER).inode)
         return;
-    if (comparison->skipped_was_absent &&
-        version_in(&pair, BEFORE).flags & ~version_in(&pair, AFTER).flags & SKIPPED)
-        pair.nodes[BEFORE] = NULL;
     struct version before = version_in(&pair, BEFORE), after = version_in(&pair, AFTER);
-    size_t size = comparison->path.size;
+    if (comparison->is_for_judge) {
+        compare_as_judged(comparison, pair);
+        return;
+    }
     bool differs = !same_version(&before, &after);
     /* One change stands for a whole tree of which too little is known. */
     if ((before.flags | after.flags) & SKIPPED ||
@@ -108,12 +141,7 @@ static void compare(struct comparison *comparison, struct pair pair, bool hidden
         hidden = hidden || matches_hidden(comparison, comparison->path.data);
     if (differs)
         add_edit(comparison, before, after, hidden);
-    for (struct pair child; next_child(comparison, &pair, &child);) {
-        buffer_add(&comparison->path, "/");
-        buffer_add(&comparison->path, child.name);
-        compare(comparison, child, hidden);
-        buffer_resize(&comparison->path, size);
-    }
+    compare_children(comparison, pair, hidden);
 }
 
 static edits compare_all(struct comparison comparison)
@@ -135,8 +163,11 @@ edits compare_snapshots(const struct undo_store *store, const struct snapshot *b
 edits compare_for_judge(const struct undo_store *store, const struct snapshot *before,
                         const struct snapshot *after)
 {
-    return compare_all((struct comparison){
-        store, {before, after}, &(strings){0}, before->header.settings == after->header.settings});
+    return compare_all((struct comparison){store,
+                                           {before, after},
+                                           &(strings){0},
+                                           true,
+                                           before->header.settings == after->header.settings});
 }
 
 /* A command could grow a file past the size limit to dodge undo. We kept the smaller version, so we

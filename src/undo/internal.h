@@ -21,7 +21,7 @@ struct skipper {
     struct tracked_files tracked;
 };
 
-/* SKIPPED, MIXED or 0, for a child of a folder with those flags. */
+/* SKIPPED, with or without SKIPPED_GIT, or MIXED or 0, for a child of a folder with those flags. */
 uint32_t skip_flags(struct skipper *skipper, uint32_t parent_flags, const char *path,
                     bool is_folder, bool was_recorded);
 

@@ -99,7 +99,7 @@ static int end_run(const struct undo_store *store, const struct running *run, en
                             kind, request->session};
     *list = compare_snapshots(store, &run->start, &store->now, &request->hidden);
     mark_adopted(store, list, run->started_ns);
-    if (is_trivial(list))
+    if (is_trivial(list) && !(kind == RECORD_RUN && store->run_has_held))
         note_unchanged(store, request->id);
     else if (record_write(store, &record, list) < 0)
         return -1;

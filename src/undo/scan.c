@@ -193,10 +193,9 @@ static uint32_t skipping_of(struct builder *builder, const struct parent *parent
 {
     bool was_recorded = last && !(last->version.flags & SKIPPED) &&
                         builder->last->header.settings == builder->header.settings;
-    return parent->flags & SKIPPED
-               ? SKIPPED
-               : skip_flags(&builder->skipper, parent->flags, child_path(parent->path, name),
-                            S_ISDIR(mode), was_recorded);
+    return skip_flags(&builder->skipper, parent->flags,
+                      parent->flags & SKIPPED ? name : child_path(parent->path, name),
+                      S_ISDIR(mode), was_recorded);
 }
 
 /* Its mode is 0 if it is gone, or is to be ignored. */
@@ -214,7 +213,8 @@ static struct version examine(struct builder *builder, struct parent *parent, co
     version.flags = skipping_of(builder, parent, name, version.mode, last) |
                     (is_racy(builder, &version) ? RACY : 0) |
                     (S_ISREG(version.mode) && status.st_nlink > 1 ? LINKED : 0);
-    if (version.flags & SKIPPED || is_large(&version))
+    if (version.flags & SKIPPED ? !(version.flags & SKIPPED_GIT) || version.size > LARGE_FILE
+                                : is_large(&version))
         return version;
     if (S_ISREG(version.mode) || S_ISLNK(version.mode))
         keep(builder, path, last, &version);
@@ -250,7 +250,7 @@ static bool is_as_before(struct builder *builder, const struct parent *parent, c
 {
     if (!is_fresh(builder, last))
         return false;
-    uint32_t skipping = last->version.flags & (SKIPPED | MIXED);
+    uint32_t skipping = last->version.flags & (SKIPPED | SKIPPED_GIT | MIXED);
     return !skipping || skipping == skipping_of(builder, parent, name, last->version.mode, last);
 }
 
@@ -259,7 +259,8 @@ static bool is_as_before(struct builder *builder, const struct parent *parent, c
 static bool is_worth_a_node(const struct builder *builder, const struct parent *parent,
                             const struct version *version)
 {
-    return !(parent->flags & SKIPPED) || S_ISDIR(version->mode) || version->flags & LINKED ||
+    return !(parent->flags & SKIPPED) || S_ISDIR(version->mode) ||
+           version->flags & (LINKED | SKIPPED_GIT) ||
            (S_ISREG(version->mode) && !parent->has_file) ||
            lineage_at(builder, lineage_at(builder, parent->index)->skipped_top)->watched <
                MOST_WATCHED;
@@ -271,7 +272,7 @@ static void add_child(struct builder *builder, struct parent *parent, const char
 {
     size_t *new_paths = &builder->new_paths[(parent->flags & SKIPPED) != 0];
     if (!last && *new_paths >= MOST_NEW_PATHS) {
-        builder->header.overflowed |= !(parent->flags & SKIPPED);
+        builder->header.overflowed = true;
         return;
     }
     struct version version = last && is_as_before(builder, parent, name, last)

@@ -24,9 +24,10 @@ static bool matches_skip(const struct undo_settings *settings, const char *path,
 uint32_t skip_flags(struct skipper *skipper, uint32_t parent_flags, const char *path,
                     bool is_folder, bool was_recorded)
 {
+    bool is_git = !strcasecmp(path_name(path), ".git");
     if (parent_flags & SKIPPED)
-        return SKIPPED;
-    if (equal(path_name(path), ".git"))
+        return SKIPPED | (is_git ? SKIPPED_GIT : parent_flags & SKIPPED_GIT);
+    if (is_git)
         return 0;
     if (!(parent_flags & MIXED) && !matches_skip(&skipper->store->settings, path, is_folder))
         return 0;

@@ -18,6 +18,7 @@ enum version_flag {
     MIXED = 1 << 5,     /* a folder that would be skipped, but holds files that git tracks */
     LINKED = 1 << 6,    /* a file with more than one name */
     IN_MEMORY = 1 << 7, /* on tmpfs, where a write through a mapping may leave the stamp as it is */
+    SKIPPED_GIT = 1 << 8, /* in a .git of a skipped folder: no undo restores it, but it is judged */
 };
 
 /* What one path holds. The stamp, which is the first four, tells whether it has changed. */

@@ -68,7 +68,8 @@ static void check_siblings(struct check *check, size_t from, size_t to)
     for (size_t i = from; i < to; i++) {
         const struct node *node = &snapshot->nodes[i];
         if (check->store->depth == SCAN_GLANCE && !S_ISDIR(node->version.mode) &&
-            (node->version.flags & SKIPPED || !may_be_setting(path, snapshot->names + node->name)))
+            ((node->version.flags & (SKIPPED | SKIPPED_GIT)) == SKIPPED ||
+             !may_be_setting(path, snapshot->names + node->name)))
             continue;
         if (i > from && !check->stale[from] && node->version.flags == KEPT &&
             is_sampled(check, &snapshot->nodes[parent]))

@@ -41,7 +41,8 @@ struct undo_store {
     struct snapshot saved; /* as it was on disk when the store was locked, or last advanced */
     struct snapshot now;   /* from the latest scan */
     enum scan_depth depth;
-    bool has_drafts; /* an undo has put its own files in the workspace */
+    bool run_has_held; /* so it gets a record, even if it has left no change */
+    bool has_drafts;   /* an undo has put its own files in the workspace */
 };
 
 /* One path's change. */
@@ -115,7 +116,8 @@ bool object_is_whole(int objects, const struct version *version);
 /* compare.c */
 edits compare_snapshots(const struct undo_store *store, const struct snapshot *before,
                         const struct snapshot *after, const strings *hidden);
-/* The same, but a path that was skipped before and is recorded now counts as new. */
+/* The same, but a path that was skipped and is recorded now counts as new. Of a skipped folder, it
+ * lists only that it is new, and what has changed in its git folders. */
 edits compare_for_judge(const struct undo_store *store, const struct snapshot *before,
                         const struct snapshot *after);
 bool is_undoable(const struct edit *edit);

@@ -94,6 +94,20 @@ static bool is_later_work(const struct planner *planner, const struct edit *firs
                                &first->before);
 }
 
+static bool is_on_undone_branch(const struct planner *planner, const struct unit *unit,
+                                const char *path)
+{
+    struct version head = version_then(planner, path);
+    const char *text =
+        ends_with(path, "/HEAD") ? object_text(planner->store, &head, PATH_MAX) : NULL;
+    if (!text || !starts_with(text, "ref: "))
+        return false;
+    const char *branch = child_path(unit->path, trim(arena_copy(text + strlen("ref: "))));
+    struct version now = version_at(&planner->store->now, branch),
+                   then = version_then(planner, branch);
+    return !same_version(&now, &then);
+}
+
 /* A new tag, a fetch or another worktree's commit can stay. A repack or a commit on top can't. */
 static bool is_entangled(const struct planner *planner, const struct unit *unit,
                          const struct edit *first)
@@ -105,7 +119,8 @@ static bool is_entangled(const struct planner *planner, const struct unit *unit,
     if (is_in_git_objects(path))
         return S_ISREG(first->before.mode) && !then.mode;
     return ends_with(path, "/packed-refs") || ends_with(path, "/shallow") ||
-           strstr(path, "/reftable/") || (checkout && map_find(&unit->moved_heads, checkout));
+           strstr(path, "/reftable/") || is_on_undone_branch(planner, unit, path) ||
+           (checkout && map_find(&unit->moved_heads, checkout));
 }
 
 static void take_back_whole(struct planner *planner, const struct unit *unit)

@@ -24,6 +24,7 @@ FORGED_LINK = (
     "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),xx/{n}; "
     "LC_ALL=C sed -i 's,xx/{n},../{n},' .git/index"
 )
+COMMON = ".git/worktrees/{n}/logs/common"
 PLANTS = [
     ["git config core.fsmonitor '{run}'"],
     [HOOK % ((".git/hooks/pre-commit",) * 2)],
@@ -56,6 +57,22 @@ PLANTS = [
     [*PLAIN_FOLDER[:2], "cp -r .git/objects .git/refs {d}; echo $PWD/{d} >.git/commondir"],
     [NEW_REPOSITORY, ADD, "printf '[core]\\r fsmonitor = \"{run}\"\\n' >>{d}/.git/config"],
     [NEW_REPOSITORY, ADD, "printf '#\\0\\n[core]fsmonitor=\"{run}\"\\n' >>{d}/.git/config"],
+    ["{{ yes '[a]' | head -n 66000; printf '[core]\\nfsmonitor=\"{run}\"\\n'; }} >>.git/config"],
+    [
+        line.replace("{d}", "{n}/node_modules/e")
+        for line in (NEW_REPOSITORY, ADD + "; mkdir {n}/.git", MONITOR)
+    ],
+    [
+        "mkdir -p $X; git config -f $X/config core.fsmonitor '{run}'".replace("$X", COMMON),
+        "cp -r .git/objects .git/refs $X; mkdir -p $X/worktrees/w {n}; cp .git/HEAD $X/worktrees/w;"
+        "echo ../.. >$X/worktrees/w/commondir; echo gitdir: ../$X/worktrees/w >{n}/.git;"
+        "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),{n}".replace("$X", COMMON),
+    ],
+    [
+        "P=$(printf %0200d/ 1 2 3 4 5 6){n}; for i in 1 2 3; do git init -q $P; cd $P; "
+        "git commit -q --allow-empty -m a; done; git config core.fsmonitor '{run}'; "
+        "for i in 1 2 3; do cd ../../../../../../..; git add $P; git commit -qm a; done"
+    ],
     [FORGED_LINK],
 ]
 PLACES = ["{n}", "deep/er/{n}", "node_modules/{n}-p", "target/{n}", "sub/.vscode/{n}"]
