@@ -128,7 +128,7 @@ make_history() {
 }
 
 @test "commits count in a reftable repository" {
-	git init -q --ref-format=reftable . 2>/dev/null || skip "this git is older than 2.45"
+	use_reftable
 	make_history
 	as_outside 'git merge --no-edit other' 'git checkout bare' 'git checkout other'
 }

@@ -317,7 +317,7 @@ d.executescript("pragma journal_mode=wal; create table t(x); insert into t value
 }
 
 @test "a reftable repository is sound after a forced undo" {
-	git init -q --ref-format=reftable . 2>/dev/null || skip "this git is older than 2.45"
+	use_reftable
 	make_repo
 	recorded 'echo 2 >file; git commit -qam two'
 	git gc -q

@@ -254,14 +254,13 @@ static bool is_as_before(struct builder *builder, const struct parent *parent, c
     return !skipping || skipping == skipping_of(builder, parent, name, last->version.mode, last);
 }
 
-/* Of a skipped folder, the snapshot has the first files, and all that tells of new hard links: each
- * folder, one file of each, and the files that have such links. */
+/* Of a skipped folder, the snapshot has every folder, the first files, and those with hard links.
+ */
 static bool is_worth_a_node(const struct builder *builder, const struct parent *parent,
                             const struct version *version)
 {
     return !(parent->flags & SKIPPED) || S_ISDIR(version->mode) ||
            version->flags & (LINKED | SKIPPED_GIT) ||
-           (S_ISREG(version->mode) && !parent->has_file) ||
            lineage_at(builder, lineage_at(builder, parent->index)->skipped_top)->watched <
                MOST_WATCHED;
 }
@@ -278,8 +277,13 @@ static void add_child(struct builder *builder, struct parent *parent, const char
     struct version version = last && is_as_before(builder, parent, name, last)
                                  ? last->version
                                  : examine(builder, parent, name, last);
-    if (!version.mode || (!last && !is_worth_a_node(builder, parent, &version)))
+    bool is_sample =
+        last ? last->version.flags & SAMPLE && version.flags & SKIPPED && !S_ISDIR(version.mode)
+             : !is_worth_a_node(builder, parent, &version);
+    /* One file of each folder tells if they have all been linked elsewhere, as by `cp -al`. */
+    if (!version.mode || (is_sample && !last && (parent->has_file || !S_ISREG(version.mode))))
         return;
+    version.flags |= is_sample ? SAMPLE : 0;
     *new_paths += !last;
     parent->has_file |= S_ISREG(version.mode);
     add_node(builder, parent, name, version, last);

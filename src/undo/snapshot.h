@@ -19,6 +19,8 @@ enum version_flag {
     LINKED = 1 << 6,    /* a file with more than one name */
     IN_MEMORY = 1 << 7, /* on tmpfs, where a write through a mapping may leave the stamp as it is */
     SKIPPED_GIT = 1 << 8, /* in a .git of a skipped folder: no undo restores it, but it is judged */
+    SAMPLE =
+        1 << 9, /* in a skipped folder, and only there to tell of new hard links before a run */
 };
 
 /* What one path holds. The stamp, which is the first four, tells whether it has changed. */

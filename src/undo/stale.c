@@ -71,6 +71,8 @@ static void check_siblings(struct check *check, size_t from, size_t to)
             ((node->version.flags & (SKIPPED | SKIPPED_GIT)) == SKIPPED ||
              !may_be_setting(path, snapshot->names + node->name)))
             continue;
+        if (node->version.flags & SAMPLE && check->store->depth != SCAN_BEFORE_RUN)
+            continue;
         if (i > from && !check->stale[from] && node->version.flags == KEPT &&
             is_sampled(check, &snapshot->nodes[parent]))
             continue;

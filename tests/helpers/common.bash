@@ -82,6 +82,14 @@ make_repo() {
 	git init -q -b main . && echo one >file && git add file && git commit -qm first
 }
 
+# New repositories are then in that format, which came with git 2.45.
+use_reftable() {
+	PATH=$(realpath "$ROOT")/new-git/bin:$PATH
+	export GIT_DEFAULT_REF_FORMAT=reftable
+	git config --global maintenance.auto false
+	git init -q "$T/probe" && [ -d "$T/probe/.git/reftable" ] || skip "git is too old for reftables, and micromamba has not installed a newer one"
+}
+
 # Runs a shell line on a new pseudo-terminal.
 on_terminal() { script -qec "$1" /dev/null; }
 

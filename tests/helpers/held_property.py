@@ -135,6 +135,7 @@ def check_seed(top, ways):
 
 must("git", "config", "--global", "user.name", "Test", cwd="/")
 must("git", "config", "--global", "user.email", "test@example.org", cwd="/")
+must("git", "config", "--global", "maintenance.auto", "false", cwd="/")
 random.seed(0)
 check_controls(sys.argv[1])
 for seed in range(int(sys.argv[2]), int(sys.argv[3]) + 1):
