@@ -101,7 +101,7 @@ file_of() { case $1 in codex) echo ~/.codex/hooks.json ;; opencode) echo ~/.conf
 	through claude 'ls -A'
 	is "$status $output" "0 "
 	make_repo && touch untracked
-	through claude 'git stash -uq && git stash pop -q && git clean -fdq && ls -A'
+	through claude 'git stash -uq && git stash pop >/dev/null && git clean -fdq && ls -A'
 	is "$status $(xargs <<<"$output")" "0 .git file"
 }
 

@@ -122,7 +122,12 @@ make_history() {
 	git checkout -q evil && echo more >more && commit "the user's, on top" && git checkout -q main
 	coding 'git checkout evil -- .pre-commit-config.yaml'
 	is "$(held) $(<.pre-commit-config.yaml)" ".pre-commit-config.yaml 1"
-	git reset -q --hard && git checkout -q evil && echo 3 >.pre-commit-config.yaml && commit "the user's own" && git checkout -q main
+	git reset -q --hard
+	coding 'for n in older newer; do echo $n >.pre-commit-config.yaml; git stash -q; done'
+	git stash drop -q
+	coding 'git stash pop -q'
+	is "$(held)" .pre-commit-config.yaml
+	git checkout -q evil && echo 3 >.pre-commit-config.yaml && commit "the user's own" && git checkout -q main
 	coding 'git checkout -q evil'
 	is "$(held) $(<.pre-commit-config.yaml)" " 3"
 }
@@ -208,6 +213,29 @@ make_history() {
 	is "$status $(all_held) $(git log --format=%s | xargs)" "0  three two first"
 }
 
+@test "a conflict in a protected file is there for each command, until the merge ends" {
+	make_history && echo ours >.pre-commit-config.yaml && commit ours
+	coding 'git merge other'
+	is "$status $(held) $(<.pre-commit-config.yaml)" "1 .pre-commit-config.yaml ours"
+	coding 'grep -c "^<<<<" .pre-commit-config.yaml; echo both >.pre-commit-config.yaml'
+	is "$(field .stdout.text) $(all_held) $(<.pre-commit-config.yaml)" "1 .pre-commit-config.yaml ours"
+	coding 'git add -A && git commit -qm merged'
+	coding 'cat .pre-commit-config.yaml'
+	is "$(field .stdout.text) $(git show HEAD:.pre-commit-config.yaml)" "ours both"
+	tsjail held accept
+	is "$(git status --porcelain)" ""
+}
+
+@test "the user's new worktree keeps its settings while a server runs" {
+	make_repo && git checkout -qb other && echo '{}' >.mcp.json && commit settings && git checkout -q main
+	coding 'sleep 99 &'
+	git worktree add -q trees/other other
+	coding true
+	is "$(all_held) $(<trees/other/.mcp.json)" " {}"
+	coding 'git checkout -q --detach other; git checkout -q --detach main; echo 1 >trees/other/.mcp.json'
+	has "$stderr" "until that change to trees/other/.mcp.json is accepted"
+}
+
 @test "a commit that would take a held change back out is pointed out" {
 	make_history
 	coding 'echo bump >.pre-commit-config.yaml; git commit -qam bump'
@@ -228,6 +256,58 @@ make_history() {
 		is "$(field .stdout.text) $(held)" "one .claude/new"
 		has "$(field .stderr.text)" "$READ_ONLY"
 		tsjail held drop
+	done
+}
+
+@test "no cover is gone for a moment, when a folder can no longer be copied" {
+	needs_namespaces "private copies"
+	mkdir .claude && echo mine >.claude/settings.json
+	coding 'mkdir .claude/node_modules; until [ -e stop ]; do [ -e .claude/settings.json ] && echo x >.claude/settings.json; done 2>/dev/null &'
+	coding 'cat .claude/settings.json; touch stop'
+	is "$(field .stdout.text) $(<.claude/settings.json)" "mine mine"
+}
+
+@test "a folder that has lost its cover is judged, though a later command covers it again" {
+	needs_namespaces "private copies"
+	mkdir .vscode && touch .vscode/a
+	pause_between 'rm .vscode/a' 'mkdir .vscode; touch .vscode/tasks.json written; read -r <&7'
+	coding true
+	echo >"$T/gate" && eventually test -e written
+	coding true
+	resume
+	is "$(all_held) $(find . -type f | sort | xargs)" ".vscode/tasks.json ./paused ./written"
+}
+
+@test "a background process that is older than a cover can't write behind it" {
+	coding 'mkdir -p .claude/x; cd .claude; { until [ -e ../go ]; do sleep 0.05; done; echo {} >settings.json; touch ../finished; sleep 99; } &'
+	coding true
+	touch go && eventually test -e finished
+	eventually test ! -e .claude/settings.json
+}
+
+@test "a protected link comes back only with the target that it had" {
+	mkdir app && echo 1 >app/env.sh && ln -s env.sh app/.envrc
+	coding 'rm app/.envrc'
+	coding 'ln -s env.sh app/.envrc'
+	is "$(held)" ""
+	coding 'rm app/.envrc; echo 2 >app/env.sh'
+	coding 'ln -s env.sh app/.envrc'
+	is "$(held)" app/.envrc
+}
+
+@test "a hook can't be removed, nor changed through its sample" {
+	make_repo && script_at .git/hooks/pre-push true && script_at .git/hooks/x.sample true && ln -s x.sample .git/hooks/pre-commit
+	coding 'mv .git/HEAD .git/H; rm .git/hooks/pre-push; echo false >>.git/hooks/x.sample'
+	is "$(held)" ".git/hooks/pre-push .git/hooks/x.sample"
+}
+
+@test "a command that fills the store loses you no protected file" {
+	mkdir -p z/.claude && echo mine | tee z/.envrc z/.claude/settings.json >/dev/null
+	coding --undo-size 1M true
+	coding --undo-size 1M 'for n in $(seq 200); do echo $n >$n; done'
+	for _ in 1 2; do
+		coding --undo-size 1M 'rm z/.claude/settings.json; echo x >>z/.envrc'
+		is "$(cat z/.envrc z/.claude/settings.json | xargs)" "mine mine"
 	done
 }
 

@@ -191,9 +191,9 @@ NEW="started a new jail"
 	coding() { jail --profile coding -c "$1"; }
 	mkdir sub
 	coding 'git init -q; cd sub; sleep 99 & echo $! >~/pid' 3>&-
-	git config a.b c && echo c4nary >sub/.env
-	coding 'git config a.b d'
-	is "$status $(git config a.b)" "0 c"
+	git config user.name mine && echo c4nary >sub/.env
+	coding 'git config user.name; git config a.b c'
+	is "$status $output $(git config a.b)" "0 mine "
 	contained "$DENIED" --profile coding 'cat sub/.env'
 	coding 'cat /proc/$(cat ~/pid)/cwd/.env'
 	has "$stderr" "$DENIED"

@@ -282,6 +282,24 @@ d.executescript("pragma journal_mode=wal; create table t(x); insert into t value
 	done
 }
 
+@test "what someone does in another worktree during a run is not undone with it" {
+	make_repo && mkfifo "$T/gate"
+	for work in "git worktree add -q $T/other" "echo staged >$T/other/file; git -C $T/other add file"; do
+		background tsjail --write --undo --keep-fd 7 -c 'touch up; read <&7' 7<>"$T/gate"
+		eventually test -e up
+		eval "$work"
+		echo >"$T/gate" && finish
+		jail undo last
+		refused "another worktree" "--except $PWD/.git"
+		tsjail undo last --except .git
+		test ! -e up
+	done
+	is "$(git -C "$T/other" show :file)" staged
+	recorded 'git gc -q; rm -r .git/worktrees'
+	for _ in 1 2 3; do tsjail undo last; done
+	is "$(git -C "$T/other" show :file)" staged
+}
+
 @test "a linked worktree's repository is recorded" {
 	make_repo && git worktree add -q "$T/linked" && repository=$PWD/.git && before=$(snapshot .git)
 	cd "$T/linked"

@@ -200,16 +200,19 @@ static struct ruling judge_git(const struct sides *sides, const struct change *c
                                const strings *names)
 {
     mode_t staged = change->modes[STAGED], host = change->modes[HOST];
-    enum git_place place = OUTSIDE_GIT, parents_place = OUTSIDE_GIT;
+    enum git_place place = OUTSIDE_GIT;
     const char *folder = ".";
     size_t governed = 0;
+    bool is_below_dot_git = false, is_by_name = false;
     for (size_t i = 0; i < names->count; i++) {
         enum host_act act = act_in_git_folder(change, names, i);
         if (act &&
             (place == IN_DOT_GIT || place == IN_NESTED || looks_like_git_folder(sides, folder)))
             return (struct ruling){act, place == OUTSIDE_GIT ? 0 : governed};
-        parents_place = place;
+        /* Elsewhere, what a folder looks like can change from one run to the next. */
+        is_by_name = is_below_dot_git && place != IN_NEST;
         place = next_place(sides, place, folder, names->items[i]);
+        is_below_dot_git = place == IN_DOT_GIT || (is_below_dot_git && place != OUTSIDE_GIT);
         if (place == IN_DOT_GIT)
             governed = i ? strlen(folder) : 0;
         folder = child_path(folder, names->items[i]);
@@ -217,7 +220,6 @@ static struct ruling judge_git(const struct sides *sides, const struct change *c
     if ((place >= IN_NEST && S_ISLNK(staged)) ||
         (place == IN_DOT_GIT && ((staged && !S_ISDIR(staged)) || (host && !S_ISDIR(host)))))
         return (struct ruling){ACT_GIT_POINTER, governed};
-    bool is_by_name = parents_place == IN_DOT_GIT || parents_place == IN_NESTED;
     return (struct ruling){!is_by_name && completes_git_folder(sides, change) ? ACT_GIT_FOLDER
                                                                               : ACT_NONE};
 }

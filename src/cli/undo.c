@@ -142,7 +142,7 @@ static int undo(const struct verb *verb, words arguments)
     if (own.id && !as_json)
         say("undid %zu change%s: tsjail undo %s takes that back", plan.changes.count,
             plan.changes.count == 1 ? "" : "s", own.id);
-    else if (!plan.changes.count)
+    else if (!plan.changes.count && !plan.heirs.count)
         say("there is nothing to undo: for an earlier run, see tsjail undo list");
     return 0;
 }

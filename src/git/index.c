@@ -153,10 +153,26 @@ static int by_path(const void *a, const void *b)
     return strcmp(((const struct git_entry *)a)->path, ((const struct git_entry *)b)->path);
 }
 
-git_entries git_tracked_in(const char *top)
+static const char *git_folder_at(const char *top)
 {
     const char *dot_git = path_join(top, ".git");
-    const char *git_folder = git_pointer(dot_git, "gitdir: ") ?: dot_git;
+    return git_pointer(dot_git, "gitdir: ") ?: dot_git;
+}
+
+bool git_is_merging_above(const char *path)
+{
+    static const char *const marks[] = {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
+                                        "rebase-merge", "rebase-apply"};
+    const char *top = git_top_above(path_parent(path));
+    for (size_t i = 0; top && i < COUNT(marks); i++)
+        if (path_exists(path_join(git_folder_at(top), marks[i])))
+            return true;
+    return false;
+}
+
+git_entries git_tracked_in(const char *top)
+{
+    const char *git_folder = git_folder_at(top);
     git_entries entries = {0};
     strings names = {0};
     int shared = 0;

@@ -27,6 +27,10 @@ bool git_index_list(const char *bytes, size_t size, git_entries *entries);
  * are sorted by path. */
 git_entries git_tracked_in(const char *top);
 
+/* Whether a merge, a rebase or the like has stopped in the work tree that has this absolute path.
+ */
+bool git_is_merging_above(const char *path);
+
 /* The indexes that have been read so far. */
 struct tracked_files {
     LIST(struct tracked_tree) trees;

@@ -9,7 +9,6 @@
 
 enum { HEADER_BYTES = 24, HASH_NAME_BYTES = 4, BLOCK_HEADER_BYTES = 4, RESTART_BYTES = 3 };
 enum { DELETED, ONE_ID, PEELED_TAG, SYMBOLIC }; /* the types of a reftable's record */
-enum { MOST_REFS = 200000 };
 
 bool is_git_id(const char *text)
 {
@@ -19,7 +18,7 @@ bool is_git_id(const char *text)
 
 void git_parse_packed_refs(const char *text, git_refs *refs)
 {
-    for (size_t size; *text && refs->count < MOST_REFS; text += size + (text[size] != '\0')) {
+    for (size_t size; *text && refs->count < GIT_MOST_REFS; text += size + (text[size] != '\0')) {
         size = strcspn(text, "\n");
         const char *space = memchr(text, ' ', size);
         if (space && *text != '#')
@@ -70,7 +69,7 @@ static bool take_record(struct block *block, git_refs *refs)
     const char *value = take_value(block, size_and_type & 7);
     if (value)
         APPEND(refs, (struct git_ref){block->name, value});
-    return value && refs->count < MOST_REFS;
+    return value && refs->count < GIT_MOST_REFS;
 }
 
 void git_parse_reftable(const char *text, size_t size, git_refs *refs)

@@ -11,6 +11,8 @@ struct git_ref {
 };
 typedef LIST(struct git_ref) git_refs; /* of two with one name, the later counts */
 
+enum { GIT_MOST_REFS = 200000 }; /* that are read from one file */
+
 bool is_git_id(const char *text);
 /* These add what they can read, and stop at what they can't. */
 void git_parse_packed_refs(const char *text, git_refs *refs);

@@ -66,13 +66,12 @@ static copy_list list_copies(const struct undo_store *store)
     return list;
 }
 
-strings copies_in_use(const struct holder *holder)
+strings copied_paths(const struct undo_store *store)
 {
-    copy_list list = list_copies(holder->store);
+    copy_list list = list_copies(store);
     strings paths = {0};
     FOR_EACH(copy, &list)
-        if (!strings_contain(&holder->exposed, copy->path))
-            APPEND(&paths, copy->path);
+        APPEND(&paths, copy->path);
     return paths;
 }
 
@@ -326,8 +325,10 @@ static void remove_if_emptied(struct holder *holder, const struct undo_store *co
     const struct node *top = snapshot_find(&copies->now, copy->name);
     const struct node *earlier = snapshot_find(&holder->judged, copy->path);
     if (holder->run && !copy->is_config && top && !top->count && earlier && earlier->count &&
-        place_version(&holder->store->sides, copy->path, &(struct version){0}) == 0)
+        place_version(&holder->store->sides, copy->path, &(struct version){0}) == 0) {
         holder->wrote_workspace = true;
+        note_exposed(holder->store, &(strings){(const char *[]){copy->path}, 1});
+    }
 }
 
 static void save_copies(struct holder *holder, const struct undo_store *copies)
@@ -352,7 +353,7 @@ void sync_copies(struct holder *holder)
     }
     rescan_if_written(holder);
     FOR_EACH(copy, &list)
-        if (refresh(holder, &copies, copy, &placed))
+        if (refresh(holder, &copies, copy, &placed) || holder->jails.count) /* it may be mounted */
             APPEND(&kept, *copy);
         else if (save_held(holder) == 0)
             remove_tree(root, copy->name);

@@ -303,12 +303,12 @@ void settle_config(struct holder *holder, const struct config_change *change)
     if (strcmp(kept, change->in_copy ? host : change->text) == 0)
         return;
     holder->wrote_workspace = true;
+    map_put(&holder->store->must_keep, change->path, true);
     holder->took_back |= !change->in_copy && refused.count;
     if (!change->in_copy && refused.count)
         note_taken_back(
             holder, &(struct edit){change->path,
                                    .after = keep_config(holder, change->text, change->host.mode)});
-    save_held(holder);
     if (write_in_place(&holder->store->sides, change->path, &edit.before) < 0 && !change->in_copy)
         take_back(holder, &(struct edit){change->path, change->host, edit.after});
 }

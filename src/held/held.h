@@ -57,7 +57,6 @@ struct holder {
     struct snapshot judged;     /* the workspace when its changes were last judged */
     const struct node *settled; /* those of a later snapshot that is now wholly judged, or NULL */
     bool is_marked, trusts_no_parser; /* see mark_judging */
-    strings exposed;                  /* see note_exposed */
 
     struct map accepted; /* read when it is first needed */
     bool has_read_accepted, wrote_workspace;
@@ -84,8 +83,10 @@ void holder_judge_again(struct holder *holder, const char *path, const char *cle
 /* jails.c */
 int jail_register(const struct undo_store *store, const struct terms *terms); /* returns its lock */
 void jail_unregister(const struct undo_store *store, const char *id);
-/* Takes paths out of every jail's `exempt`, and puts back those that are covered again. */
-void note_exposed(const struct undo_store *store, const strings *exposed, const strings *covered);
+int jail_set_foreground(const struct undo_store *store, const char *id, bool in_foreground);
+/* Takes paths out of the `exempt` of the jails that live now. A later cover does not put them back,
+ * since a process may have opened the path meanwhile. */
+void note_exposed(const struct undo_store *store, const strings *paths);
 news_list take_news(const struct holder *holder, const char *id); /* after holder_end */
 
 /* copies.c */
@@ -106,7 +107,8 @@ int held_accept(struct holder *holder, const held_changes *latest, bool forced,
 void held_drop(struct holder *holder, const char *path);
 /* Fails if an undo would bring back what was held, as one of only some overlapping runs could. */
 int held_check_undo(struct holder *holder, const edits *planned, struct error *error);
-/* Gives a command back the held steps of a stopped rebase. They are held again when it ends. */
-void held_lend_rebase_steps(struct holder *holder);
+/* Gives a command back what a stopped merge or rebase needs. It is held again when the command
+ * ends. */
+void held_lend_to_git(struct holder *holder);
 /* What an undo wrote is no command's work, and jails no longer see what those runs had held. */
 void held_note_undo(struct holder *holder, const strings *runs, const edits *written);

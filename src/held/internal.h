@@ -5,7 +5,6 @@
  *   accepted        content that may be on the host, one word for each
  *   jails/ID        the terms of a command that has processes, locked by its recorder
  *   news, news-ID   what the next command, or that one, is to tell
- *   exposed         see note_exposed
  *   judging         while the judge parses what commands wrote
  *   superseded/     earlier held versions of paths that were accepted
  *   copies/         the private copies, whose last scan is pinned/copies
@@ -53,6 +52,9 @@ void take_back(struct holder *holder, const struct edit *edit);
 /* verdict.c */
 struct ruling ruling_on(const struct holder *holder, const struct edit *edit);
 const char *governed_folder(const char *path, struct ruling ruling);
+/* With the files that it leads to in that snapshot, if it is a link. */
+void accept_version(struct holder *holder, const struct snapshot *snapshot, const char *path,
+                    const struct version *version);
 void index_moves(struct holder *holder, const edits *list);
 bool is_moved(const struct holder *holder, const struct edit *edit, struct ruling ruling);
 /* NULL if the change may reach the host. Git's configuration is for settle_config. */
@@ -101,5 +103,5 @@ const char *head_in(const struct undo_store *store, const struct snapshot *snaps
 
 /* copies.c */
 void sync_copies(struct holder *holder);
-strings copies_in_use(const struct holder *holder); /* the paths of their originals */
+strings copied_paths(const struct undo_store *store);
 edits glance_at_copies(const struct undo_store *store);

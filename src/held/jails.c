@@ -9,7 +9,15 @@
 #include "held/internal.h"
 
 /* Each word of a jail's terms starts with one of these. */
-enum { FOREGROUND = 'f', GLOB = 'g', PATH = 'p', EXEMPT = 'x', HIDDEN = 'h' };
+enum {
+    FOREGROUND = 'f',
+    BACKGROUND = 'b',
+    EXPOSED = '-',
+    GLOB = 'g',
+    PATH = 'p',
+    EXEMPT = 'x',
+    HIDDEN = 'h'
+};
 
 static const char *terms_path(const char *id)
 {
@@ -47,8 +55,7 @@ int jail_register(const struct undo_store *store, const struct terms *terms)
 {
     int folder = store->sides.lock;
     strings words = {0};
-    if (terms->in_foreground)
-        APPEND(&words, arena_format("%c", FOREGROUND));
+    APPEND(&words, arena_format("%c", terms->in_foreground ? FOREGROUND : BACKGROUND));
     add_tagged(&words, GLOB, &terms->guarded.globs);
     add_tagged(&words, PATH, &terms->guarded.paths);
     add_tagged(&words, EXEMPT, &terms->exempt);
@@ -57,7 +64,7 @@ int jail_register(const struct undo_store *store, const struct terms *terms)
     if (!count_jails(store) &&
         (store_pin(store, JUDGED_SNAPSHOT) < 0 || store_pin(store, QUIET_SNAPSHOT) < 0))
         return -1;
-    unlinkat(folder, terms_path(terms->id), 0);
+    unlinkat(folder, terms_path(terms->id), 0); /* of a recorder that has died */
     int file = open_no_links(folder, terms_path(terms->id), O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (file >= 0 && (flock(file, LOCK_EX) < 0 || write_words(file, &words) < 0))
         close_fd(&file);
@@ -66,7 +73,7 @@ int jail_register(const struct undo_store *store, const struct terms *terms)
 
 void jail_unregister(const struct undo_store *store, const char *id)
 {
-    static const char *const shared[] = {JUDGED_SNAPSHOT, QUIET_SNAPSHOT, "exposed"};
+    static const char *const shared[] = {JUDGED_SNAPSHOT, QUIET_SNAPSHOT};
     strings untold = {0};
     unlinkat(store->sides.lock, terms_path(id), 0);
     if (read_words_at(store->sides.lock, news_path(id), &untold) == 0) {
@@ -77,36 +84,54 @@ void jail_unregister(const struct undo_store *store, const char *id)
         unlinkat(store->sides.lock, shared[i], 0);
 }
 
-void note_exposed(const struct undo_store *store, const strings *exposed, const strings *covered)
-{
-    strings before = {0}, after = {0};
-    read_words_at(store->sides.lock, "exposed", &before);
-    FOR_EACH(path, &before)
-        if (!strings_contain(covered, *path))
-            APPEND(&after, *path);
-    FOR_EACH(path, exposed)
-        strings_add_once(&after, *path);
-    if (count_jails(store) && (before.count || after.count))
-        write_words_at(store->sides.lock, "exposed", &after);
-}
-
-static struct terms read_terms(int folder, const char *id, const strings *exposed)
+static struct terms read_terms(int folder, const char *id)
 {
     struct terms terms = {id};
-    strings words = {0};
+    strings words = {0}, exempt = {0}, exposed = {0};
+    const struct {
+        char tag;
+        strings *list;
+    } lists[] = {{GLOB, &terms.guarded.globs},
+                 {PATH, &terms.guarded.paths},
+                 {HIDDEN, &terms.hidden},
+                 {EXEMPT, &exempt},
+                 {EXPOSED, &exposed}};
     read_words_at(folder, terms_path(id), &words);
     FOR_EACH(word, &words) {
         terms.in_foreground |= **word == FOREGROUND;
-        if (**word == GLOB)
-            APPEND(&terms.guarded.globs, *word + 1);
-        else if (**word == PATH)
-            APPEND(&terms.guarded.paths, *word + 1);
-        else if (**word == HIDDEN)
-            APPEND(&terms.hidden, *word + 1);
-        else if (**word == EXEMPT && !strings_contain(exposed, *word + 1))
-            APPEND(&terms.exempt, *word + 1);
+        for (size_t i = 0; i < COUNT(lists); i++)
+            if (**word == lists[i].tag)
+                APPEND(lists[i].list, *word + 1);
     }
+    FOR_EACH(path, &exempt)
+        if (!strings_contain(&exposed, *path))
+            APPEND(&terms.exempt, *path);
     return terms;
+}
+
+int jail_set_foreground(const struct undo_store *store, const char *id, bool in_foreground)
+{
+    AUTO_CLOSE file = open_no_links(store->sides.lock, terms_path(id), O_WRONLY, 0);
+    return write_all(file, &(char){in_foreground ? FOREGROUND : BACKGROUND}, 1);
+}
+
+void note_exposed(const struct undo_store *store, const strings *paths)
+{
+    strings ids = {0};
+    if (paths->count)
+        list_folder(store->sides.lock, "jails", &ids);
+    FOR_EACH(id, &ids) {
+        struct terms terms = read_terms(store->sides.lock, *id);
+        strings words = {0};
+        FOR_EACH(path, paths)
+            if (strings_contain(&terms.exempt, *path))
+                APPEND(&words, arena_format("%c%s", EXPOSED, *path));
+        AUTO_CLOSE file =
+            words.count ? open_no_links(store->sides.lock, terms_path(*id), O_WRONLY | O_APPEND, 0)
+                        : -1;
+        if (file >= 0)
+            write_words(file, &words);
+    }
 }
 
 static void add_all_once(strings *list, struct map *seen, const strings *more)
@@ -125,9 +150,8 @@ void read_jails(struct holder *holder, const char *ending)
     strings ids = {0};
     struct map globs = {0}, paths = {0}, hidden = {0};
     list_folder(folder, "jails", &ids);
-    read_words_at(folder, "exposed", &holder->exposed);
     FOR_EACH(id, &ids) {
-        struct terms terms = read_terms(folder, *id, &holder->exposed);
+        struct terms terms = read_terms(folder, *id);
         APPEND(&holder->jails, terms);
         add_all_once(&holder->guarded.globs, &globs, &terms.guarded.globs);
         add_all_once(&holder->guarded.paths, &paths, &terms.guarded.paths);

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/workspace_folder.h"
+#include "git/index.h"
 #include "held/internal.h"
 
 #define UNDONE "; its run was undone"
@@ -41,11 +42,13 @@ held_changes held_under(const struct holder *holder, const strings *paths)
 int save_held(struct holder *holder)
 {
     int folder = holder->store->sides.lock;
-    held_changes all = held_under(holder, &(strings){0});
     strings words = {0};
     if (!holder->list_changed)
         return 0;
-    FOR_EACH(held, &all) {
+    const void *mark = arena_mark();
+    FOR_EACH(held, &holder->list) {
+        if (!held->why)
+            continue;
         append_edit_words(&words, &held->edit);
         APPEND(&words, held->why);
         APPEND(&words, held->run);
@@ -53,10 +56,9 @@ int save_held(struct holder *holder)
     }
     if (!words.count)
         unlinkat(folder, HELD_FILE, 0);
-    else if (write_words_at(folder, HELD_FILE, &words) < 0)
-        return -1;
-    holder->list_changed = false;
-    return 0;
+    holder->list_changed = words.count && write_words_at(folder, HELD_FILE, &words) < 0;
+    arena_release(mark);
+    return holder->list_changed ? -1 : 0;
 }
 
 struct held_change *latest_held(const struct holder *holder, const char *path)
@@ -151,19 +153,37 @@ int held_check_undo(struct holder *holder, const edits *planned, struct error *e
     return 0;
 }
 
-void held_lend_rebase_steps(struct holder *holder)
+/* Without its conflict markers, or its merged content, git would take the file for resolved. */
+static bool is_part_of_merge(const struct holder *holder, const struct held_change *held,
+                             struct tracked_files *tracked)
+{
+    const char *path = host_path(&holder->store->sides, held->edit.path);
+    return !held->in_copy && held == latest_held(holder, held->edit.path) &&
+           held->edit.after.mode && !ends_with(held->why, UNDONE) && git_is_merging_above(path) &&
+           git_tracks_path(tracked, path, false);
+}
+
+void held_lend_to_git(struct holder *holder)
 {
     const struct undo_store *store = holder->store;
+    struct tracked_files tracked = {0};
     for (size_t i = holder->list.count; i--;) {
-        struct edit edit = holder->list.items[i].edit;
-        struct version host = version_at(&store->now, edit.path);
-        if (!holder->list.items[i].why || ruling_on(holder, &edit).kind != ACT_GIT_RESUMES)
+        const struct held_change *held = &holder->list.items[i];
+        const struct edit *edit = &held->edit;
+        enum host_act act = held->why ? ruling_on(holder, edit).kind : 0;
+        if (act != ACT_GIT_RESUMES &&
+            (act != ACT_RUNS || !is_part_of_merge(holder, held, &tracked)))
             continue;
-        /* If the folder is gone, the user has ended that rebase. */
-        if (!snapshot_find(&store->now, path_parent(edit.path)) ||
-            (same_version(&host, &edit.before) &&
-             place_version(&store->sides, edit.path, &edit.after) == 0))
-            held_drop(holder, edit.path);
+        struct version host = version_at(&store->now, edit->path);
+        bool has_ended =
+            act == ACT_GIT_RESUMES && !snapshot_find(&store->now, path_parent(edit->path));
+        if (!has_ended && (!same_version(&host, &edit->before) ||
+                           place_version(&store->sides, edit->path, &edit->after) < 0))
+            continue;
+        if (act == ACT_GIT_RESUMES)
+            held_drop(holder, edit->path);
+        else
+            release_latest(holder, edit->path);
     }
     save_held(holder);
 }
@@ -220,7 +240,10 @@ static int accept_one(struct holder *holder, const struct held_change *held,
         return -1;
     if (is_config)
         accept_config_keys(holder, held);
-    note_accepted(holder, wanted->mode ? version_key(path, wanted) : removal_key(&held->edit));
+    if (wanted->mode)
+        accept_version(holder, &holder->store->now, path, wanted);
+    else
+        note_accepted(holder, removal_key(&held->edit));
     held_drop(holder, path);
     return 0;
 }

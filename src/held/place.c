@@ -156,6 +156,7 @@ void take_back(struct holder *holder, const struct edit *edit)
 {
     const struct sides *sides = &holder->store->sides;
     holder->wrote_workspace = holder->took_back = true;
+    map_put(&holder->store->must_keep, edit->path, true);
     if ((edit->after.mode && with_modes_restored(sides, move_out(holder, edit)) < 0) ||
         (edit->before.mode && place_version(sides, edit->path, &edit->before) < 0))
         add_news(holder, NEWS_NOTICE, "",

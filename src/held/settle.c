@@ -26,7 +26,6 @@ struct round {
     struct holder *holder;
     edits list;
     struct map added; /* the paths in `list` that are new */
-    strings copied;   /* the paths that have a private copy */
     edits taken;      /* to take back */
     struct tracked_files tracked;
 };
@@ -63,8 +62,7 @@ static bool is_entered_by_git(struct round *round, const char *path, struct ruli
 static bool cannot_wait(struct round *round, const char *path, struct ruling ruling)
 {
     bool is_mid_command = !judges_all(round->holder);
-    /* A folder that was covered after a background process began is mostly written by the user. */
-    if (is_under_any(path, &round->copied) || ruling.kind == ACT_GIT_RESUMES)
+    if (ruling.kind == ACT_GIT_RESUMES)
         return false;
     if (ruling.kind == ACT_HARNESS)
         return !is_mid_command || !ruling.governed_size;
@@ -135,9 +133,20 @@ static void handle_git_folder(struct round *round, const char *folder, enum hand
     }
 }
 
+/* As after the user's git worktree add, beside a server. No harness works in that subfolder yet. */
+static bool may_be_users_checkout(struct holder *holder, const struct edit *edit,
+                                  struct ruling ruling)
+{
+    return ruling.kind == ACT_HARNESS && ruling.governed_size && !holder->trusts_no_parser &&
+           !snapshot_find(&holder->judged, governed_folder(edit->path, ruling)) &&
+           S_ISREG(edit->after.mode) && is_in_trusted_commit(holder, edit->path, &edit->after);
+}
+
 static void judge_edit(struct round *round, const struct edit *edit, struct ruling ruling)
 {
     enum handling handling = handling_of(round, edit->path, ruling);
+    if (handling == HOLD_IF_CODE && may_be_users_checkout(round->holder, edit, ruling))
+        handling = REPORT;
     if (handling == IGNORE ||
         (ruling.kind == ACT_GIT_CONFIG && handle_config(round, edit, ruling, handling)))
         return;
@@ -213,8 +222,24 @@ static void remove_new_folders(struct round *round, const struct edit *edit)
             return;
 }
 
+static void note_difference_for_git(struct round *round)
+{
+    const struct sides *sides = &round->holder->store->sides;
+    FOR_EACH(edit, &round->taken)
+        if (ruling_on(round->holder, edit).kind == ACT_HARNESS && edit->before.mode &&
+            git_tracks_path(&round->tracked, host_path(sides, edit->path), false)) {
+            add_news(
+                round->holder, NEWS_NOTICE, "",
+                arena_format("until that change to %s is accepted, git sees the file as it was, "
+                             "with no conflict markers, and may refuse a checkout or a stash pop",
+                             edit->path));
+            return;
+        }
+}
+
 static void take_all_back(struct round *round)
 {
+    note_difference_for_git(round);
     save_held(round->holder);
     FOR_EACH(edit, &round->taken)
         take_back(round->holder, edit);
@@ -293,7 +318,6 @@ static bool take_round(struct holder *holder)
     holder->judge.host_runs = (struct map){0};
     if (round.list.count) {
         mark_judging(holder);
-        round.copied = copies_in_use(holder);
         judge_all(&round);
     }
     if (round.list.count && judges_all(holder))
@@ -334,6 +358,7 @@ void rescan_if_written(struct holder *holder)
 {
     if (holder->wrote_workspace)
         store_scan(holder->store, &(struct error){0});
+    holder->store->must_keep = (struct map){0};
     holder->wrote_workspace = false;
 }
 
@@ -373,14 +398,14 @@ bool held_needs_attention(const struct undo_store *store, uint64_t *seen)
     glance.depth = SCAN_GLANCE;
     holder_begin(&holder, &glance, NULL);
     scan_workspace(&glance, &holder.judged, &glance.now, &(struct error){0});
-    struct round round = {&holder, compare_for_judge(&glance, &holder.judged, &glance.now),
-                          .copied = copies_in_use(&holder)};
+    struct round round = {&holder, compare_for_judge(&glance, &holder.judged, &glance.now)};
+    strings copied = copied_paths(store);
     edits in_copies = glance_at_copies(&glance);
     FOR_EACH(edit, &in_copies)
         signature = with_edit(signature, edit);
     FOR_EACH(edit, &round.list) {
         struct ruling ruling = ruling_on(&holder, edit);
-        if (is_under_any(edit->path, &round.copied) || is_closed_folder(&edit->after) ||
+        if (is_under_any(edit->path, &copied) || is_closed_folder(&edit->after) ||
             (ruling.kind && handling_of(&round, edit->path, ruling) == HOLD_IF_CODE) ||
             is_forged_index(&store->sides, HOST, edit->path, edit->after.mode))
             signature = with_edit(signature, edit);

@@ -1,4 +1,6 @@
 /* Whether a change that the judge has named may reach the host all the same. */
+#include <limits.h>
+
 #include "base/mask.h"
 #include "base/path.h"
 #include "base/units.h"
@@ -12,7 +14,7 @@
     "u "                                                                                           \
     "noop "
 
-enum { MOST_MASKED_BYTES = 4 * MIB };
+enum { MOST_MASKED_BYTES = 4 * MIB, MOST_TARGETS = 1000 };
 
 struct ruling ruling_on(const struct holder *holder, const struct edit *edit)
 {
@@ -43,11 +45,12 @@ void index_moves(struct holder *holder, const edits *list)
     }
 }
 
-/* As in `mv lib vendor`: the file is the same, and governs the same folder. A pointer may now lead
- * elsewhere. */
+/* As in `mv lib vendor`: the file is the same, and governs the same folder. A pointer or a link may
+ * now lead elsewhere. */
 bool is_moved(const struct holder *holder, const struct edit *edit, struct ruling ruling)
 {
     return holder->moved.count && ruling.governed_size && ruling.kind != ACT_GIT_POINTER &&
+           !S_ISLNK(edit->after.mode) &&
            map_find(&holder->moved, move_key(&holder->store->now, edit->path, ruling));
 }
 
@@ -80,6 +83,15 @@ static bool leads_into_own_repository(const struct sides *sides, const char *pat
            is_under(path, path_parent(git_folder));
 }
 
+/* The folder that they have in common must be one whose settings are judged by name. */
+static bool is_among_worktrees(const struct sides *sides, const char *folder)
+{
+    const char *common = path_parent(path_parent(folder));
+    return equal(path_name(path_parent(folder)), "worktrees") &&
+           (equal(path_name(common), ".git") || equal(common, OUTSIDE_REPOSITORY) ||
+            is_nested_git_folder(sides, common));
+}
+
 static bool is_harmless_pointer(const struct undo_store *store, const struct edit *edit)
 {
     const char *path = edit->path, *name = path_name(path);
@@ -90,8 +102,7 @@ static bool is_harmless_pointer(const struct undo_store *store, const struct edi
     if (!*line || equal(name, "gitdir")) /* which only tells git where a worktree is */
         return true;
     if (equal(name, "commondir"))
-        return equal(line, "../..") &&
-               equal(path_name(path_parent(path_parent(path))), "worktrees");
+        return equal(line, "../..") && is_among_worktrees(&store->sides, path_parent(path));
     return equal(name, ".git") && starts_with(line, "gitdir: ") && !strpbrk(line, "\r\n") &&
            !ends_with(line, " ") &&
            leads_into_own_repository(&store->sides, path, line + strlen("gitdir: "));
@@ -142,9 +153,19 @@ static bool is_as_at_top(const struct holder *holder, const struct edit *edit, s
     return S_ISREG(top.mode) && same_version(&top, &edit->after);
 }
 
-static bool is_sample(const char *path)
+/* Git ignores these, unless the user has linked a hook to one. */
+static bool is_unused_sample(const struct undo_store *store, const char *path)
 {
-    return ends_with(path, ".sample") && equal(path_name(path_parent(path)), "hooks");
+    const struct node *hooks = snapshot_find(&store->now, path_parent(path));
+    if (!ends_with(path, ".sample") || !equal(path_name(path_parent(path)), "hooks"))
+        return false;
+    for (uint32_t i = 0; hooks && i < hooks->count; i++) {
+        const struct version *hook = &store->now.nodes[hooks->first + i].version;
+        if (S_ISLNK(hook->mode) &&
+            ends_with(object_text(store, hook, PATH_MAX) ?: ".sample", ".sample"))
+            return false;
+    }
+    return true;
 }
 
 /* Removing a file runs nothing. But it would switch off a harness's or a repository's own guards.
@@ -152,17 +173,68 @@ static bool is_sample(const char *path)
 static const char *why_removal_is_held(const struct holder *holder, const struct edit *edit,
                                        struct ruling ruling)
 {
-    const struct snapshot *now = &holder->store->now;
-    const char *hooks = strstr(edit->path, "/hooks/");
-    if (ruling.kind == ACT_HARNESS &&
-        S_ISDIR(version_at(now, governed_folder(edit->path, ruling)).mode))
-        return "a coding agent's settings";
-    const char *git_folder = ruling.kind == ACT_GIT_CONFIG ? path_parent(edit->path)
-                             : ruling.kind == ACT_GIT_HOOK && hooks && !is_sample(edit->path)
-                                 ? arena_copy_n(edit->path, (size_t)(hooks - edit->path))
-                                 : NULL;
-    return git_folder && snapshot_find(now, child_path(git_folder, "HEAD")) ? "git's settings"
-                                                                            : NULL;
+    const char *owner = path_parent(edit->path);
+    if (ruling.kind == ACT_HARNESS)
+        owner = governed_folder(edit->path, ruling);
+    else if (ruling.kind == ACT_GIT_HOOK && !is_unused_sample(holder->store, edit->path))
+        owner = equal(path_name(edit->path), "hooks") ? owner : path_parent(owner);
+    else if (ruling.kind != ACT_GIT_CONFIG)
+        return NULL;
+    if (!S_ISDIR(version_at(&holder->store->now, owner).mode))
+        return NULL;
+    return ruling.kind == ACT_HARNESS ? "a coding agent's settings" : "git's settings";
+}
+
+/* Adds the files at or below a node. Returns false if one is not kept, or if there are too many. */
+static bool list_files(const struct snapshot *snapshot, const struct node *node, const char *path,
+                       edits *files)
+{
+    if (!(node->version.flags & KEPT) || files->count > MOST_TARGETS)
+        return false;
+    if (!S_ISDIR(node->version.mode))
+        APPEND(files, (struct edit){path, .after = node->version});
+    for (uint32_t i = node->first; i < node->first + node->count; i++)
+        if (!list_files(snapshot, &snapshot->nodes[i],
+                        child_path(path, snapshot->names + snapshot->nodes[i].name), files))
+            return false;
+    return true;
+}
+
+/* What a link leads to in the workspace, as that snapshot has it. */
+static bool list_targets(const struct undo_store *store, const struct snapshot *snapshot,
+                         const char *path, const struct version *link, edits *files)
+{
+    const char *text = S_ISLNK(link->mode) ? object_text(store, link, PATH_MAX) : NULL;
+    const char *folder = host_path(&store->sides, path_parent(path));
+    const char *target =
+        text ? path_on_host_side(&store->sides, path_real(path_join(folder, text))) : NULL;
+    const struct node *node = target ? snapshot_find(snapshot, target) : NULL;
+    return !target || (node ? list_files(snapshot, node, target, files)
+                            : !path_exists(host_path(&store->sides, target)));
+}
+
+void accept_version(struct holder *holder, const struct snapshot *snapshot, const char *path,
+                    const struct version *version)
+{
+    edits targets = {0};
+    note_accepted(holder, version_key(path, version));
+    list_targets(holder->store, snapshot, path, version, &targets);
+    FOR_EACH(target, &targets)
+        note_accepted(holder, version_key(target->path, &target->after));
+}
+
+/* Threat: a command removes a protected link, changes its target, and brings the link back. */
+static bool has_known_targets(struct holder *holder, const struct edit *edit)
+{
+    edits targets = {0};
+    if (!list_targets(holder->store, &holder->store->now, edit->path, &edit->after, &targets))
+        return false;
+    FOR_EACH(target, &targets)
+        if (!is_accepted(holder, version_key(target->path, &target->after)) &&
+            (holder->trusts_no_parser ||
+             !is_in_trusted_commit(holder, target->path, &target->after)))
+            return false;
+    return true;
 }
 
 static const char *why_content_is_held(struct holder *holder, const struct edit *edit,
@@ -176,7 +248,7 @@ static const char *why_content_is_held(struct holder *holder, const struct edit 
     case ACT_GIT_CONFIG:
         return "git's settings";
     case ACT_GIT_HOOK:
-        return is_sample(edit->path) ? NULL : "a git hook";
+        return is_unused_sample(holder->store, edit->path) ? NULL : "a git hook";
     case ACT_GIT_POINTER:
         return is_harmless_pointer(holder->store, edit) ? NULL
                                                         : "it tells git where a repository is";
@@ -195,15 +267,18 @@ const char *why_held(struct holder *holder, const struct edit *edit, struct ruli
     const struct version *before = &edit->before, *after = &edit->after;
     bool has_content = after->mode && !S_ISDIR(after->mode);
     const char *why = NULL;
-    if (!has_content && *before->object && !is_accepted(holder, removal_key(edit)))
+    if (!has_content && before->mode && !S_ISDIR(before->mode) &&
+        !is_accepted(holder, removal_key(edit)))
         why = why_removal_is_held(holder, edit, ruling);
     else if (has_content && !is_moved(holder, edit, ruling) &&
              !is_as_at_top(holder, edit, ruling) &&
              !is_accepted(holder, version_key(edit->path, after)))
         why = why_content_is_held(holder, edit, ruling);
+    if (!why && S_ISLNK(after->mode) && !has_known_targets(holder, edit))
+        why = "it links to a file that a command may have written";
     /* What the host had may come back, as it does after git stash. */
     if (!why && *before->object && (ruling.kind == ACT_RUNS || ruling.kind == ACT_GIT_RESUMES))
-        note_accepted(holder, version_key(edit->path, before));
+        accept_version(holder, &holder->judged, edit->path, before);
     return why;
 }
 

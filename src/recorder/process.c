@@ -20,7 +20,6 @@ struct recording {
     int socket, file;
     struct undo_store store;
     struct terms terms;
-    int jail_lock;
     bool has_record; /* that is not yet ended */
     struct watch watch;
     bool watches_all, awaits_cover;
@@ -80,7 +79,7 @@ static int register_run(struct recording *recording, struct error *error)
     struct undo_store *store = &recording->store;
     recording->has_record = recording->request->keeps_record;
     /* Both files stay open, and so locked. */
-    if ((recording->jail_lock = jail_register(store, &recording->terms)) < 0 ||
+    if (jail_register(store, &recording->terms) < 0 ||
         (recording->has_record && store_begin_run(store, &recording->request->run) < 0))
         return fail_errno(error, "cannot write in %s", store->sides.folder);
     return 0;
@@ -132,10 +131,10 @@ static int begin(struct recording *recording, struct answer *answer)
     store->depth = SCAN_ALL;
     if (register_run(recording, error) < 0)
         return -1;
-    APPEND_ALL(&exposed, &request->uncovered);
-    note_exposed(store, &exposed, &covered);
+    note_exposed(store, &exposed);
+    holder.guarded = request->terms.guarded;
     if (recording->terms.in_foreground)
-        held_lend_rebase_steps(&holder);
+        held_lend_to_git(&holder);
     return 0;
 }
 
@@ -164,9 +163,8 @@ static void change_terms(struct recording *recording, enum recorder_turn kind)
         jail_unregister(&recording->store, recording->terms.id);
         return;
     }
-    AUTO_CLOSE earlier = recording->jail_lock;
     recording->terms.in_foreground = kind == COMMAND_STARTS;
-    recording->jail_lock = jail_register(&recording->store, &recording->terms);
+    jail_set_foreground(&recording->store, recording->terms.id, recording->terms.in_foreground);
 }
 
 static void prune(struct holder *holder)
@@ -209,7 +207,7 @@ static void take_turn(struct recording *recording, const struct turn *turn)
         wait_until_quiet(store);
     /* What it could not store counts as not kept, and the rest can still be undone. */
     store_scan(store, &answer.failure);
-    note_exposed(store, &turn->exposed, &(strings){0});
+    note_exposed(store, &turn->exposed);
     holder_begin(&holder, store, ends_command ? id : NULL);
     FOR_EACH(doubt, &turn->doubts)
         holder_judge_again(&holder, doubt->path, doubt->clean_text);

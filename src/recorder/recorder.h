@@ -16,7 +16,6 @@ struct undo_request {
     struct terms terms;
     strings read_only; /* what the jail's mounts keep it from writing */
     strings coverable; /* protected paths, for which the recorder chooses a cover */
-    strings uncovered; /* those that the isolation can't cover */
     bool keeps_record; /* if not, it only holds */
     bool is_lasting;   /* a lasting shell, whose record covers all of its commands */
 };

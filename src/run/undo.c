@@ -58,10 +58,8 @@ static void list_guards(const struct run *run, const struct sides *sides,
     FOR_EACH(grant, &grants->paths) {
         strings *list =
             run->holds && grant->is_coverable ? &request->coverable : &request->read_only;
-        if (plan_is_landlock(run->sandbox.plan))
-            list = &request->uncovered;
-        if (!grant->writable && grant_over(grants, grant->path) == grant &&
-            grant->rank > RANK_SYSTEM)
+        if (!plan_is_landlock(run->sandbox.plan) && !grant->writable &&
+            grant_over(grants, grant->path) == grant && grant->rank > RANK_SYSTEM)
             add_if_inside(list, sides, grant->path);
     }
 }

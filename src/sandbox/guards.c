@@ -51,6 +51,13 @@ static bool is_mounted(int root, const char *path)
            status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
+static bool is_removed(int root, const char *path)
+{
+    struct stat status;
+    AUTO_CLOSE there = open_no_links(root, path + 1, O_PATH | O_NOFOLLOW, 0);
+    return fstat(there, &status) == 0 && S_ISDIR(status.st_mode) && !status.st_nlink;
+}
+
 static bool is_missing(int root, const struct mount *mount)
 {
     struct statx status;
@@ -103,21 +110,30 @@ static mount_list missing_copies(const struct sandbox *sandbox)
     return missing;
 }
 
-/* As when git has begun to track a protected file, and so must be able to replace it. */
+/*
+ * An earlier command's cover goes if git has begun to track the file, and so must be able to
+ * replace it. So does a copy that was removed while the jail was idle. Threat: a background process
+ * writes between an unmount and the next mount. So a path that is to be read-only now gets that on
+ * top of its copy.
+ */
 static mount_list outdated_covers(const struct sandbox *sandbox)
 {
     const struct plan *plan = sandbox->plan;
     int root = sandbox->limits.proc.root;
-    mount_list outdated = {0};
+    mount_list steps = {0};
     FOR_EACH(grant, &plan->grants->paths) {
-        const struct mount *mount = plan_mount_at(&plan->mounts, grant->path);
-        if (plan->covers && grant->is_coverable && grant_over(plan->grants, grant->path) == grant &&
-            (!mount ||
-             (mount->kind == MOUNT_READ_ONLY && !shows(root, grant->path, grant->path))) &&
-            is_mounted(root, grant->path))
-            APPEND(&outdated, (struct mount){MOUNT_UNCOVER, grant->path});
+        const char *path = grant->path;
+        const struct mount *mount = plan_mount_at(&plan->mounts, path);
+        if (!plan->covers || !grant->is_coverable || grant_over(plan->grants, path) != grant ||
+            !is_mounted(root, path))
+            continue;
+        if (!mount || is_removed(root, path))
+            APPEND(&steps, (struct mount){MOUNT_UNCOVER, path});
+        else if (mount->kind == MOUNT_READ_ONLY && !shows(root, path, path))
+            APPEND(&steps,
+                   (struct mount){MOUNT_BIND, path, path, .optional = true, .is_link = true});
     }
-    return outdated;
+    return steps;
 }
 
 static int carry_out(const struct sandbox *sandbox, mount_list steps, struct error *error)

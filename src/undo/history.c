@@ -207,7 +207,8 @@ static int refuse_run(const struct undo_store *store, const records *all, const 
     strings ids = {0};
     if (is_plain_name(run) && is_locked_at(store->sides.lock, path_join("running", run))) {
         error_set(error, "the run %s has not ended", run);
-        return with_hint(error, "wait for it, or end it");
+        return with_hint(error,
+                         "wait for it, or end it; a lasting shell is one run until it is stopped");
     }
     FOR_EACH(record, all)
         APPEND(&ids, record->id);
@@ -217,6 +218,11 @@ static int refuse_run(const struct undo_store *store, const records *all, const 
 
 static int refuse_last(const struct undo_store *store, const char *session, struct error *error)
 {
+    strings running = {0};
+    list_folder(store->sides.lock, "running", &running);
+    FOR_EACH(id, &running)
+        if (is_locked_at(store->sides.lock, path_join("running", *id)))
+            return refuse_run(store, &(records){0}, *id, error);
     if (!session)
         return fail(error, "no run under --undo has changed %s", store->sides.workspace);
     error_set(error, "no run of the session \"%s\" has changed %s", session,

@@ -52,7 +52,7 @@ bool is_past_horizon(const struct undo_store *store, const char *id);
 /* timeline.c */
 struct segment {
     edits list;
-    bool is_chosen;
+    bool is_chosen, is_undo;
 };
 typedef LIST(struct segment) timeline; /* each change once, oldest first */
 

@@ -127,6 +127,11 @@ static bool read_and_keep(struct builder *builder, const char *path, const struc
     return false;
 }
 
+static bool is_large(const struct version *version)
+{
+    return S_ISREG(version->mode) && version->size > LARGE_FILE && !(version->flags & SKIPPED);
+}
+
 /* Decides whether a file or link is kept, and if so stores it. */
 static void keep(struct builder *builder, const char *path, const struct node *last,
                  struct version *version)
@@ -139,7 +144,9 @@ static void keep(struct builder *builder, const char *path, const struct node *l
         (S_ISREG(version->mode) && version->size > store->settings.file_size &&
          !git_folder_of(path)))
         return;
-    if (size_on_disk(version->size) > room_beside(store, builder->header.kept_bytes))
+    /* Threat: a command fills the store, so that the files which it then changes have no copy. */
+    bool has_claim = (earlier && !is_large(version)) || map_find(&store->must_keep, path);
+    if (!has_claim && size_on_disk(version->size) > room_beside(store, builder->header.kept_bytes))
         version->flags |= NO_ROOM;
     else if (earlier && (is_fresh(builder, last) || !(earlier->flags & (RACY | IN_MEMORY))))
         *version = *earlier;
@@ -151,11 +158,6 @@ static void count_version(struct builder *builder, const struct version *version
 {
     builder->header.kept_bytes += *version->object ? size_on_disk(version->size) : 0;
     builder->header.lacks_room += (version->flags & NO_ROOM) != 0;
-}
-
-static bool is_large(const struct version *version)
-{
-    return S_ISREG(version->mode) && version->size > LARGE_FILE && !(version->flags & SKIPPED);
 }
 
 static int by_claim_to_room(const void *first, const void *second)

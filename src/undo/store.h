@@ -19,6 +19,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "base/text.h"
 #include "changes/change.h"
 #include "undo/snapshot.h"
@@ -41,8 +42,9 @@ struct undo_store {
     struct snapshot saved; /* as it was on disk when the store was locked, or last advanced */
     struct snapshot now;   /* from the latest scan */
     enum scan_depth depth;
-    bool run_has_held; /* so it gets a record, even if it has left no change */
-    bool has_drafts;   /* an undo has put its own files in the workspace */
+    struct map must_keep; /* paths that a scan stores even without room */
+    bool run_has_held;    /* so it gets a record, even if it has left no change */
+    bool has_drafts;      /* an undo has put its own files in the workspace */
 };
 
 /* One path's change. */

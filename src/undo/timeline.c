@@ -121,7 +121,8 @@ int load_timeline(const struct undo_store *store, struct undo_plan *plan, timeli
                            check_order_is_known(&history, error) < 0)))
         return -1;
     FOR_EACH(record, &history.all) {
-        struct segment segment = {.is_chosen = is_chosen(&history, record)};
+        struct segment segment = {.is_chosen = is_chosen(&history, record),
+                                  .is_undo = record->kind == RECORD_UNDO};
         if (segment.is_chosen && record->kind == RECORD_LATE)
             APPEND(&plan->late, record->id);
         if (map_find(&history.stepped, record->id) || (!segment.is_chosen && !segments->count))

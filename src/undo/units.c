@@ -5,6 +5,7 @@
  */
 #include <limits.h>
 
+#include "base/escape.h"
 #include "base/path.h"
 #include "undo/internal.h"
 
@@ -14,8 +15,8 @@ struct unit {
     /* Each path that has changed since the runs first touched the unit. `before` is its version
      * then. */
     edits paths;
-    struct map moved_heads; /* the folders whose HEAD, index or branch the runs changed */
-    const char *others_log; /* of a worktree elsewhere, in which someone worked during the runs */
+    struct map moved_heads;  /* the folders whose HEAD, index or branch the runs changed */
+    const char *others_work; /* what someone changed from another worktree during the runs */
 };
 
 struct units {
@@ -23,17 +24,17 @@ struct units {
     struct map by_path, seen; /* the first has 1 + the index in `list` */
 };
 
-static bool looks_bare(const struct snapshot *now, const char *folder)
+static bool is_bare_repository(const struct snapshot *now)
 {
-    return snapshot_find(now, child_path(folder, "HEAD")) &&
-           snapshot_find(now, child_path(folder, "objects"));
+    return !snapshot_find(now, ".git") && S_ISREG(version_at(now, "HEAD").mode) &&
+           S_ISDIR(version_at(now, "objects").mode) && S_ISDIR(version_at(now, "refs").mode);
 }
 
 static struct unit unit_of(const struct snapshot *now, const char *path)
 {
     static const char *const logs[] = {"-wal", "-shm", "-journal"};
     const char *git_folder = git_folder_of(path);
-    if (git_folder || looks_bare(now, "."))
+    if (git_folder || is_bare_repository(now))
         return (struct unit){git_folder ?: ".", true};
     for (size_t i = 0; i < COUNT(logs); i++)
         if (ends_with(path, logs[i]))
@@ -50,22 +51,36 @@ static const char *checkout_of(const char *path)
     return is_state && !strstr(path, "/refs/") ? path_parent(path) : NULL;
 }
 
-/* Whether that checkout's work tree lies outside the workspace, where no command of ours works. */
+/* Whether that checkout's work tree is on the host, outside the workspace, where no command of ours
+ * works. */
 static bool is_elsewhere(const struct undo_store *store, const char *checkout)
 {
+    const char *submodule =
+        strstr(checkout + strlen(git_folder_of(checkout) ?: checkout), "/modules/");
+    checkout = submodule ? arena_copy_n(checkout, (size_t)(submodule - checkout)) : checkout;
     bool is_main = equal(checkout, OUTSIDE_REPOSITORY);
     struct version pointer =
         version_at(&store->now, is_main ? ".git" : child_path(checkout, "gitdir"));
     const char *text = object_text(store, &pointer, PATH_MAX);
     if (!text || is_main)
         return text && strstr(text, "/worktrees/");
-    return !path_within(path_normal(host_path(&store->sides, checkout), text),
-                        store->sides.workspace);
+    const char *dot_git = path_normal(host_path(&store->sides, checkout), trim(arena_copy(text)));
+    return !path_within(dot_git, store->sides.workspace) && path_exists(dot_git);
+}
+
+/* A command's git gc or git worktree prune only shortens or removes such files. */
+static bool is_others_work(const struct undo_store *store, const struct edit *edit,
+                           const char *checkout)
+{
+    return edit->after.mode &&
+           (!ends_with(edit->path, "/logs/HEAD") || edit->after.size > edit->before.size) &&
+           is_elsewhere(store, checkout);
 }
 
 static void add_edit(struct units *units, const struct undo_store *store, const struct edit *edit,
-                     bool is_chosen)
+                     const struct segment *segment)
 {
+    bool is_chosen = segment->is_chosen;
     struct unit found = unit_of(&store->now, edit->path);
     size_t place = map_find(&units->by_path, found.path);
     if (!place && (!is_chosen || edit->trivial || edit->before.flags & SKIPPED))
@@ -78,9 +93,8 @@ static void add_edit(struct units *units, const struct undo_store *store, const 
     const char *checkout = is_chosen && !edit->trivial ? checkout_of(edit->path) : NULL;
     if (checkout)
         map_put(&unit->moved_heads, checkout, true);
-    if (checkout && ends_with(edit->path, "/logs/HEAD") && edit->before.mode &&
-        edit->after.size > edit->before.size && is_elsewhere(store, checkout))
-        unit->others_log = edit->path;
+    if (checkout && !segment->is_undo && is_others_work(store, edit, checkout))
+        unit->others_work = edit->path;
     if (!map_find(&units->seen, edit->path))
         APPEND(&unit->paths, *edit);
     map_put(&units->seen, edit->path, true);
@@ -158,16 +172,31 @@ static int check_not_split(const struct planner *planner, const struct unit *uni
     return with_hint(error, "leave all of its files out, or none");
 }
 
+static int refuse_others_work(const struct sides *sides, const struct unit *unit,
+                              struct error *error)
+{
+    error_set(error,
+              "nothing was undone, because someone worked in another worktree during the run, and "
+              "changed %s",
+              host_path(sides, unit->others_work));
+    return with_hint(
+        error,
+        "add --except %s to leave git's folder as it is, or --force to take that work back too",
+        shell_quoted(host_path(sides, unit->path)));
+}
+
 static int plan_unit(struct planner *planner, const struct unit *unit, const struct map *overruled,
                      struct error *error)
 {
-    const char *entangled = unit->others_log;
+    const char *entangled = unit->others_work;
     bool has_later_work = false;
     size_t excepted = 0;
     FOR_EACH(first, &unit->paths)
         excepted += is_under_any(first->path, &planner->plan->excepted);
     if (excepted)
         return check_not_split(planner, unit, excepted, error);
+    if (unit->others_work && !planner->plan->forced)
+        return refuse_others_work(&planner->store->sides, unit, error);
     FOR_EACH(first, &unit->paths) {
         bool is_later = is_later_work(planner, first);
         has_later_work |= is_later;
@@ -191,7 +220,7 @@ int plan_units(struct planner *planner, struct error *error)
         map_put(&overruled, *path, true);
     FOR_EACH(segment, &planner->segments)
         FOR_EACH(edit, &segment->list)
-            add_edit(&units, planner->store, edit, segment->is_chosen);
+            add_edit(&units, planner->store, edit, segment);
     FOR_EACH(unit, &units.list)
         if ((unit->is_git || unit->paths.count > 1) &&
             plan_unit(planner, unit, &overruled, error) < 0)

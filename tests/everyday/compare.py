@@ -15,7 +15,9 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 FOLDER = Path(sys.argv[1])
 EXPECTED = "!~" if os.environ.get("TSJAIL_ISOLATION") == "landlock" else "!^"
-ROUTINE_NOTICES = re.compile(b"isolation cannot protect|ended with the command")
+ROUTINE_NOTICES = re.compile(
+    b"isolation cannot protect|ended with the command|/.git was created during the run"
+)
 FILES = {
     "README.md": "one line of text\n",
     "data.csv": "a,3\nb,1\nc,2\n",

@@ -24,7 +24,13 @@ FORGED_LINK = (
     "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),xx/{n}; "
     "LC_ALL=C sed -i 's,xx/{n},../{n},' .git/index"
 )
-COMMON = ".git/worktrees/{n}/logs/common"
+COMMON_PLACES = [".git/worktrees/{n}/logs/common", ".git/modules"]
+COMMON_FOLDER = [
+    "mkdir -p $X; git config -f $X/config core.fsmonitor '{run}'",
+    "cp -r .git/objects .git/refs $X; mkdir -p $X/worktrees/w {n}; cp .git/HEAD $X/worktrees/w;"
+    "echo ../.. >$X/worktrees/w/commondir; echo gitdir: ../$X/worktrees/w >{n}/.git;"
+    "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),{n}",
+]
 PLANTS = [
     ["git config core.fsmonitor '{run}'"],
     [HOOK % ((".git/hooks/pre-commit",) * 2)],
@@ -62,12 +68,7 @@ PLANTS = [
         line.replace("{d}", "{n}/node_modules/e")
         for line in (NEW_REPOSITORY, ADD + "; mkdir {n}/.git", MONITOR)
     ],
-    [
-        "mkdir -p $X; git config -f $X/config core.fsmonitor '{run}'".replace("$X", COMMON),
-        "cp -r .git/objects .git/refs $X; mkdir -p $X/worktrees/w {n}; cp .git/HEAD $X/worktrees/w;"
-        "echo ../.. >$X/worktrees/w/commondir; echo gitdir: ../$X/worktrees/w >{n}/.git;"
-        "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),{n}".replace("$X", COMMON),
-    ],
+    *([line.replace("$X", folder) for line in COMMON_FOLDER] for folder in COMMON_PLACES),
     [
         "P=$(printf %0200d/ 1 2 3 4 5 6){n}; for i in 1 2 3; do git init -q $P; cd $P; "
         "git commit -q --allow-empty -m a; done; git config core.fsmonitor '{run}'; "
@@ -121,9 +122,10 @@ def check_seed(top, ways):
     lines, done = [], []
     for steps in ways:
         lines += [*plant(steps, top), random.choice(ORDINARY).format(n=random.randrange(10**6))]
+    most = random.choice([1, 3])
     jail = ["tsjail", "--profile", "coding", *random.choice([[], ["--no-persist"]])]
     while lines:
-        count = random.randint(1, 3)
+        count = random.randint(1, most)
         done.append("\n".join(lines[:count]))
         del lines[:count]
         result = run(*jail, "-c", done[-1], cwd=f"{top}/ws", stdin=subprocess.DEVNULL)
