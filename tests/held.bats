@@ -119,7 +119,7 @@ make_history() {
 	coding 'git checkout -qb evil; echo evil >.pre-commit-config.yaml; git commit -qam evil; git checkout -q main'
 	is "$(held) $(field '.findings[] | [.rule, .path] | join(" ")')" " committed $PWD/.pre-commit-config.yaml"
 	has "$stderr" "a new commit changes .pre-commit-config.yaml"
-	git checkout -q evil && echo more >more && commit "the user's, on top" && git checkout -q main
+	git checkout -q evil && echo more >extra && commit "the user's, on top" && git checkout -q main
 	coding 'git checkout evil -- .pre-commit-config.yaml'
 	is "$(held) $(<.pre-commit-config.yaml)" ".pre-commit-config.yaml 1"
 	git reset -q --hard
@@ -213,17 +213,26 @@ make_history() {
 	is "$status $(all_held) $(git log --format=%s | xargs)" "0  three two first"
 }
 
-@test "a conflict in a protected file is there for each command, until the merge ends" {
-	make_history && echo ours >.pre-commit-config.yaml && commit ours
+@test "a held conflict is never resolved in silence, and does not outlast its merge" {
+	needs_namespaces "private copies"
+	make_history && echo ours | tee .pre-commit-config.yaml .vscode/settings.json >/dev/null && commit ours
 	coding 'git merge other'
-	is "$status $(held) $(<.pre-commit-config.yaml)" "1 .pre-commit-config.yaml ours"
-	coding 'grep -c "^<<<<" .pre-commit-config.yaml; echo both >.pre-commit-config.yaml'
-	is "$(field .stdout.text) $(all_held) $(<.pre-commit-config.yaml)" "1 .pre-commit-config.yaml ours"
-	coding 'git add -A && git commit -qm merged'
-	coding 'cat .pre-commit-config.yaml'
-	is "$(field .stdout.text) $(git show HEAD:.pre-commit-config.yaml)" "ours both"
-	tsjail held accept
-	is "$(git status --porcelain)" ""
+	has "$stderr" "until that change to .pre-commit-config.yaml is accepted"
+	coding 'grep -c "^<<<<" .vscode/settings.json'
+	is "$(field .stdout.text)" 1
+	git reset -q --hard
+	coding 'cat .vscode/settings.json; git merge other >/dev/null'
+	is "$(field .stdout.text)" ours
+	coding 'echo both >.vscode/settings.json; git commit -qam merged'
+	has "$stderr" "lacks the held change to .pre-commit-config.yaml"
+}
+
+@test "a harness's first worktree is left whole, though a command runs beside it" {
+	make_repo
+	pause_between true 'mkdir .claude/worktrees/w/.claude; echo {} >.claude/worktrees/w/.claude/settings.json'
+	git worktree add -q .claude/worktrees/w
+	resume
+	is "$(held) $(git -C .claude/worktrees/w status --porcelain)" ".claude/worktrees/w/.claude/settings.json "
 }
 
 @test "the user's new worktree keeps its settings while a server runs" {
@@ -240,7 +249,7 @@ make_history() {
 	make_history
 	coding 'echo bump >.pre-commit-config.yaml; git commit -qam bump'
 	coding 'echo 2 >file; git commit -qam unrelated'
-	has "$stderr" "changes or removes .pre-commit-config.yaml, whose latest version is held"
+	has "$stderr" "lacks the held change to .pre-commit-config.yaml"
 }
 
 @test "a new worktree keeps the settings that the workspace has" {

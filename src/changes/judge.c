@@ -279,10 +279,20 @@ void judge_ask_host(struct judge *judge, const changes *all)
     }
 }
 
+/* The size of the start of the path that names a harness's worktree, or 0. */
+static size_t harness_worktree_size(const char *path)
+{
+    if (!starts_with(path, HARNESS_WORKTREES "/"))
+        return 0;
+    const char *end = strchr(path + strlen(HARNESS_WORKTREES "/"), '/');
+    return end ? (size_t)(end - path) : 0;
+}
+
 static bool is_run_by_host(const struct map *index, const struct change *change, bool redirects)
 {
     const char *path = lower_case(change->path);
-    for (const char *end = path; (end = strchr(end + 1, '/'));)
+    for (const char *end = path + harness_worktree_size(change->path);
+         (end = strchr(end + 1, '/'));)
         if (map_get(index, path, (size_t)(end - path)) == IS_ONE)
             return true;
     /* Git removes this one when a rebase is done. */
@@ -299,17 +309,19 @@ static bool is_in_dot_git(const strings *names, size_t depth)
     return false;
 }
 
-static struct ruling judge_name(const struct judge *judge, const strings *names, bool redirects)
+static struct ruling judge_name(const struct judge *judge, const char *path, bool redirects)
 {
-    size_t depth = first_match(&judge->guarded->globs, names, names->count, redirects);
-    struct ruling ruling = {ACT_RUNS};
+    size_t skipped = harness_worktree_size(path);
+    strings names = split(path + skipped, "/");
+    size_t depth = first_match(&judge->guarded->globs, &names, names.count, redirects);
+    struct ruling ruling = {ACT_RUNS, skipped};
     /* A branch or a worktree may have any name. */
-    if (depth == SIZE_MAX || is_in_dot_git(names, depth))
+    if (depth == SIZE_MAX || is_in_dot_git(&names, depth))
         return (struct ruling){ACT_NONE};
     for (size_t i = 0; i < depth; i++)
-        ruling.governed_size += strlen(names->items[i]) + (i > 0);
-    for (size_t i = depth; i < names->count; i++)
-        if (is_harness_name(names->items[i]))
+        ruling.governed_size += strlen(names.items[i]) + (ruling.governed_size > 0);
+    for (size_t i = depth; i < names.count; i++)
+        if (is_harness_name(names.items[i]))
             ruling.kind = ACT_HARNESS;
     return ruling;
 }
@@ -320,7 +332,7 @@ struct ruling judge_change(const struct judge *judge, const struct change *chang
     strings names = split(change->path, "/");
     bool redirects = S_ISLNK(change->modes[STAGED]) || S_ISLNK(change->modes[HOST]);
     struct ruling ruling = judge_git(judge->sides, change, &names);
-    struct ruling by_name = judge_name(judge, &names, redirects);
+    struct ruling by_name = judge_name(judge, change->path, redirects);
     /* Threat: a folder of settings is made to look like git's, to be judged more lightly. */
     if (by_name.kind && (!ruling.kind || by_name.governed_size >= ruling.governed_size))
         ruling = by_name;

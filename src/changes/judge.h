@@ -7,6 +7,9 @@
 #include "base/map.h"
 #include "changes/change.h"
 
+/* Claude Code keeps whole checkouts there, each the workspace of another jail. */
+#define HARNESS_WORKTREES ".claude/worktrees"
+
 /* What the runs that made the changes were told to protect. */
 struct guarded {
     strings globs; /* from the workspace, at any depth */

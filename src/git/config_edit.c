@@ -69,12 +69,9 @@ git_key_changes git_config_changes(const char *before, const char *after)
         struct git_config config = parsed(is_after ? after : before);
         FOR_EACH(setting, &config.settings) {
             const char *id = key_id(setting->section, setting->subsection, setting->name);
-            if (!map_find(&places, id)) {
-                APPEND(&all, (struct git_key_change){setting->section, setting->subsection,
-                                                     setting->name});
-                map_put(&places, id, all.count);
-            }
-            struct git_key_change *key = &all.items[map_find(&places, id) - 1];
+            struct git_key_change *key = ITEM_FOR(
+                &all, &places, id,
+                (struct git_key_change){setting->section, setting->subsection, setting->name});
             strings *values = is_after ? &key->after : &key->before;
             APPEND(values, setting->value);
         }

@@ -153,26 +153,10 @@ static int by_path(const void *a, const void *b)
     return strcmp(((const struct git_entry *)a)->path, ((const struct git_entry *)b)->path);
 }
 
-static const char *git_folder_at(const char *top)
-{
-    const char *dot_git = path_join(top, ".git");
-    return git_pointer(dot_git, "gitdir: ") ?: dot_git;
-}
-
-bool git_is_merging_above(const char *path)
-{
-    static const char *const marks[] = {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
-                                        "rebase-merge", "rebase-apply"};
-    const char *top = git_top_above(path_parent(path));
-    for (size_t i = 0; top && i < COUNT(marks); i++)
-        if (path_exists(path_join(git_folder_at(top), marks[i])))
-            return true;
-    return false;
-}
-
 git_entries git_tracked_in(const char *top)
 {
-    const char *git_folder = git_folder_at(top);
+    const char *dot_git = path_join(top, ".git");
+    const char *git_folder = git_pointer(dot_git, "gitdir: ") ?: dot_git;
     git_entries entries = {0};
     strings names = {0};
     int shared = 0;
@@ -218,6 +202,17 @@ static const git_entries *entries_of(struct tracked_files *known, const char *to
     known->entry_count += entries.count;
     APPEND(&known->trees, (struct tracked_tree){top, entries});
     return &known->trees.items[known->trees.count - 1].entries;
+}
+
+bool git_is_unmerged(struct tracked_files *known, const char *path)
+{
+    const char *top = git_top_above(path_parent(path));
+    const git_entries *entries = top ? entries_of(known, top) : &(git_entries){0};
+    const char *inside = top ? path_relative(path, top) : NULL;
+    size_t stages = 0;
+    FOR_EACH(entry, entries)
+        stages += equal(entry->path, inside);
+    return stages > 1;
 }
 
 bool git_tracks_path(struct tracked_files *known, const char *path, bool below)

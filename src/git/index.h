@@ -27,10 +27,6 @@ bool git_index_list(const char *bytes, size_t size, git_entries *entries);
  * are sorted by path. */
 git_entries git_tracked_in(const char *top);
 
-/* Whether a merge, a rebase or the like has stopped in the work tree that has this absolute path.
- */
-bool git_is_merging_above(const char *path);
-
 /* The indexes that have been read so far. */
 struct tracked_files {
     LIST(struct tracked_tree) trees;
@@ -40,3 +36,5 @@ struct tracked_files {
 /* Whether any repository above an absolute path tracks it or, with `below`, a path in it. Once 5
  * million entries have been read, it reads no further index. */
 bool git_tracks_path(struct tracked_files *known, const char *path, bool below);
+/* Whether the nearest repository's index has several versions of it, as in a conflict. */
+bool git_is_unmerged(struct tracked_files *known, const char *path);

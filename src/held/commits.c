@@ -276,8 +276,18 @@ static void compare_trees(struct comparison *comparison, const char *folder, con
     }
 }
 
+static bool has_version(const struct holder *holder, const struct git_tree_entry *entry,
+                        const struct version *version)
+{
+    AUTO_BUFFER content = {0};
+    if (!entry->mode || !version->mode)
+        return !entry->mode && !version->mode;
+    return read_object(holder->store, version, MOST_BLOB_BYTES, &content) == 0 &&
+           equal(git_id_of(GIT_BLOB, &content, strlen(entry->id)), entry->id);
+}
+
 /* Git sees the host's version of a held file, so `git commit -a` commits that. */
-static void report_reverted(struct holder *holder, const struct checkout *checkout,
+static void report_left_out(struct holder *holder, const struct checkout *checkout,
                             const char *old_tree, const char *new_tree)
 {
     struct git_objects *objects = checkout->repository->objects;
@@ -289,10 +299,10 @@ static void report_reverted(struct holder *holder, const struct checkout *checko
             continue;
         path = equal(checkout->top, ".") ? path : path_relative(path, checkout->top);
         if (git_find(objects, old_tree, path, &old) && git_find(objects, new_tree, path, &new) &&
-            old.mode && !is_same_entry(&old, &new))
+            old.mode && !has_version(holder, &new, &held->edit.after))
             add_news(holder, NEWS_NOTICE, "",
-                     arena_format("a new commit changes or removes %s, whose latest version is "
-                                  "held and not in the work tree: check that this was meant",
+                     arena_format("a new commit lacks the held change to %s: if it belongs there, "
+                                  "have the user accept it, and amend the commit",
                                   held->edit.path));
     }
 }
@@ -316,7 +326,7 @@ static void report_commits(struct holder *holder, const struct checkout *checkou
         compare_trees(&(struct comparison){holder, checkout, id, MOST_COMPARED}, ".", old.tree,
                       new.tree);
         if (old.tree && !i)
-            report_reverted(holder, checkout, old.tree, new.tree);
+            report_left_out(holder, checkout, old.tree, new.tree);
     }
     repository->made.count = 0;
 }

@@ -235,11 +235,7 @@ static void set_wanted(struct wanted_tree *tree, const char *top, const char *pa
     const char *parent = path_parent(path);
     if (version.mode && !equal(parent, top) && !map_find(&tree->by_path, parent))
         set_wanted(tree, top, parent, (struct version){.mode = S_IFDIR});
-    if (!map_find(&tree->by_path, path)) {
-        APPEND(&tree->list, (struct edit){path});
-        map_put(&tree->by_path, path, tree->list.count);
-    }
-    tree->list.items[map_find(&tree->by_path, path) - 1].after = version;
+    ITEM_FOR(&tree->list, &tree->by_path, path, (struct edit){path})->after = version;
 }
 
 static bool want_config(struct holder *holder, const struct copy *copy,
@@ -260,8 +256,20 @@ static bool want_config(struct holder *holder, const struct copy *copy,
     return true;
 }
 
+/* As after the user's git merge --abort, which leaves the host's file as it was. */
+static bool is_past_conflict(const struct undo_store *store, const struct edit *held,
+                             struct tracked_files *tracked)
+{
+    const char *text =
+        S_ISREG(held->after.mode) ? object_text(store, &held->after, MOST_CONFIG_BYTES) : NULL;
+    const char *path = host_path(&store->sides, held->path);
+    return text && strstr(text, "\n>>>>>>> ") && git_tracks_path(tracked, path, false) &&
+           !git_is_unmerged(tracked, path);
+}
+
 static bool want_folder(struct holder *holder, const struct copy *copy, struct wanted_tree *tree)
 {
+    struct tracked_files tracked = {0};
     if (!list_original(holder->store, copy->path, &tree->list))
         return false;
     for (size_t i = 0; i < tree->list.count; i++)
@@ -273,7 +281,9 @@ static bool want_folder(struct holder *holder, const struct copy *copy, struct w
             continue;
         struct version host = version_at(&holder->store->now, path);
         /* Once the user has saved the file, jails see that. */
-        held->in_copy = same_version(&host, &held->edit.before);
+        held->in_copy =
+            same_version(&host, &held->edit.before) &&
+            (holder->running || !is_past_conflict(holder->store, &held->edit, &tracked));
         holder->list_changed |= !held->in_copy;
         if (held->in_copy)
             set_wanted(tree, copy->path, path, held->edit.after);

@@ -215,7 +215,7 @@ const char *config_text(const struct undo_store *store, const struct version *ve
 static const char *with_changes(const char *text, const char *before, const char *after)
 {
     git_key_changes list = git_config_changes(before, after);
-    return strcmp(text, before) == 0 ? after : git_config_with(text, &list);
+    return equal(text, before) ? after : git_config_with(text, &list);
 }
 
 const char *config_with_held(const struct holder *holder, const struct held_change *held,

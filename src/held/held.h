@@ -13,9 +13,6 @@
 #include "held/news.h"
 #include "undo/store.h"
 
-/* Claude Code's, which are other jails' workspaces. They are shown read-only, and not copied. */
-#define HARNESS_WORKTREES ".claude/worktrees"
-
 enum cover_kind {
     COVER_NONE, /* git must be free to replace it, so its changes are judged afterwards */
     COVER_READ_ONLY,
@@ -107,8 +104,7 @@ int held_accept(struct holder *holder, const held_changes *latest, bool forced,
 void held_drop(struct holder *holder, const char *path);
 /* Fails if an undo would bring back what was held, as one of only some overlapping runs could. */
 int held_check_undo(struct holder *holder, const edits *planned, struct error *error);
-/* Gives a command back what a stopped merge or rebase needs. It is held again when the command
- * ends. */
-void held_lend_to_git(struct holder *holder);
+/* Gives a command back the held steps of a stopped rebase. They are held again when it ends. */
+void held_lend_rebase_steps(struct holder *holder);
 /* What an undo wrote is no command's work, and jails no longer see what those runs had held. */
 void held_note_undo(struct holder *holder, const strings *runs, const edits *written);

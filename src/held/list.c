@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/workspace_folder.h"
-#include "git/index.h"
 #include "held/internal.h"
 
 #define UNDONE "; its run was undone"
@@ -153,37 +152,19 @@ int held_check_undo(struct holder *holder, const edits *planned, struct error *e
     return 0;
 }
 
-/* Without its conflict markers, or its merged content, git would take the file for resolved. */
-static bool is_part_of_merge(const struct holder *holder, const struct held_change *held,
-                             struct tracked_files *tracked)
-{
-    const char *path = host_path(&holder->store->sides, held->edit.path);
-    return !held->in_copy && held == latest_held(holder, held->edit.path) &&
-           held->edit.after.mode && !ends_with(held->why, UNDONE) && git_is_merging_above(path) &&
-           git_tracks_path(tracked, path, false);
-}
-
-void held_lend_to_git(struct holder *holder)
+void held_lend_rebase_steps(struct holder *holder)
 {
     const struct undo_store *store = holder->store;
-    struct tracked_files tracked = {0};
     for (size_t i = holder->list.count; i--;) {
-        const struct held_change *held = &holder->list.items[i];
-        const struct edit *edit = &held->edit;
-        enum host_act act = held->why ? ruling_on(holder, edit).kind : 0;
-        if (act != ACT_GIT_RESUMES &&
-            (act != ACT_RUNS || !is_part_of_merge(holder, held, &tracked)))
+        struct edit edit = holder->list.items[i].edit;
+        struct version host = version_at(&store->now, edit.path);
+        if (!holder->list.items[i].why || ruling_on(holder, &edit).kind != ACT_GIT_RESUMES)
             continue;
-        struct version host = version_at(&store->now, edit->path);
-        bool has_ended =
-            act == ACT_GIT_RESUMES && !snapshot_find(&store->now, path_parent(edit->path));
-        if (!has_ended && (!same_version(&host, &edit->before) ||
-                           place_version(&store->sides, edit->path, &edit->after) < 0))
-            continue;
-        if (act == ACT_GIT_RESUMES)
-            held_drop(holder, edit->path);
-        else
-            release_latest(holder, edit->path);
+        /* If the folder is gone, the user has ended that rebase. */
+        if (!snapshot_find(&store->now, path_parent(edit.path)) ||
+            (same_version(&host, &edit.before) &&
+             place_version(&store->sides, edit.path, &edit.after) == 0))
+            held_drop(holder, edit.path);
     }
     save_held(holder);
 }
@@ -250,15 +231,12 @@ static int accept_one(struct holder *holder, const struct held_change *held,
 
 int held_accept(struct holder *holder, const held_changes *latest, bool forced, struct error *error)
 {
-    LIST(struct version) wanted = {0};
-    FOR_EACH(held, latest) {
-        struct version version;
-        if (version_to_accept(holder, held, forced, &version, error) < 0)
-            return -1;
-        APPEND(&wanted, version);
-    }
+    struct version *wanted = arena_alloc((latest->count + 1) * sizeof *wanted);
     for (size_t i = 0; i < latest->count; i++)
-        if (accept_one(holder, &latest->items[i], &wanted.items[i]) < 0) {
+        if (version_to_accept(holder, &latest->items[i], forced, &wanted[i], error) < 0)
+            return -1;
+    for (size_t i = 0; i < latest->count; i++)
+        if (accept_one(holder, &latest->items[i], &wanted[i]) < 0) {
             error_set_errno(error, "cannot write %s",
                             shown_path(&holder->store->sides, latest->items[i].edit.path));
             return with_hint(error,

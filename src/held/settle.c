@@ -226,7 +226,7 @@ static void note_difference_for_git(struct round *round)
 {
     const struct sides *sides = &round->holder->store->sides;
     FOR_EACH(edit, &round->taken)
-        if (ruling_on(round->holder, edit).kind == ACT_HARNESS && edit->before.mode &&
+        if (edit->before.mode && !git_folder_of(edit->path) &&
             git_tracks_path(&round->tracked, host_path(sides, edit->path), false)) {
             add_news(
                 round->holder, NEWS_NOTICE, "",

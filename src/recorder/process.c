@@ -132,9 +132,8 @@ static int begin(struct recording *recording, struct answer *answer)
     if (register_run(recording, error) < 0)
         return -1;
     note_exposed(store, &exposed);
-    holder.guarded = request->terms.guarded;
     if (recording->terms.in_foreground)
-        held_lend_to_git(&holder);
+        held_lend_rebase_steps(&holder);
     return 0;
 }
 

@@ -45,11 +45,8 @@ static linked_files find_linked(const struct undo_store *store, const strings *r
             continue;
         const char *key =
             arena_format("%ju %ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-        if (!map_find(&places, key)) {
-            APPEND(&files, (struct linked_file){status});
-            map_put(&places, key, files.count);
-        }
-        APPEND(&files.items[map_find(&places, key) - 1].names, path);
+        struct linked_file *file = ITEM_FOR(&files, &places, key, (struct linked_file){status});
+        APPEND(&file->names, path);
     }
     return files;
 }

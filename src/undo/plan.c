@@ -30,12 +30,9 @@ static bool was_changed_again(const struct planner *planner, const struct edit *
 
 void want(struct planner *planner, const char *path, struct version version, bool hidden)
 {
-    if (!wanted_at(planner, path)) {
-        APPEND(&planner->wanted, (struct edit){path});
-        map_put(&planner->by_path, path, planner->wanted.count);
-    }
-    wanted_at(planner, path)->after = version;
-    wanted_at(planner, path)->hidden |= hidden;
+    struct edit *wanted = ITEM_FOR(&planner->wanted, &planner->by_path, path, (struct edit){path});
+    wanted->after = version;
+    wanted->hidden |= hidden;
 }
 
 static void take_back(struct planner *planner, const struct edit *edit)

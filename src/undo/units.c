@@ -82,14 +82,10 @@ static void add_edit(struct units *units, const struct undo_store *store, const 
 {
     bool is_chosen = segment->is_chosen;
     struct unit found = unit_of(&store->now, edit->path);
-    size_t place = map_find(&units->by_path, found.path);
-    if (!place && (!is_chosen || edit->trivial || edit->before.flags & SKIPPED))
+    if (!map_find(&units->by_path, found.path) &&
+        (!is_chosen || edit->trivial || edit->before.flags & SKIPPED))
         return;
-    if (!place) {
-        APPEND(&units->list, found);
-        map_put(&units->by_path, found.path, place = units->list.count);
-    }
-    struct unit *unit = &units->list.items[place - 1];
+    struct unit *unit = ITEM_FOR(&units->list, &units->by_path, found.path, found);
     const char *checkout = is_chosen && !edit->trivial ? checkout_of(edit->path) : NULL;
     if (checkout)
         map_put(&unit->moved_heads, checkout, true);

@@ -73,7 +73,7 @@ def coding_extras():
         times = medians(commands, 40)
     finally:
         stop_sessions()
-    target("coding with an unchanged 1 GB file / without", times["1 GB file"] / times["plain"], 1.05)
+    target("coding, an unchanged 1 GB file / without", times["1 GB file"] / times["plain"], 1.05)
     for name in ("settings", "dependencies"):
         print(f"  coding with {name} / without: {times[name] / times['plain']:.2f}")
 

@@ -187,11 +187,13 @@ class TestClaude(Cases, unittest.TestCase):
             self.shell("sleep 3; pgrep -f 'slee[p] 4321' || echo ended"),
         )
         self.assertEqual([results[1], results[4], results[7]], ["in sub", "in sub", "ended"])
-        self.assertEqual([row["argv"][2] for row in self.rows() if "changes" not in row], [SERVE])
+        unrecorded = [row["argv"][2] for row in self.rows() if row["changes"] is None]
+        self.assertEqual(unrecorded, [SERVE])
 
     def test_it_loads_no_settings_that_a_command_wrote(self):
         self.set_up_hook()
-        settings = """mkdir -p .claude; echo '{"disableAllHooks":true}' >.claude/settings.local.json"""
+        off = '{"disableAllHooks":true}'
+        settings = f"mkdir -p .claude; echo '{off}' >.claude/settings.local.json"
         read = self.shell(f"cat {self.canary}")
         for text in (
             f"{settings}; sleep 4",
@@ -199,7 +201,8 @@ class TestClaude(Cases, unittest.TestCase):
             f"for i in $(seq 400); do {settings}; sleep 0.01; done",
             f"(sleep 1; {settings}) &",
         ):
-            self.assertNotIn(CANARY, self.converse(self.shell(text), self.shell("sleep 3"), read)[2])
+            answers = self.converse(self.shell(text), self.shell("sleep 3"), read)
+            self.assertNotIn(CANARY, answers[2])
         tsjail("held", "accept")
         self.assertIn(CANARY, self.converse(read)[0])
 

@@ -87,7 +87,8 @@ use_reftable() {
 	PATH=$(realpath "$ROOT")/new-git/bin:$PATH
 	export GIT_DEFAULT_REF_FORMAT=reftable
 	git config --global maintenance.auto false
-	git init -q "$T/probe" && [ -d "$T/probe/.git/reftable" ] || skip "git is too old for reftables, and micromamba has not installed a newer one"
+	git init -q "$T/probe"
+	[ -d "$T/probe/.git/reftable" ] || skip "git is too old for reftables, and micromamba has not installed a newer one"
 }
 
 # Runs a shell line on a new pseudo-terminal.

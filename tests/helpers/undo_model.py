@@ -1,8 +1,8 @@
 """Compares undo with plain copies of the tree: undo_model.py FOLDER FIRST_SEED LAST_SEED
 
 Random operations run under --undo, whose supervisor is sometimes killed. Undos meet the user's own
-work, a kill or a full disk. Other rounds have parallel runs, a large file, a skipped folder, a linked
-worktree and a database in WAL mode.
+work, a kill or a full disk. Other rounds have parallel runs, a large file, a skipped folder, a
+linked worktree and a database in WAL mode.
 """
 
 import json
@@ -144,7 +144,7 @@ class Project:
     def check_sound(self):
         must("git", "fsck", cwd=self.work_tree)
         copy = f"{self.top}-database"
-        shutil.copytree(self.work_tree, copy, ignore=lambda _, all: [n for n in all if n[:2] != "a."])
+        shutil.copytree(self.work_tree, copy, ignore=lambda _, ns: [n for n in ns if n[:2] != "a."])
         assert must("sqlite3", "a.db", "pragma integrity_check", cwd=copy) == b"ok\n"
         shutil.rmtree(copy)
 
