@@ -225,6 +225,16 @@ make_history() {
 	is "$(field .stdout.text)" ours
 	coding 'echo both >.vscode/settings.json; git commit -qam merged'
 	has "$stderr" "lacks the held change to .pre-commit-config.yaml"
+	jail held accept
+	refused "markers of a conflict"
+}
+
+@test "a held version that a later command replaces is kept" {
+	needs_namespaces "private copies"
+	make_history
+	coding 'echo precious >.vscode/launch.json'
+	coding 'git clean -fdq'
+	is "$(all_held) $(<"$(sed -n 's/.*is kept for the user as //p' <<<"$stderr")")" " precious"
 }
 
 @test "a harness's first worktree is left whole, though a command runs beside it" {
@@ -233,6 +243,10 @@ make_history() {
 	git worktree add -q .claude/worktrees/w
 	resume
 	is "$(held) $(git -C .claude/worktrees/w status --porcelain)" ".claude/worktrees/w/.claude/settings.json "
+	jail undo last
+	refused "another agent's work"
+	tsjail undo last --except .claude --except .git
+	is "$(ls) $(git -C .claude/worktrees/w status --porcelain)" "file "
 }
 
 @test "the user's new worktree keeps its settings while a server runs" {

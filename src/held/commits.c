@@ -294,7 +294,7 @@ static void report_left_out(struct holder *holder, const struct checkout *checko
     struct git_tree_entry old, new;
     FOR_EACH(held, &holder->list) {
         const char *path = held->edit.path;
-        if (!held->why || held->in_copy || equal(held->run, holder->run) ||
+        if (!held->why || is_undone(held) || held->in_copy || equal(held->run, holder->run) ||
             !is_under(path, checkout->top) || held != latest_held(holder, path))
             continue;
         path = equal(checkout->top, ".") ? path : path_relative(path, checkout->top);
@@ -302,7 +302,7 @@ static void report_left_out(struct holder *holder, const struct checkout *checko
             old.mode && !has_version(holder, &new, &held->edit.after))
             add_news(holder, NEWS_NOTICE, "",
                      arena_format("a new commit lacks the held change to %s: if it belongs there, "
-                                  "have the user accept it, and amend the commit",
+                                  "have the user review it, and amend the commit",
                                   held->edit.path));
     }
 }

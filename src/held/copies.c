@@ -149,6 +149,23 @@ static void publish(struct holder *holder, const struct edit *edit)
         hold(holder, *edit, arena_format("it could not be written: %s", strerror(errno)), true);
 }
 
+/* A command has replaced a held version that it could see. No undo would bring that back. */
+static void set_aside(struct holder *holder, struct held_change *held)
+{
+    const struct edit *edit = &held->edit;
+    bool is_only_copy =
+        *edit->after.object &&
+        (holder->trusts_no_parser || !is_in_trusted_commit(holder, edit->path, &edit->after));
+    const char *kept = is_only_copy ? keep_superseded(&holder->store->sides, edit) : NULL;
+    if (kept)
+        add_news(holder, NEWS_NOTICE, "",
+                 arena_format("the held version of %s was replaced, and is kept for the user as %s",
+                              edit->path, kept));
+    if (kept || !is_only_copy)
+        release_latest(holder, edit->path);
+    held->in_copy = false;
+}
+
 /* `edit` has the original's path, and the copy's versions. */
 static void propose_file(struct holder *holder, const struct edit *edit, bool is_empty_folder)
 {
@@ -161,7 +178,7 @@ static void propose_file(struct holder *holder, const struct edit *edit, bool is
     if (is_shown && same_version(&earlier->edit.after, &edit->after))
         return;
     if (is_shown)
-        release_latest(holder, edit->path);
+        set_aside(holder, latest_held(holder, edit->path));
     if (same_version(&wanted.before, &wanted.after) ||
         (S_ISDIR(edit->after.mode) &&
          (S_ISDIR(wanted.before.mode) || (!wanted.before.mode && !is_empty_folder))))
@@ -254,17 +271,6 @@ static bool want_config(struct holder *holder, const struct copy *copy,
                       : keep_config(holder, merged, version.mode);
     set_wanted(tree, copy->path, child_path(copy->path, CONFIG_NAME), version);
     return true;
-}
-
-/* As after the user's git merge --abort, which leaves the host's file as it was. */
-static bool is_past_conflict(const struct undo_store *store, const struct edit *held,
-                             struct tracked_files *tracked)
-{
-    const char *text =
-        S_ISREG(held->after.mode) ? object_text(store, &held->after, MOST_CONFIG_BYTES) : NULL;
-    const char *path = host_path(&store->sides, held->path);
-    return text && strstr(text, "\n>>>>>>> ") && git_tracks_path(tracked, path, false) &&
-           !git_is_unmerged(tracked, path);
 }
 
 static bool want_folder(struct holder *holder, const struct copy *copy, struct wanted_tree *tree)

@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include "git/index.h"
 #include "held/held.h"
 
 #define JUDGED_SNAPSHOT "pinned/judged"
@@ -36,6 +37,12 @@ int save_held(struct holder *holder);
 struct held_change *latest_held(const struct holder *holder, const char *path); /* or NULL */
 void hold(struct holder *holder, struct edit edit, const char *why, bool in_copy);
 void release_latest(struct holder *holder, const char *path);
+bool is_undone(const struct held_change *held);
+/* It has conflict markers, and git lists no conflict there, as after git merge --abort. */
+bool is_past_conflict(const struct undo_store *store, const struct edit *held,
+                      struct tracked_files *tracked);
+const char *keep_superseded(const struct sides *sides,
+                            const struct edit *held); /* where, or NULL */
 bool is_accepted(struct holder *holder, const char *key);
 void note_accepted(struct holder *holder, const char *key);
 void note_taken_back(struct holder *holder, const struct edit *edit);

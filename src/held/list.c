@@ -169,24 +169,45 @@ void held_lend_rebase_steps(struct holder *holder)
     save_held(holder);
 }
 
-/* So that accepting the last version of a path loses none of the others. */
-static int keep_superseded(struct holder *holder, const char *path)
+const char *keep_superseded(const struct sides *sides, const struct edit *held)
 {
-    const struct sides *sides = &holder->store->sides;
+    const char *name =
+        arena_format("superseded/%.12s-%.200s", held->after.object, path_name(held->path));
+    mkdirat(sides->lock, "superseded", 0700);
+    return linkat(sides->roots[STAGED], object_path(&held->after), sides->lock, name, 0) < 0 &&
+                   errno != EEXIST
+               ? NULL
+               : path_join(sides->folder, name);
+}
+
+/* So that accepting the last version of a path loses none of the others. */
+static int keep_earlier_versions(struct holder *holder, const char *path)
+{
     FOR_EACH(held, &holder->list) {
         if (!held->why || !equal(held->edit.path, path) || held == latest_held(holder, path) ||
             !*held->edit.after.object)
             continue;
-        const char *name =
-            arena_format("superseded/%.12s-%.200s", held->edit.after.object, path_name(path));
-        mkdirat(sides->lock, "superseded", 0700);
-        if (linkat(sides->roots[STAGED], object_path(&held->edit.after), sides->lock, name, 0) <
-                0 &&
-            errno != EEXIST)
+        const char *kept = keep_superseded(&holder->store->sides, &held->edit);
+        if (!kept)
             return -1;
-        APPEND(&holder->superseded, path_join(sides->folder, name));
+        APPEND(&holder->superseded, kept);
     }
     return 0;
+}
+
+bool is_undone(const struct held_change *held)
+{
+    return ends_with(held->why, UNDONE);
+}
+
+bool is_past_conflict(const struct undo_store *store, const struct edit *held,
+                      struct tracked_files *tracked)
+{
+    const char *text =
+        S_ISREG(held->after.mode) ? object_text(store, &held->after, MOST_CONFIG_BYTES) : NULL;
+    const char *path = host_path(&store->sides, held->path);
+    return text && strstr(text, "\n>>>>>>> ") && git_tracks_path(tracked, path, false) &&
+           !git_is_unmerged(tracked, path);
 }
 
 /* What accepting a change makes the host hold. Git's configuration is merged key by key. */
@@ -204,6 +225,14 @@ static int version_to_accept(struct holder *holder, const struct held_change *he
         return with_hint(error,
                          "merge it by hand from tsjail held diff, or replace it with --force");
     }
+    if (!forced && is_past_conflict(store, &held->edit, &(struct tracked_files){0})) {
+        error_set(error,
+                  "nothing was accepted, because %s has the markers of a conflict that git no "
+                  "longer lists",
+                  path);
+        return with_hint(error,
+                         "forget it with tsjail held drop and that path, or write it with --force");
+    }
     if (wanted->mode && !object_is_whole(store->sides.roots[STAGED], wanted))
         return fail(error, "nothing was accepted, because the copy of %s is damaged", path);
     return 0;
@@ -216,7 +245,7 @@ static int accept_one(struct holder *holder, const struct held_change *held,
     const char *path = held->edit.path;
     bool is_config = config_with_held(holder, held, wanted);
     holder->wrote_workspace = true;
-    if (keep_superseded(holder, path) < 0 ||
+    if (keep_earlier_versions(holder, path) < 0 ||
         (is_config ? write_in_place : place_version)(sides, path, wanted) < 0)
         return -1;
     if (is_config)
@@ -251,7 +280,7 @@ void held_note_undo(struct holder *holder, const strings *runs, const edits *wri
         if (holder->jails.count && *edit->after.object && ruling_on(holder, edit).kind)
             note_accepted(holder, version_key(edit->path, &edit->after));
     FOR_EACH(held, &holder->list)
-        if (held->why && strings_contain(runs, held->run) && !ends_with(held->why, UNDONE)) {
+        if (held->why && strings_contain(runs, held->run) && !is_undone(held)) {
             held->why = arena_format("%s" UNDONE, held->why);
             held->in_copy = false;
             holder->list_changed = true;

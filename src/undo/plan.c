@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "changes/content.h"
+#include "changes/judge.h"
 #include "undo/internal.h"
 
 static struct edit *wanted_at(const struct planner *planner, const char *path)
@@ -74,13 +75,25 @@ static int refuse_adopted(const struct planner *planner, const char *path, struc
                      shell_quoted(whole));
 }
 
+static int refuse_harness_worktree(const struct sides *sides, const char *path, struct error *error)
+{
+    error_set(
+        error,
+        "nothing was undone, because %s changed during the run, and may be another agent's work",
+        host_path(sides, path));
+    return with_hint(error, "undo the rest with --except %s, or add --force to take that back too",
+                     shell_quoted(host_path(sides, HARNESS_WORKTREES)));
+}
+
 static bool is_still_there(const struct planner *planner, const struct edit *edit)
 {
     return version_at(&planner->store->now, edit->path).mode;
 }
 
-static int play_backwards(struct planner *planner, const edits *list, struct error *error)
+static int play_backwards(struct planner *planner, const struct segment *segment,
+                          struct error *error)
 {
+    const edits *list = &segment->list;
     struct undo_plan *plan = planner->plan;
     edits lost = {0};
     FOR_EACH(edit, list)
@@ -91,6 +104,9 @@ static int play_backwards(struct planner *planner, const edits *list, struct err
             continue;
         if (edit->adopted && is_still_there(planner, edit))
             return refuse_adopted(planner, edit->path, error);
+        if (!plan->forced && !segment->is_undo && edit->after.mode && !edit->trivial &&
+            is_under(edit->path, HARNESS_WORKTREES))
+            return refuse_harness_worktree(&planner->store->sides, edit->path, error);
         if (is_lost(edit))
             APPEND(&planner->lost, edit->path);
         else if (!is_undoable(edit))
@@ -182,7 +198,7 @@ int plan_undo(const struct undo_store *store, struct undo_plan *plan, strings *c
         return -1;
     for (size_t i = planner.segments.count; i--;)
         if (planner.segments.items[i].is_chosen &&
-            play_backwards(&planner, &planner.segments.items[i].list, error) < 0)
+            play_backwards(&planner, &planner.segments.items[i], error) < 0)
             return -1;
     if (!planner.lost.count && plan_units(&planner, error) < 0)
         return -1;

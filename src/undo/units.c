@@ -7,6 +7,7 @@
 
 #include "base/escape.h"
 #include "base/path.h"
+#include "changes/judge.h"
 #include "undo/internal.h"
 
 struct unit {
@@ -51,8 +52,7 @@ static const char *checkout_of(const char *path)
     return is_state && !strstr(path, "/refs/") ? path_parent(path) : NULL;
 }
 
-/* Whether that checkout's work tree is on the host, outside the workspace, where no command of ours
- * works. */
+/* Whether that checkout's work tree is on the host, and is another's workspace. */
 static bool is_elsewhere(const struct undo_store *store, const char *checkout)
 {
     const char *submodule =
@@ -65,7 +65,9 @@ static bool is_elsewhere(const struct undo_store *store, const char *checkout)
     if (!text || is_main)
         return text && strstr(text, "/worktrees/");
     const char *dot_git = path_normal(host_path(&store->sides, checkout), trim(arena_copy(text)));
-    return !path_within(dot_git, store->sides.workspace) && path_exists(dot_git);
+    return (!path_within(dot_git, store->sides.workspace) ||
+            path_within(dot_git, host_path(&store->sides, HARNESS_WORKTREES))) &&
+           path_exists(dot_git);
 }
 
 /* A command's git gc or git worktree prune only shortens or removes such files. */
