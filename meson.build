@@ -78,7 +78,7 @@ endif
 
 builtin_texts = files('policies/apparmor/tsjail', 'policies/gate/tools.ini', 'src/mcp/tools.json',
   'src/harness/opencode.js')
-foreach name : ['default', 'strict', 'agent', 'coding', 'ci', 'claude', 'codex', 'gemini', 'opencode', 'mcp-server']
+foreach name : ['bare', 'default', 'strict', 'agent', 'coding', 'ci', 'claude', 'codex', 'gemini', 'opencode', 'mcp-server']
   builtin_texts += files('profiles' / name + '.ini')
 endforeach
 foreach name : ['any', 'read-only', 'developer']

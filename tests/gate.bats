@@ -179,3 +179,9 @@ secret-from = A=./mint\npolicy = rules.ini\nseccomp = calls.json\nallow-host = r
 	is "$(grep -c '^## ' <<<"$output")" 5
 	not grep -E '</a>|\]\(|@me' <<<"$output"
 }
+
+@test "a profile that gives a job the runner's own things is reported, and passes" {
+	unsanitized "the gate needs the plain build"
+	gate 'extends = ci\noffline-path = ~/.m2/repository\nenv = GRADLE_OPTS\nenv = OTHER\nenv = CC=clang\ntoolchain = -: ~/.cargo/registry'
+	is "$status $(field '[.checks[] | select(.rule == "profile/runners-own") | .subject] | sort | join(" ")')" "0 env offline-path toolchain"
+}

@@ -117,7 +117,7 @@ make_image() {
 	is "${lines[*]}" "0 https://example.org/a.git first Job"
 	jail --profile ci --no-hide-git-logins -- bash -c "$look" .
 	is "${lines[0]}" 6
-	! landlock || return 0
+	! landlock || skip "the rest needs namespaces"
 	for mode in --no-scratch --write --persist "--persist --write --session w"; do
 		read -ra mode <<<"$mode"
 		for _ in 1 2; do
@@ -164,4 +164,35 @@ step() { # SCRIPT
 	is "$(tsjail audit output last | sed -n '1p;3000000,$p' | xargs)" "1 3000000 [REDACTED:github-token]"
 	jail --profile ci -c 'echo short'
 	is "$(row .archived)" true
+}
+
+@test "the ci profile hides the token of every checkout in the workspace" {
+	touch HEAD
+	for top in vendor/node_modules/second .; do
+		git init -q $top && git -C $top config http.extraheader 'AUTHORIZATION: basic CANARY'
+	done
+	git clone -q --bare . mirror 2>/dev/null && git -C mirror remote set-url origin https://a:CANARY@example.org/a
+	is "$(tsjail --quiet --profile ci -c 'grep -rls CANARY . | wc -l') $(grep -rl CANARY . | wc -l)" "0 3"
+}
+
+@test "the ci profile has none of the runner's caches, build variables or settings" {
+	mkdir -p ~/.m2/repository ~/go/pkg/mod ~/.cache/ms-playwright ~/.cargo/{bin,registry}
+	for folder in .m2/repository go/pkg/mod .cache/ms-playwright .cargo/registry; do echo CANARY >~/$folder/own; done
+	echo 'tag=CANARY' >~/.npmrc && git config --global alias.co CANARY && git config --global user.name Job
+	export GRADLE_OPTS=-Da=CANARY PATH=$PATH:~/.cargo/bin
+	look="cat $HOME/{.m2/repository,go/pkg/mod,.cache/ms-playwright,.cargo/registry}/own ~/.npmrc 2>/dev/null; git config alias.co; echo \$GRADLE_OPTS; git config user.name"
+	is "$(tsjail --quiet --profile ci -c "$look" | xargs)" Job
+	is "$(tsjail --quiet -c "$look" | grep -c CANARY)" 7
+}
+
+@test "a workflow command is broken up however long its line is" {
+	for line in '::stop-commands %70000s::t' '%70000s::stop-commands::t' '%65530s::stop-commands %70000s::t'; do
+		is "$(tsjail --quiet --profile ci -- printf "$line\n" '' | grep -c '::stop')" 0
+	done
+}
+
+@test "an export searches at any depth, and keeps holes" {
+	exporting --export '**/*.xml' 'deep=$(printf "d/%.0s" $(seq 1200)); mkdir -p $deep; echo x >d/a.xml; truncate -s 500M d/a.xml; echo y >>d/a.xml'
+	is "$status $(exported) $(stat -c %s "$T/out/d/a.xml") $(tr -d '\0' <"$T/out/d/a.xml" | xargs)" "0 d/a.xml 524288002 x y"
+	(($(stat -c %b "$T/out/d/a.xml") < 10000))
 }

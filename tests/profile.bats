@@ -61,7 +61,7 @@ option() { tsjail --dry-run --json "${@:2}" -- true | jq -rc ".options[\"$1\"]";
 }
 
 @test "profile list, show and check" {
-	is "$(tsjail profile list --json | jq -c 'map(.name)')" '["agent","ci","claude","codex","coding","default","gemini","mcp-server","opencode","strict"]'
+	is "$(tsjail profile list --json | jq -c 'map(.name)')" '["agent","bare","ci","claude","codex","coding","default","gemini","mcp-server","opencode","strict"]'
 	printf 'extends = strict\npids = 9\n' >p.ini
 	is "$(tsjail profile show p.ini --json | jq -c 'map(select(.key | test("^(pids|memory|kill-after)$")).from)')" \
 		'["built-in default","built-in strict","p.ini:2"]'

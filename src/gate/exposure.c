@@ -9,16 +9,6 @@
 #include "gate/internal.h"
 #include "spec/options.h"
 
-#define PRIVATE_PLACES                                                                             \
-    "~/.ssh ~/.aws ~/.azure ~/.gnupg ~/.kube ~/.docker ~/.config/gh ~/.config/glab-cli "           \
-    "~/.config/gcloud ~/.netrc ~/.npmrc ~/.yarnrc.yml ~/.pypirc ~/.pgpass ~/.my.cnf "              \
-    "~/.git-credentials ~/.config/git/credentials ~/.cargo/credentials.toml ~/.cargo/credentials " \
-    "~/.gem/credentials ~/.m2/settings.xml ~/.gradle/gradle.properties ~/.vault-token "            \
-    "~/.terraform.d/credentials.tfrc.json ~/.config/containers/auth.json ~/.password-store "       \
-    "~/.local/share/keyrings ~/.cache/huggingface/token ~/.claude/.credentials.json "              \
-    "~/.codex/auth.json ~/.gemini/oauth_creds.json ~/.bash_history /etc/shadow /etc/ssh "          \
-    "/etc/ssl/private /etc/gitlab-runner /run/secrets /run/docker.sock /run/containerd "           \
-    "/run/podman"
 #define SECRET_NAMES                                                                               \
     "GATE_CANARY AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AZURE_CLIENT_SECRET GITHUB_TOKEN "        \
     "GH_TOKEN ACTIONS_RUNTIME_TOKEN ACTIONS_ID_TOKEN_REQUEST_TOKEN CI_JOB_TOKEN "                  \
@@ -68,7 +58,7 @@ static bool is_hidden(const struct spec *spec, const strings *place)
 /* A pattern that is not absolute may count from any folder on the way to the place. */
 static const char *private_place_of(const struct spec *spec, const char *pattern)
 {
-    strings places = split(PRIVATE_PLACES, " ");
+    strings places = credential_places();
     strings names = *pattern == '/' ? names_in(pattern) : split(path_normal("/", pattern), "/");
     FOR_EACH(place, &places) {
         strings parts = names_in(with_home(*place));

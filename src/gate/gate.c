@@ -166,6 +166,7 @@ static int run_checks(struct gate *gate, struct error *error)
     FOR_EACH(path, &request->scans)
         if (add_scan(gate, *path, error) < 0)
             return -1;
+    check_conveniences(gate);
     check_hostile_arguments(gate);
     int status = fixtures_make(gate, &fixtures, error);
     if (status == 0) {

@@ -26,6 +26,7 @@ void fixtures_remove(struct fixtures *fixtures);
 void check_jail(struct gate *gate, const struct fixtures *fixtures);
 void check_hostile_arguments(struct gate *gate);
 void check_hostile_text(struct gate *gate, const struct spec *spec);
+void check_conveniences(struct gate *gate);
 int check_catalog(struct gate *gate, struct error *error);
 int check_baseline(struct gate *gate, struct error *error);
 int add_scan(struct gate *gate, const char *path, struct error *error);

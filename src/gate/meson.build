@@ -1,6 +1,7 @@
 sources = files(
   'baseline.c',
   'catalog.c',
+  'conveniences.c',
   'exposure.c',
   'fixtures.c',
   'gate.c',

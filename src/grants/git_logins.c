@@ -1,5 +1,8 @@
 /* --hide-git-logins: a CI checkout leaves its token in the repository's settings. */
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -10,7 +13,7 @@
 
 #define LOGIN_KEYS " extraheader helper password token smtppass pass "
 
-enum { MOST_FILES = 1000, MOST_FOLDERS = 20000 };
+enum { MOST_FILES = 10000, MOST_FOLDERS = 500000 };
 
 /* As in https://user:token@host. */
 static const char *without_url_logins(const char *line)
@@ -67,32 +70,50 @@ static bool is_kind(const char *folder, const char *name, mode_t kind)
     return lstat(path_join(folder, name), &status) == 0 && (status.st_mode & S_IFMT) == kind;
 }
 
-/* Threat: the request chooses its submodules' names, which may be deep, or be such as "a/HEAD". */
+/* Adds the folders in it to `folders`, and its settings to `files` if it may be git's. */
+static int look_in(const char *folder, strings *folders, strings *files)
+{
+    struct stat status;
+    int fd = open_no_links(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, 0);
+    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+    /* Threat: a command closes a folder of the caller's, and opens it again in the next run. */
+    if (!stream)
+        return errno == ENOENT || (errno == EACCES && lstat(folder, &status) == 0 &&
+                                   status.st_uid != geteuid())
+                   ? 0
+                   : -1;
+    for (const struct dirent *entry; (entry = readdir(stream));) {
+        const char *name = entry->d_name;
+        if (equal(name, "HEAD")) {
+            APPEND(files, path_join(folder, "config"));
+            APPEND(files, path_join(folder, "config.worktree"));
+        }
+        if (!equal(name, ".") && !equal(name, "..") &&
+            (entry->d_type == DT_UNKNOWN ? is_kind(folder, name, S_IFDIR)
+                                         : entry->d_type == DT_DIR))
+            APPEND(folders, path_join(folder, name));
+    }
+    closedir(stream);
+    return 0;
+}
+
+/* Threat: the request chooses the names of its folders and submodules, so none is skipped. */
 static int find_settings(const char *top, strings *files)
 {
     strings folders = {0};
     APPEND(&folders, top);
-    for (size_t i = 0; i < folders.count; i++) {
-        const char *folder = folders.items[i];
-        strings names = {0};
-        if (is_kind(folder, "HEAD", S_IFREG)) { /* git puts no submodule's folder in another's */
-            APPEND(files, path_join(folder, "config"));
-            APPEND(files, path_join(folder, "config.worktree"));
-            APPEND(&names, "modules");
-        } else if (list_folder(AT_FDCWD, folder, &names) < 0 || folders.count > MOST_FOLDERS) {
+    for (size_t i = 0; i < folders.count; i++)
+        if (folders.count > MOST_FOLDERS || look_in(folders.items[i], &folders, files) < 0)
             return -1;
-        }
-        FOR_EACH(name, &names)
-            if (is_kind(folder, *name, S_IFDIR))
-                APPEND(&folders, path_join(folder, *name));
-    }
     return 0;
 }
 
 static int fail_too_large(const char *place, struct error *error)
 {
-    error_set(error, "%s: git's settings cannot be listed, are over 1M, or are in over %d files",
-              place, MOST_FILES);
+    error_set(error,
+              "%s: git's settings may be in a folder that can't be listed, or there are over %d "
+              "folders, %d settings files or 1M in one",
+              place, MOST_FOLDERS, MOST_FILES);
     return with_hint(error, "remove the token from them, and pass --no-hide-git-logins");
 }
 
@@ -111,7 +132,8 @@ int resolve_git_logins(struct grants *grants, struct error *error)
     const char *place = spec_origin(grants->spec, "hide-git-logins").place,
                *top = shown_repository(grants);
     strings files = {0};
-    if (top && find_settings(top, &files) < 0)
+    if ((top && !path_within(top, grants->workspace) && find_settings(top, &files) < 0) ||
+        (!grants->workspace_is_empty && find_settings(grants->workspace, &files) < 0))
         return fail_too_large(place, error);
     for (size_t i = 0; i < files.count; i++) {
         AUTO_BUFFER text = {0};

@@ -229,11 +229,16 @@ void resolve_git_settings(struct grants *grants)
     buffer_add(&text.defaults, "[gc] worktreePruneExpire = never\n");
     /* In the background, it would be killed with the run and leave its lock behind. */
     buffer_add(&text.defaults, "[gc] autoDetach = false\n[maintenance] autoDetach = false\n");
-    pass_default(grants, &text, "excludesfile", "ignore");
-    pass_default(grants, &text, "attributesfile", "attributes");
+    bool passes_habits = !grants->spec->hide_git_logins; /* a CI job gets only a name */
+    if (passes_habits) {
+        pass_default(grants, &text, "excludesfile", "ignore");
+        pass_default(grants, &text, "attributesfile", "attributes");
+    }
     git_config_read_global(&global);
     FOR_EACH(setting, &global.settings)
-        if (equal(setting->section, "includeif") && equal(setting->name, "path"))
+        if (!passes_habits && !equal(setting->section, "user"))
+            continue;
+        else if (equal(setting->section, "includeif") && equal(setting->name, "path"))
             pass_include(grants, &text, *setting, &global.files);
         else
             pass_setting(grants, &text, *setting);

@@ -152,3 +152,5 @@ int grants_secret_program(const struct grants *grants, const struct entry *entry
                           struct host_program *program, struct error *error);
 /* Loads a syscall policy by name, for analysis. NULL means the default one. */
 int load_analysis(const char *policy_name, struct analysis *analysis, struct error *error);
+
+strings credential_places(void); /* the usual ones; each is absolute, or starts with ~ */

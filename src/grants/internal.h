@@ -55,3 +55,6 @@ int expand_deep_glob(struct grants *grants, const char *pattern, strings *paths,
 void show_settings(struct grants *grants, const char *path, const strings *keys);
 void resolve_authorities(struct grants *grants);
 int check_rootfs_hides_nothing(const struct grants *grants, struct error *error);
+
+/* credential_places.c: whether a real path is such a place, lies in one or holds one. */
+bool meets_credentials(const struct grants *grants, const char *path);

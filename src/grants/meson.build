@@ -1,6 +1,7 @@
 sources = files(
   'authorities.c',
   'caches.c',
+  'credential_places.c',
   'deep.c',
   'descriptors.c',
   'env_files.c',

@@ -137,7 +137,13 @@ static void show_by_variable(struct grants *grants, const char *pattern, struct 
                                               name, path));
         return;
     }
-    if (show_resolved(grants, &found, grant, &(struct error){0}) == 0)
+    if (!grants_show(grants, found.path) && meets_credentials(grants, found.path))
+        APPEND(
+            &grants->notices,
+            arena_format(
+                "$%s does not pass, since credentials are kept in or around %s: name another place",
+                name, path));
+    else if (show_resolved(grants, &found, grant, &(struct error){0}) == 0)
         strings_add_once(&grants->variables, arena_format("%s=%s", name, value));
 }
 

@@ -4,11 +4,13 @@
  * folder can be one that commands write to, so each link and marker is checked by trust/trust.h.
  */
 #include <dirent.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -203,13 +205,33 @@ static void look_inside(struct search *search, const char *folder)
         closedir(stream);
 }
 
+static bool has_only_data(const char *folder)
+{
+    strings names = {0};
+    list_folder(AT_FDCWD, folder, &names);
+    FOR_EACH(name, &names) {
+        struct stat status;
+        if (stat(path_join(folder, *name), &status) == 0 && S_ISREG(status.st_mode) &&
+            status.st_mode & S_IXUSR)
+            return false;
+    }
+    return names.count > 0;
+}
+
+/* Threat: PATH names ~/.ssh, to get it past a ceiling. ~/.docker/bin holds only programs. */
+static bool may_hold_tools(const struct grants *grants, const char *folder)
+{
+    return ends_with(folder, "bin") || grants_show(grants, folder) ||
+           !(meets_credentials(grants, folder) || has_only_data(folder));
+}
+
 static void visit_folder(struct search *search, const char *path)
 {
     struct resolved found;
     if (is_system(search->grants, path) || path_resolve(path, &found) < 0 || !S_ISDIR(found.mode) ||
-        !show(search, &found) || is_system(search->grants, found.path) ||
-        strings_contain(&search->visited, found.path) || search->visited.count == MOST_FOLDERS ||
-        trust_planted_link(&search->grants->trust, &found))
+        !may_hold_tools(search->grants, found.path) || !show(search, &found) ||
+        is_system(search->grants, found.path) || strings_contain(&search->visited, found.path) ||
+        search->visited.count == MOST_FOLDERS || trust_planted_link(&search->grants->trust, &found))
         return;
     APPEND(&search->visited, found.path);
     apply_rules(search, found.path);

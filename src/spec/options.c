@@ -284,3 +284,19 @@ entries option_values(const struct spec *spec, const struct option *option)
         APPEND(&values, (struct entry){value, spec->origins[option - options]});
     return values;
 }
+
+strings options_given_up(unsigned traits)
+{
+    strings pairs = {0};
+    for (const struct option *option = options; option->name; option++) {
+        bool is_text = option->kind == OPTION_LIST || option->kind == OPTION_TEXT;
+        bool is_switch = option->kind == OPTION_SWITCH || option->kind == OPTION_MODE;
+        if (option->traits & traits ||
+            (option->needs && option_named(option->needs)->traits & traits))
+            APPEND(&pairs, arena_format("%s=%s", option->name,
+                                        is_text     ? ""
+                                        : is_switch ? "false"
+                                                    : "none"));
+    }
+    return pairs;
+}

@@ -33,6 +33,8 @@ enum option_trait {
     CALLERS_CHOICE = 1 << 11,
     NAMES_TEXT = 1 << 12, /* what counts is the file's text, and not its path */
     NEVER_CLEARED = 1 << 13,
+    WRITES_TO_HOST = 1 << 14, /* a read-only call gives it up */
+    OPENS_NETWORK = 1 << 15,  /* an offline call gives it up */
 };
 
 /* Which change to an option lets a command do more. compare/compare.h goes by this. */
@@ -77,6 +79,9 @@ const struct option *option_named(const char *name); /* which must exist */
 /* Fills `option` and `inverted`. `dashes` is put before names in the error. */
 int option_find(const char *name, const char *dashes, struct setting *setting, struct error *error);
 bool option_takes_value(const struct option *option);
+/* NAME=VALUE pairs that switch off each option with one of those traits, and those that need one of
+ * them. */
+strings options_given_up(unsigned traits);
 const char *option_inverse(const struct option *option);
 
 /* The value, with a path made absolute. ${workspace} stays until the grants are resolved. */

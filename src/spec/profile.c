@@ -11,8 +11,6 @@
 
 enum { MOST_ANCESTORS = 16 };
 
-#define DEFAULTS_LABEL "built-in default"
-
 static int apply_file(struct spec *spec, const struct config_file *file, int depth,
                       struct error *error);
 

@@ -4,6 +4,8 @@
 #include "spec/config.h"
 #include "spec/spec.h"
 
+#define DEFAULTS_LABEL "built-in default" /* as the place of a value */
+
 /* Starts a spec from the built-in defaults, which lie under every profile. */
 void profile_defaults(struct spec *spec);
 /* Applies a profile, after those that it extends. */

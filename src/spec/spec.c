@@ -126,7 +126,7 @@ const char *with_workspace(const char *path, const char *workspace)
 
 const char *spec_audit_path(const struct spec *spec)
 {
-    return spec->audit_db ? spec->audit_db : path_join(state_folder(), "audit.db");
+    return spec->audit_db ?: default_audit_path();
 }
 
 bool spec_overlays_workspace(const struct spec *spec)
