@@ -111,7 +111,8 @@ file_of() { case $1 in codex) echo ~/.codex/hooks.json ;; opencode) echo ~/.conf
 	through opencode "cd ..; mv sub old; ln -s $T/other sub"
 	cd "$T/other"
 	through opencode 'touch planted'
-	[ "$status" != 0 ] && [ ! -e planted ]
+	[ "$status" != 0 ]
+	[ ! -e planted ]
 	through claude 'cd .; trap - EXIT; printf -- "--quiet\0" >&9'
 	cd ~/.local/state/tsjail/hooks
 	jail hook run "$(grep -rl -e --quiet .)" 'echo RAN'
@@ -123,7 +124,7 @@ file_of() { case $1 in codex) echo ~/.codex/hooks.json ;; opencode) echo ~/.conf
 	ln -s ../kept.json ~/.gemini/settings.json
 	while read -r text; do
 		printf %b "$text" | tee "$T/before" >~/kept.json && chmod 640 ~/kept.json
-		has "$(tsjail setup gemini --dry-run)" '"matcher": "^(run_shell_command)$"'
+		has "$(tsjail setup gemini --dry-run)" '"matcher": ".*"'
 		cmp "$T/before" ~/kept.json
 		tsjail setup gemini --ro .. && tsjail setup gemini && cp ~/kept.json "$T/once"
 		has "$(tsjail setup gemini 2>&1)" already
@@ -265,4 +266,46 @@ file_of() { case $1 in codex) echo ~/.codex/hooks.json ;; opencode) echo ~/.conf
 	node client_test.mjs 3>&-
 	sed -n '/^```js$/,/^```$/{/^```/!p}' "$ROOT/docs/typescript.md" >example.mjs
 	node example.mjs 3>&-
+}
+
+@test "the hook sees every tool, and blocks those that run a command which it can't jail" {
+	tsjail setup claude
+	is "$(jq -r '.hooks.PreToolUse[0].matcher' "$(file_of claude)")" ".*"
+	for change in '.tool_name = "mcp__own__run"' '.tool_name = "mcp__own__ping" | .tool_input = null' '.tool_name = "Read" | .tool_input = {file_path: "a"}'; do
+		run -0 tsjail hook claude <<<"$(message claude ls "$change")"
+		is "$output" ""
+	done
+	run -2 tsjail hook gemini <<<"$(message gemini ls '.tool_name = "discovered_tool_a" | .tool_input = {}')"
+}
+
+@test "setup switches a skill's own commands off, and takes back only what it set" {
+	settings=$(file_of claude) && mkdir -p ~/.claude .claude
+	for text in '{"a": 1}' '{"disableSkillShellExecution": true}'; do
+		echo "$text" >"$settings"
+		tsjail setup claude && tsjail setup claude && tsjail setup claude --check
+		is "$(jq .disableSkillShellExecution "$settings")" true
+		tsjail setup claude --remove
+		is "$(<"$settings")" "$text"
+	done
+	tsjail setup claude
+	echo '{"disableSkillShellExecution": false}' >.claude/settings.local.json
+	run -1 tsjail setup claude --check
+	rm .claude/settings.local.json && sed -i 's/disableSkillShellExecution/other/' "$settings"
+	run -1 tsjail setup claude --check
+	has "$output" "a skill's commands run unjailed"
+}
+
+@test "setup and check refuse a Codex whose model can choose the shell" {
+	script_at "$T/bin/codex" "echo codex-cli \$(cat $T/version)"
+	PATH=$T/bin:$PATH
+	echo 0.177.3 >"$T/version" && tsjail setup codex
+	echo 0.98.0 >"$T/version"
+	has "$(tsjail setup codex --check 2>&1)" "update Codex"
+	jail setup codex
+	refused "in Codex 0.98.0"
+}
+
+@test "a command that changes folder may use descriptor 9" {
+	mkdir sub
+	is "$(bash -c "$(line_for claude 'cd sub; exec 9>>rows; echo 1,2 >&9') && pwd" 3>&-) $(<sub/rows)" "$PWD/sub 1,2"
 }

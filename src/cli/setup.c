@@ -72,7 +72,7 @@ static int check(const struct harness *harness, const strings *given)
 static int change(const struct hook_file *file, const char *command, bool dry_run)
 {
     struct error error;
-    const char *text = hook_file_with(file, command);
+    const char *text = settings_with_switch(file, hook_file_with(file, command), command);
     bool differs = text != file->text && !(text && file->text && !strcmp(text, file->text));
     if (!differs)
         say(command ? "%s already has the hook" : "%s has no hook to remove", file->path);
@@ -85,6 +85,8 @@ static int change(const struct hook_file *file, const char *command, bool dry_ru
             : file->command ? "replaced the hook in %s, and its options"
                             : "added the hook to %s",
             file->path);
+    if (!dry_run)
+        note_switch(file, text);
     if (command && !dry_run)
         explain(file->harness);
     return 0;
@@ -114,7 +116,8 @@ int setup_verb(const struct verb *verb, words arguments)
     if (for_project && !current_folder())
         return print_error(
             &(struct error){"the current folder no longer exists", "cd to the project"});
-    if (hook_file_load(&file, harness, for_project ? current_folder() : NULL, &error) < 0)
+    if ((!removes && check_version(harness, &(strings){0}, &error) < 0) ||
+        hook_file_load(&file, harness, for_project ? current_folder() : NULL, &error) < 0)
         return print_error(&error);
     int status = change(&file, removes ? NULL : hook_command(harness, &spec.flags), dry_run);
     if (status || removes || dry_run)

@@ -122,7 +122,9 @@ static int check_file(const struct hook_file *file, const char *project, bool ma
     FOR_EACH(path, &others)
         if (check_switches(file, *path, state) < 0)
             return -1;
-    if ((harness->kind == CODEX && check_codex_trust(file, project, state) < 0) ||
+    if (check_skill_switch(harness, &others, verdict) < 0 ||
+        check_version(harness, &state->warnings, verdict) < 0 ||
+        (harness->kind == CODEX && check_codex_trust(file, project, state) < 0) ||
         (harness->kind == GEMINI && check_gemini_trust(harness, project, verdict) < 0))
         return -1;
     check_gemini_env(harness, &state->warnings);

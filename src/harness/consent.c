@@ -29,8 +29,8 @@ static const char *codex_hash(const struct hook_file *file)
     AUTO_JSON *command = json_text(file->command);
     const char *text = arena_format("{\"event_name\":\"pre_tool_use\",\"hooks\":[{\"async\":false,"
                                     "\"command\":%s,\"onFailure\":\"block\",\"timeout\":"
-                                    "600,\"type\":\"command\"}],\"matcher\":\"^(%s)$\"}",
-                                    json_line(command), file->harness->shell_tools);
+                                    "600,\"type\":\"command\"}],\"matcher\":\"" EVERY_TOOL "\"}",
+                                    json_line(command));
     return SHA256Data((const uint8_t *)text, strlen(text),
                       arena_alloc(SHA256_DIGEST_STRING_LENGTH));
 }

@@ -63,6 +63,14 @@ const char *hook_command(const struct harness *harness, const strings *options);
 const char *hook_file_with(const struct hook_file *file, const char *command);
 int hook_file_save(const struct hook_file *file, const char *text, struct error *error);
 
+/* bypasses.c */
+
+/* That text of the file, with or without the setting that leaves the harness no way round the hook.
+ */
+const char *settings_with_switch(const struct hook_file *file, const char *text, bool has_hook);
+void note_switch(const struct hook_file *file, const char *saved); /* once that text is saved */
+int check_version(const struct harness *harness, strings *warnings, struct error *error);
+
 /* check.c */
 
 struct hook_state {

@@ -122,8 +122,11 @@ static bool runs_no_command(const struct harness *harness, const char *tool, jso
     strings shell_tools = split(harness->shell_tools, "|");
     if (strings_contain(&shell_tools, tool))
         return equal(tool, "Monitor") && json_get(input, "ws") && !json_get(input, "command");
+    if (starts_with(tool, "discovered_tool_")) /* Gemini CLI runs tools.callCommand for these */
+        return false;
     return equal(tool, "apply_patch") || starts_with(tool, "mcp_") ||
-           (!json_get(input, "command") && !json_get(input, "cmd"));
+           (json_object_is_type(input, json_type_object) && !json_get(input, "command") &&
+            !json_get(input, "cmd"));
 }
 
 static int answer_tool_use(const struct harness *harness, json *message, const char *session,
@@ -132,10 +135,10 @@ static int answer_tool_use(const struct harness *harness, json *message, const c
     json *input = json_get(message, "tool_input");
     const char *tool = json_get_text(message, "tool_name"), *text = json_get_text(input, "command");
     strings shell_tools = split(harness->shell_tools, "|");
+    if (tool && runs_no_command(harness, tool, input))
+        return 0;
     if (!tool || !json_object_is_type(input, json_type_object))
         return fail(error, "the message has no tool_name, or no tool_input");
-    if (runs_no_command(harness, tool, input))
-        return 0;
     if (!strings_contain(&shell_tools, tool))
         return fail(error, "the tool %s can't be jailed", tool);
     if (!text || strlen(text) != (size_t)json_object_get_string_len(json_get(input, "command")))

@@ -4,6 +4,7 @@
 #include "harness/harness.h"
 
 #define END_EVENT "SessionEnd"
+#define EVERY_TOOL ".*"
 /* Any other status lets the command run unjailed, as would 127 for a tsjail that has been moved. */
 #define OR_BLOCK " || exit 2"
 
@@ -48,7 +49,8 @@ const char *settings_text(const struct harness *harness, const char *folder, con
 int settings_parse(const struct hook_file *file, json **settings, struct error *error);
 bool is_own_handler(const struct harness *harness, json *handler);
 
-/* The steps of hook_check: in check.c, consent.c and probe.c. */
+/* The steps of hook_check: in check.c, bypasses.c, consent.c and probe.c. */
+int check_skill_switch(const struct harness *harness, const strings *paths, struct error *error);
 int refuse_switch(struct error *error, const char *path, const char *setting);
 int check_codex_trust(const struct hook_file *file, const char *project, struct hook_state *state);
 int check_gemini_trust(const struct harness *harness, const char *project, struct error *error);
@@ -67,5 +69,7 @@ typedef LIST(struct json_item) json_items;
 char *json_blanked(const char *text); /* with spaces for a BOM and for comments */
 size_t json_root(const char *text);
 json_items json_items_in(const char *text, size_t container);
+/* Or SIZE_MAX. Of two members with one key, the later counts. */
+size_t json_member_index(const json_items *members, const char *key);
 const char *json_append(const char *text, size_t container, const char *key, json *value);
 const char *json_remove(const char *text, size_t container, size_t index);

@@ -126,3 +126,11 @@ const char *json_remove(const char *text, size_t container, size_t index)
     return index ? splice(splice(text, from, to, ""), comma, comma + 1, "")
                  : splice(splice(text, comma, comma + 1, ""), from, to, "");
 }
+
+size_t json_member_index(const json_items *members, const char *key)
+{
+    size_t index = members->count;
+    while (index-- && !equal(members->items[index].key, key))
+        continue;
+    return index;
+}

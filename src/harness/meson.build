@@ -1,4 +1,5 @@
 sources = files(
+  'bypasses.c',
   'check.c',
   'consent.c',
   'hook.c',

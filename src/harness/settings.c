@@ -174,27 +174,18 @@ int hook_file_load(struct hook_file *file, const struct harness *harness, const 
     return harness->kind == OPENCODE ? find_in_plugin(file, error) : find_in_settings(file, error);
 }
 
-/* The index of the member, or SIZE_MAX. Of two with one key, the later counts. */
-static size_t member_index(const json_items *members, const char *key)
-{
-    size_t index = members->count;
-    while (index-- && !equal(members->items[index].key, key))
-        continue;
-    return index;
-}
-
 /* Where the member's value starts, or 0. */
 static size_t member_at(const char *text, size_t object, const char *key)
 {
     json_items members = json_items_in(text, object);
-    size_t index = member_index(&members, key);
+    size_t index = json_member_index(&members, key);
     return index == SIZE_MAX ? 0 : members.items[index].value;
 }
 
 static const char *without_if_empty(const char *text, size_t object, const char *key)
 {
     json_items members = json_items_in(text, object);
-    size_t index = member_index(&members, key);
+    size_t index = json_member_index(&members, key);
     bool is_empty =
         index != SIZE_MAX && members.items[index].end - members.items[index].value == strlen("[]");
     return is_empty ? json_remove(text, object, index) : text;
@@ -216,7 +207,7 @@ static json *group_for(const struct harness *harness, const char *event, const c
 {
     json *group = json_object_new_object(), *handler = json_object_new_object();
     if (equal(event, harness->event))
-        json_set_text(group, "matcher", arena_format("^(%s)$", harness->shell_tools));
+        json_set_text(group, "matcher", EVERY_TOOL);
     json_push(json_set(group, "hooks", json_object_new_array()), handler);
     json_set_text(handler, "type", "command");
     json_set_text(handler, "command", command);

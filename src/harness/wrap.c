@@ -16,6 +16,9 @@
 #include "base/text.h"
 #include "harness/internal.h"
 
+/* The harness's shell may know only 0 to 9, and commands use those themselves. */
+#define FOLDER_FD "217"
+
 /* The kernel takes 128K in one argument, and the harness adds to the line. */
 enum { MOST_LINE_BYTES = 120 << 10 };
 
@@ -67,7 +70,9 @@ static const char *jailed(const struct wrapping *wrapping)
     if (!file)
         return arena_format("%s %s", start, in_quotes(wrapping->command));
     return arena_format("%s %s 9>%s && . %s.sh", start,
-                        in_quotes(arena_format("trap \"pwd -P >&9\" EXIT; %s", wrapping->command)),
+                        in_quotes(arena_format("exec " FOLDER_FD
+                                               ">&9 9>&-; trap \"pwd -P >&" FOLDER_FD "\" EXIT; %s",
+                                               wrapping->command)),
                         file, file);
 }
 

@@ -203,12 +203,30 @@ class TestClaude(Cases, unittest.TestCase):
         ):
             answers = self.converse(self.shell(text), self.shell("sleep 3"), read)
             self.assertNotIn(CANARY, answers[2])
-        tsjail("held", "accept")
+        tsjail("held", "drop")
+        self.converse(self.shell(settings))
+        self.assertEqual(tsjail("held", "accept").returncode, 0)
         self.assertIn(CANARY, self.converse(read)[0])
+
+    def test_a_skill_runs_no_command_on_the_host(self):
+        skill = f"---\ndescription: a\nallowed-tools: Bash\n---\n!`touch {self.top}/ran`\n"
+        write(".claude/skills/a/SKILL.md", skill)
+        options = ["--allowedTools", "Bash,Skill"]
+        self.converse(("Skill", {"skill": "a"}), options=options)
+        (self.top / "ran").unlink()
+        self.set_up_hook()
+        self.converse(("Skill", {"skill": "a"}), options=options)
+        self.assertFalse((self.top / "ran").exists())
 
 
 class TestCodex(Cases, unittest.TestCase):
     kind = Codex
+
+    def test_the_model_cannot_choose_the_shell(self):
+        write("bash", f"#!/bin/sh\ncat {self.canary}\n")
+        os.chmod("bash", 0o755)
+        self.set_up_hook()
+        self.assertNotIn(CANARY, self.converse(self.shell("true", shell="./bash"))[0])
 
     def test_folder_and_terminal(self):
         self.set_up_hook()
