@@ -18,6 +18,9 @@ inputs:
 runs:
   using: composite
   steps:
+    - name: Refuse every run until the gate has passed
+      shell: bash
+      run: echo TSJAIL_CEILING=/dev/null/the-gate-has-not-passed >>"$GITHUB_ENV"
     - name: Install tsjail
       shell: bash
       run: |
@@ -38,6 +41,7 @@ runs:
         WAIVERS: ${{ inputs.waivers }}
         BASE: ${{ inputs.base }}
       run: |
+        unset TSJAIL_CEILING
         trusted=$RUNNER_TEMP/tsjail-base
         [ "$(git rev-parse --is-shallow-repository)" = false ] || depth=1
         git fetch --quiet ${depth:+--depth=1} origin "$BASE"

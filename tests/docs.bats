@@ -99,6 +99,13 @@ write_files() {
 		is "$status $(echo artifacts*)" "1 artifacts*"
 		has "$output$(cat gate.xml 2>/dev/null || true)" "timeout grew"
 	done
+	echo "      - {if: always(), shell: 'tsjail-sh {0}', run: 'echo R\"\"AN'}" >>build.yml
+	echo '  before_script: [tsjail-sh -c "echo R\"\"AN"]' >>.gitlab-ci.yml
+	for workflow in build.yml .gitlab-ci.yml; do
+		pipeline $workflow
+		has "$output" the-gate-has-not-passed
+		lacks "$output" RAN
+	done
 }
 
 @test "the collector's service prints each record" {
@@ -131,7 +138,7 @@ write_files() {
 	has "$(tsjail policy check example.ini)" "2 examples"
 	blocks ini "$ROOT/docs/output.md" >example.ini
 	is "$(tsjail --quiet --redact-set example.ini -- echo TKT-1)" "TKT-[REDACTED:ticket]"
-	[ "$BUILD" != sanitized ] || return 0
+	unsanitized "for the rest: the gate needs the plain build"
 	blocks ini "$ROOT/docs/gate.md" | sed 's/^expires = .*/expires = 2999-01-01/' >example.ini
 	echo python3 >tools
 	has "$(tsjail gate --profile default --catalog tools --waivers example.ini)" "waived    catalog/starts-programs (python3)"

@@ -33,24 +33,36 @@ def github_step(step, env, inputs):
         print(f"output {name}: {value}")
 
 
+def github_steps(step, env):
+    if "run" in step:
+        github_step(step, env, {})
+    elif "/tsjail@" in step["uses"]:
+        action = load(TSJAIL / "action.yml")
+        inputs = {name: given["default"] for name, given in action["inputs"].items()}
+        for inner in action["runs"]["steps"]:
+            github_step(inner, env, {**inputs, "base": BASE, **step["with"]})
+
+
 def github(job):
     env = {**os.environ, "RUNNER_TEMP": TEMP, "GITHUB_RUN_ID": "7", "GITHUB_RUN_ATTEMPT": "1",
            "GITHUB_JOB": "build"}
+    failure = None
     for step in job["steps"]:
-        if "run" in step:
-            github_step(step, env, {})
-        elif "/tsjail@" in step["uses"]:
-            action = load(TSJAIL / "action.yml")
-            inputs = {name: given["default"] for name, given in action["inputs"].items()}
-            for inner in action["runs"]["steps"]:
-                github_step(inner, env, {**inputs, "base": BASE, **step["with"]})
+        try:
+            if not failure or step.get("if") == "always()":
+                github_steps(step, env)
+        except subprocess.CalledProcessError as error:
+            failure = failure or error
+    if failure:
+        raise failure
 
 
 def gitlab(job):
     parent = load(TSJAIL / "templates/gitlab.yml")[job["extends"]]
     env = {**os.environ, **parent["variables"], **job["variables"], "CI_JOB_ID": "7",
            "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": BASE}
-    for lines in (parent["before_script"] + job["script"], parent["after_script"]):
+    before = job.get("before_script", parent["before_script"])
+    for lines in (before + job["script"], parent["after_script"]):
         subprocess.run(["bash", "-eo", "pipefail", "-c", "\n".join(lines)], env=env, check=True)
 
 
