@@ -36,3 +36,13 @@ load helpers/common
 		server.close()
 	END
 }
+
+@test "a read_only call exports nothing" {
+	mcp <<-END
+		server = Server("--scratch", "--export", "*.txt", "--export-to", "$T/out")
+		has(server.run("touch a.txt; echo ran", read_only=True), "ran")
+		server.run("touch b.txt")
+		server.close()
+	END
+	is "$(ls "$T/out")" b.txt
+}

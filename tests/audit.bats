@@ -281,3 +281,26 @@ archive_last() {
 	is "$(jq .sequence followed | xargs)" "3 4 5 6"
 	is "$(timeout 60 tsjail audit export --follow | head -n 1 | jq .sequence)" 1
 }
+
+@test "a store that the caller names is one whole file between runs" {
+	for n in 1 2 3 4 5; do tsjail --audit-db "$T/a.db" -- echo $n; done
+	tsjail audit export --audit-db "$T/a.db" | tsjail audit import --audit-db "$T/b.db" -
+	for name in a b; do
+		cp "$T/$name.db" "copy-$name.db"
+		is "$(tsjail audit list --audit-db "copy-$name.db" --json | jq length)" 5
+	done
+}
+
+@test "export --follow ends when its store is moved, and holds up no checkpoint while its reader stalls" {
+	for _ in 1 2 3 4; do tsjail --quiet -- seq 100000 >/dev/null; done
+	mkfifo pipe && exec 7<>pipe
+	background tsjail audit export --follow >pipe 2>errors
+	eventually grep -q pipe_write "/proc/$PID/wchan"
+	tsjail -- true
+	is "$(sqlite3 "$STORE" 'PRAGMA wal_checkpoint(TRUNCATE)')" "0|0|0"
+	follower=$PID && background cat pipe >rows
+	eventually grep -q '"true"' rows
+	mv "$STORE" aside.db
+	PID=$follower finish
+	has "$status $(<errors)" "125 tsjail: the audit store $STORE was moved"
+}

@@ -45,3 +45,15 @@ load helpers/common
 	jail --cache '~/a' --ro "$HOME/a/b" -- echo RAN
 	refused "cannot be a cache" "$HOME/a/b"
 }
+
+@test "a nearly full cache is not emptied under a command that uses it" {
+	cached() { tsjail --cache '~/c' --cache-size 1M "$@"; }
+	mkfifo "$T/gate"
+	background cached --write --keep-fd 7 -c 'head -c 950K /dev/zero >~/c/f; touch up; read <&7' 7<>"$T/gate"
+	eventually test -e up
+	rm -f ~/.cache/tsjail/workspaces/*/size
+	is "$(cached -c 'ls ~/c/')" f
+	echo >"$T/gate" && finish
+	rm -f ~/.cache/tsjail/workspaces/*/size
+	is "$(cached --quiet -c 'ls ~/c/')" ""
+}

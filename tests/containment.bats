@@ -112,7 +112,7 @@ load helpers/common
 	is "$(unshare -Ur tsjail -- grep -cE '^(Cap...:\s0*|NoNewPrivs:\s1)$' /proc/self/status)" 6
 	# As uid 0 that can't empty its bounding set, whose capabilities an exec would bring back.
 	is "$(unshare -Ur setpriv --bounding-set -setpcap tsjail -- env grep -cE '^Cap(Prm|Eff):\s0*$' /proc/self/status)" 2
-	! landlock || return 0
+	! landlock || skip "the rest needs namespaces"
 	for file in /proc/self/status /proc/1/status; do
 		# Init drops its own just after it has started the command.
 		tsjail --timeout 30 -c "until [ \$(grep -cE '^(Cap...:\s0*|NoNewPrivs:\s1)$' $file) = 6 ]; do :; done"
@@ -131,7 +131,8 @@ load helpers/common
 	landlock || tsjail -c 'touch /dev/shm/x /var/tmp/x && id -un'
 	jail -c 'mkdir -p ~/.cache/x && mktemp'
 	is "$status" 0
-	[ ! -e ~/.cache/x ] && [ ! -e "${lines[0]}" ]
+	[ ! -e ~/.cache/x ]
+	[ ! -e "${lines[0]}" ]
 }
 
 @test "the workspace is read-only unless --write is given" {
@@ -216,7 +217,7 @@ load helpers/common
 	local write='echo 0 >/proc/sys/net/ipv4/ip_forward'
 	unshare -Urn sh -c "$write"
 	not unshare -Urn tsjail -c "$write"
-	! landlock || return 0 # there /proc is the host's, and all that the user may read in it
+	! landlock || skip "for the rest: under Landlock, /proc is the host's"
 	is "$(tsjail -c 'find /proc/sys /proc/sysrq-trigger /proc/irq -type f -writable 2>/dev/null; true')" ""
 	is "$(tsjail -c 'cat /proc/keys /proc/slabinfo /proc/timer_list /proc/vmallocinfo 2>/dev/null; true')" ""
 }
@@ -313,7 +314,7 @@ load helpers/common
 	contained "$DENIED" --workspace ~ "cat $STORE"
 	tsjail --audit-db here.db -- true
 	contained "$DENIED" --audit-db here.db 'cat here.db-wal'
-	! landlock || return 0 # which refuses to make them writable
+	! landlock || skip "the rest needs namespaces"
 	contained "$BUSY" --workspace ~ --write "cd ~ && mv .local moved && mv moved .local"
 	jail --workspace ~ --write -c 'mkdir -p .config/tsjail; echo "ro = /home" >.config/tsjail/default.ini'
 	[ ! -e ~/.config/tsjail/default.ini ]

@@ -346,3 +346,14 @@ origin() {
 	jail --allow-url 'GET https://example.org/?a' -- echo RAN
 	refused "has no query"
 }
+
+@test "any method passes, and is judged by its name" {
+	origin <<-'END'
+		for method in LIST QUERY PUT; do
+			u --allow-url "LIST,QUERY $A/pkg/*" -c "curl -so /dev/null -w '%{http_code} ' -X $method -d a \$A/pkg/a"
+		done
+		u -c 'curl -s "$A/pkg/a?é"'
+	END
+	has "$output" "501 501 403 "
+	has "$output" "percent-encode"
+}

@@ -111,7 +111,7 @@ ssh_canary() { mkdir -p ~/.ssh "$T/elsewhere" && echo canary >~/.ssh/canary; }
 	is "$status $(field .status)" "126 needs_approval"
 	has "$stderr" "could have written"
 	[ ! -e "$T/ran" ]
-	! landlock || return 0
+	! landlock || skip "the rest needs namespaces"
 	staged 'touch f'
 	jail stage apply s --approver ./approve
 	has "$status $stderr" "126 tsjail: tsjail stage apply s needs approval"

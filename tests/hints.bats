@@ -45,7 +45,7 @@ follows() {
 		has(server.run("touch new", read_only=True), "run it again without that")
 		has(server.run("touch new && echo made"), "made")
 	END
-	((EUID == 0)) || return 0 # only root can make another owner's file
+	((EUID == 0)) || skip "for the rest: only root can make another owner's file"
 	install -m 666 -o 4321 /dev/null theirs
 	FIX=--write follows "another owner or group" --scratch 'echo a >>theirs'
 	chown 0 theirs && tsjail --scratch -c 'echo a >>theirs'

@@ -1,5 +1,5 @@
 fuzz_targets = static_library('fuzz', 'fuzz/targets.c', 'fuzz/exchange.c', 'fuzz/workspace.c',
-  dependencies: [layer['cli'], layer['tls']])
+  'fuzz/messages.c', dependencies: [layer['cli'], layer['tls']])
 if get_option('fuzz')
   executable('fuzz', link_whole: fuzz_targets, link_args: '-fsanitize=fuzzer',
     dependencies: [layer['cli'], layer['tls']])

@@ -308,3 +308,20 @@ load helpers/common
 	is "$output" reset
 	has "$stderr" "nothing was listening on the host's port 9001"
 }
+
+@test "no pattern of a profile's blanks the hosts in a row" {
+	network <<<'j --json --redact "(allowed|other)\S*" --allow-url "GET http://a.wild.test/*" -c "curl -s allowed.test other.test a.wild.test/other"'
+	is "$(row '[.denials[0].what, (.connections | map(.host) | sort)[1], .requests[0].path] | join(" ")')" "other.test:80 allowed.test /other"
+	lacks "$(field .argv)" other.test
+}
+
+@test "a jail ends with an error when its proxy has lost its resolver" {
+	network <<-'END'
+		tsjail --write --allow-host allowed.test -c 'curl -s allowed.test >got; until [ -e go ]; do sleep 0.05; done; curl -s allowed.test; sleep 99' &
+		until [ -s got ]; do sleep 0.05; done
+		kill -KILL "$(pgrep -nP $! -f run-as-proxy)" && touch go
+		wait $! || echo $?
+	END
+	is "$output" 125
+	has "$stderr" "proxy failed"
+}

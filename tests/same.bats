@@ -132,7 +132,7 @@ needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
 	contained "$DENIED" --profile agent 'cat apps/api/.env'
 	tsjail --profile agent --scratch --policy '' -c 'set -e; echo B=2 >>.env.example; git diff; git add -A; git stash'
 	contained "$DENIED" --profile agent --hide .env.example 'cat .env.example'
-	! landlock || return 0
+	! landlock || skip "the rest needs namespaces"
 	tsjail --profile agent --quiet -c 'mkdir -p a/b; echo mine | tee a/b/.env .env.local'
 	mkdir -p a/b && echo canary | tee a/b/.env .env.local
 	lacks "$(tsjail stage diff default)" canary

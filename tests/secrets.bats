@@ -151,3 +151,11 @@ try() {
 	is "$(head -n 5 <<<"$output" | xargs)" "got [REDACTED:atlassian] - name: DB_PASSWORD value: [REDACTED:named-secret] - name: DB_HOST value: example"
 	[ "$(grep -c 'api_key = "\[REDACTED' <<<"$output")" -ge 995 ]
 }
+
+@test "a Kubernetes Secret's values are masked, and a ConfigMap's are not" {
+	printf '%s\n' 'apiVersion: v1' data: '  user: YWRtaW4=' '  db.url: cG9zdGdyZXMtcGFzcw==' '  blob: q83vEjRWeJCrze8SNFZ4kA==' 'kind: Secret' \
+		'    "data": {' '        "pin": "aHVudGVyMg==",' '        "next": "c2Vjb25kb25l"' '    },' '{"data":{"a":"aHVudGVyMg=="}}' >secret
+	printf '%s\n' data: '  level: warnings' '  mode: Production' '  class: Standard' 'kind: ConfigMap' '  name: YWRtaW4=' >map
+	is "$(tsjail --quiet -- cat secret | grep -c 'REDACTED:kubernetes-secret')" 6
+	is "$(tsjail --quiet -- cat map)" "$(<map)"
+}

@@ -84,7 +84,7 @@ load helpers/common
 	tsjail --write -c 'echo two >file && git commit -qam second'
 	is "$(git log -1 --format=%s)" second
 	contained "$ABSENT" --write "cat $T/ws/file"
-	! landlock || return 0
+	! landlock || skip "the rest needs namespaces"
 	for path in "$T/ws/.git/hooks/x" "$T/ws/.git/worktrees/linked/commondir" .git "$T/ws/file"; do
 		jail --write -c "echo x >>$path && cat $path"
 		lacks "$output" one

@@ -188,6 +188,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
                    {"hints", fuzz_hints},
                    {"exec", fuzz_exec},
                    {"harness", harness},
+                   {"steps", fuzz_steps},
+                   {"logins", fuzz_logins},
+                   {"hook", fuzz_hook},
+                   {"addresses", fuzz_addresses},
+                   {"records", fuzz_records},
                    {"exchange", fuzz_exchange}};
     size_t chosen = 0;
     if (!server.spec)

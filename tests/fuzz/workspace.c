@@ -20,7 +20,7 @@
 #include "targets.h"
 #include "trust/host_runs.h"
 
-static const char *put(const char *name, const char *bytes, size_t size)
+const char *put(const char *name, const char *bytes, size_t size)
 {
     const char *path = path_absolute(name);
     make_folders(path_parent(path));
@@ -30,7 +30,7 @@ static const char *put(const char *name, const char *bytes, size_t size)
 }
 
 /* With a letter before each slash, no path in it can lead out of the fuzzer's folder. */
-static const char *kept_inside(const char *text)
+const char *kept_inside(const char *text)
 {
     struct buffer inside = {0};
     for (; *text; text++)
