@@ -73,6 +73,8 @@ static int export_chain(struct store *store, sqlite3_stmt *origin, struct record
         cursor->next = MAX(cursor->next, sequence + 1);
         snprintf(previous, sizeof previous, "%s", sql_text(row, 1));
         arena_release(mark);
+        if (progress->has_enough && progress->has_enough())
+            return 0;
     }
     return step == SQLITE_DONE ? 0 : fail_store(error, store);
 }

@@ -15,6 +15,8 @@ struct records_export {
     void (*visit)(json *line); /* what it takes from the arena is released after each line */
     const char *since;         /* as in started_at, or NULL */
     const char *session;       /* or NULL */
+    /* If set, a call returns once this says so, and the next goes on. */
+    bool (*has_enough)(void);
     LIST(struct export_cursor) cursors;
 };
 

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
+#include "base/text.h"
 
 enum {
     LONGEST_WAIT_US = 20000000,
@@ -53,7 +54,8 @@ static int create_if_absent(const char *path, enum store_access access_wanted, s
 
 int store_open(struct store *store, const char *path, enum store_access access, struct error *error)
 {
-    *store = (struct store){.path = path, .wal = -1};
+    *store =
+        (struct store){.path = path, .wal = -1, .stays_whole = !equal(path, default_audit_path())};
     if (create_if_absent(path, access, error) < 0)
         return -1;
     sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
@@ -84,12 +86,27 @@ int store_check_writable(struct store *store, struct error *error)
     return sql_run(store, "BEGIN IMMEDIATE; UPDATE origin SET length = length; ROLLBACK", error);
 }
 
+bool store_has_moved(const struct store *store)
+{
+    int moved = 0;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
+static void checkpoint(struct store *store)
+{
+    sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    store->wal_frames = 0;
+}
+
 void store_close(struct store *store)
 {
     if (!store->db)
         return;
     for (sqlite3_stmt *statement; (statement = sqlite3_next_stmt(store->db, NULL));)
         sqlite3_finalize(statement);
+    if (store->stays_whole && store->wal_frames)
+        checkpoint(store);
     sqlite3_close(store->db);
     store->db = NULL;
     close_fd(&store->wal);
@@ -168,12 +185,15 @@ int store_record_finish(struct store *store, json *result, struct error *error)
 {
     struct flock unlock = liveness_lock(json_get_text(result, "id"), F_UNLCK);
     /* Before the write, because only a write by the same connection starts the log afresh. */
-    if (store->wal_frames > CHECKPOINT_FRAMES) {
+    if (store->stays_whole || store->wal_frames > CHECKPOINT_FRAMES)
         prune_to_cap(store);
+    if (store->wal_frames > CHECKPOINT_FRAMES) {
         sqlite3_exec(store->db, "PRAGMA journal_size_limit = 2097152", NULL, NULL, NULL);
-        sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+        checkpoint(store);
     }
     int status = record(store, result, error);
+    if (store->stays_whole)
+        checkpoint(store);
     fcntl(store->wal, F_OFD_SETLK, &unlock);
     return status;
 }

@@ -13,14 +13,16 @@
 struct store {
     sqlite3 *db;
     const char *path;
-    int wal;        /* for the locks that show which runs are alive */
-    int wal_frames; /* as of this connection's last commit */
+    int wal;          /* for the locks that show which runs are alive */
+    bool stays_whole; /* the caller named it, and may copy that one file between runs */
+    int wal_frames;   /* as of this connection's last commit */
 };
 
 enum store_access { STORE_EXISTING, STORE_CREATE };
 
 int store_open(struct store *store, const char *path, enum store_access access,
                struct error *error);
+bool store_has_moved(const struct store *store); /* its path now names another file, or none */
 int store_check_writable(struct store *store, struct error *error);
 void store_close(struct store *store);
 

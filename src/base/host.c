@@ -173,3 +173,8 @@ strings mount_points(const char *types)
         endmntent(table);
     return found;
 }
+
+const char *default_audit_path(void)
+{
+    return path_join(state_folder(), "audit.db");
+}

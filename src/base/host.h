@@ -29,5 +29,6 @@ const char *nonempty_env(const char *name);
 /* tsjail's own folders, after the XDG rules. They may not exist yet. */
 const char *config_folder(void);
 const char *state_folder(void);
+const char *default_audit_path(void);
 const char *cache_folder(void);
 #define SYSTEM_CONFIG_FOLDER "/etc/tsjail"

@@ -215,13 +215,13 @@ strings json_strings(json *array)
     return list;
 }
 
-void json_mask(json *value, const char *spared)
+void json_mask(json *value, const char *(*mask)(const char *), const char *spared)
 {
-    const char *text = json_as_text(value), *safe = masked(text);
+    const char *text = json_as_text(value), *safe = mask(text);
     if (safe != text)
         json_object_set_string(value, safe);
     for (size_t i = 0; i < json_count(value); i++)
-        json_mask(json_at(value, i), spared);
+        json_mask(json_at(value, i), mask, spared);
     if (!json_object_is_type(value, json_type_object))
         return;
     json_object_object_foreach(value, key, member) {
@@ -229,7 +229,7 @@ void json_mask(json *value, const char *spared)
         while (found && (found[-1] != ' ' || found[strlen(key)] != ' '))
             found = strstr(found + 1, key);
         if (!found)
-            json_mask(member, spared);
+            json_mask(member, mask, spared);
     }
 }
 

@@ -46,7 +46,7 @@ json *json_at(json *array, size_t index);
 strings json_strings(json *array);
 
 /* Masks every string in it, but those under the keys that stand between spaces in `spared`. */
-void json_mask(json *value, const char *spared);
+void json_mask(json *value, const char *(*mask)(const char *), const char *spared);
 
 typedef LIST(int) line_numbers;
 /* The line on which each item of a top-level key's list starts. json-c keeps no places. */

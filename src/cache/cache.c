@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -83,12 +84,12 @@ int cache_empty(const struct cache *cache, struct error *error)
 }
 
 /* Returns what is left, or -1. */
-static int64_t make_room(const char *workspace, int64_t limit, strings *notices,
+static int64_t make_room(const char *workspace, int64_t limit, int64_t most, strings *notices,
                          struct error *error)
 {
     caches all = caches_of(workspace);
     FOR_EACH(cache, &all) /* Threat: a command closes a folder, to keep it from being counted. */
-        cache->bytes = cache->is_exact ? cache->bytes : limit;
+        cache->bytes = cache->is_exact ? cache->bytes : most + 1;
     for (;;) {
         struct cache *largest = all.items;
         int64_t total = 0;
@@ -96,7 +97,7 @@ static int64_t make_room(const char *workspace, int64_t limit, strings *notices,
             total += cache->bytes;
             largest = cache->bytes > largest->bytes ? cache : largest;
         }
-        if (total <= limit - limit / 10 || !largest)
+        if (total <= most || !largest)
             return total;
         if (cache_empty(largest, error) < 0)
             return -1;
@@ -111,6 +112,19 @@ static void store_size(const char *workspace, const struct folder_size *size)
     const char *text = arena_format("%" PRId64 " %" PRId64, size->at_most, size->counted_at);
     AUTO_CLOSE file = open(size_file(workspace), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     write_all(file, text, strlen(text) + 1);
+}
+
+static int keep_within(const char *workspace, int64_t limit, bool is_alone,
+                       struct folder_size *size, strings *notices, struct error *error)
+{
+    /* Another jail's caches are left alone, unless they are so full that it would be stopped. */
+    int64_t most = is_alone ? limit - limit / 10 : limit;
+    if (limit == NONE ||
+        (size->at_most <= most && llabs(time(NULL) - size->counted_at) < RECOUNT_SECONDS))
+        return 0;
+    size->counted_at = time(NULL);
+    size->at_most = make_room(workspace, limit, most, notices, error);
+    return size->at_most < 0 ? -1 : 0;
 }
 
 int caches_open(const char *workspace, const strings *sources, int64_t limit,
@@ -128,12 +142,14 @@ int caches_open(const char *workspace, const strings *sources, int64_t limit,
     size->is_wary = true;
     size->at_most = strtoll(text, &rest, 10);
     size->counted_at = strtoll(rest, NULL, 10);
-    if (limit == NONE || (size->at_most <= limit - limit / 10 &&
-                          llabs(time(NULL) - size->counted_at) < RECOUNT_SECONDS))
-        return 0;
-    size->counted_at = time(NULL);
-    size->at_most = make_room(workspace, limit, notices, error);
-    return size->at_most < 0 ? -1 : 0;
+    int lock = open(cache_folders_of(workspace), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock < 0)
+        return fail_errno(error, "cannot open %s", cache_folders_of(workspace));
+    if (keep_within(workspace, limit, flock(lock, LOCK_EX | LOCK_NB) == 0, size, notices, error) <
+        0)
+        close_fd(&lock);
+    flock(lock, LOCK_SH);
+    return lock;
 }
 
 void caches_close(const char *workspace, int64_t limit, struct folder_size *size)

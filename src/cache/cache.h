@@ -27,7 +27,8 @@ const char *cache_folders_of(const char *workspace);
 const char *cache_source(const char *folders, const char *path_from_home);
 bool cache_is_empty(const char *source);
 
-/* Before a jail starts: makes the sources, and empties the largest while all are over the limit. */
+/* Before a jail starts: makes the sources, and empties the largest while all are over the limit.
+ * Returns a descriptor, which marks them as in use while it is open. */
 int caches_open(const char *workspace, const strings *sources, int64_t limit,
                 struct folder_size *size, strings *notices, struct error *error);
 void caches_close(const char *workspace, int64_t limit, struct folder_size *size);

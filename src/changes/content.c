@@ -58,17 +58,21 @@ const char *version_link(const struct sides *sides, enum side side, const struct
     return read_all(object, &text, PATH_MAX) < 0 ? NULL : buffer_to_arena(&text);
 }
 
-int copy_content(int from, int to)
+int copy_with_holes(int from, int to, off_t size)
 {
-    if (ioctl(to, FICLONE, from) == 0)
-        return 0;
-    for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0;) {
+    off_t at = 0;
+    while ((at = lseek(from, at, SEEK_DATA)) >= 0 && at < size) {
         off_t end = lseek(from, at, SEEK_HOLE);
         if (end < 0 || lseek(to, at, SEEK_SET) < 0 ||
-            sendfile(to, from, &at, (size_t)MIN(end - at, GIB)) <= 0)
+            sendfile(to, from, &at, (size_t)MIN(MIN(end, size) - at, GIB)) <= 0)
             return -1;
     }
-    return errno == ENXIO ? ftruncate(to, lseek(from, 0, SEEK_END)) : -1;
+    return at >= 0 || errno == ENXIO ? ftruncate(to, size) : -1;
+}
+
+int copy_content(int from, int to)
+{
+    return ioctl(to, FICLONE, from) == 0 ? 0 : copy_with_holes(from, to, lseek(from, 0, SEEK_END));
 }
 
 static bool is_mostly_holes(const struct stat *status)

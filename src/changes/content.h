@@ -9,7 +9,8 @@ const char *link_text(const struct sides *sides, enum side side, const char *pat
 int open_version(const struct sides *sides, enum side side, const struct change *change);
 const char *version_link(const struct sides *sides, enum side side, const struct change *change);
 
-int copy_content(int from, int to); /* as a reflink if possible; holes stay holes */
+int copy_content(int from, int to);                /* as a reflink if possible; holes stay holes */
+int copy_with_holes(int from, int to, off_t size); /* no more than that, though the file may grow */
 const char *content_hash(int fd);
 /* "/" and a hash of its entries if it is git's index, which every `git status` may rewrite. */
 const char *index_meaning(int fd, const char *path, mode_t mode);

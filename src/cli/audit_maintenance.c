@@ -1,4 +1,5 @@
 /* tsjail audit export, import, verify and prune */
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
@@ -6,6 +7,7 @@
 
 #include "audit/maintenance.h"
 #include "base/escape.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -15,7 +17,41 @@
 static bool wait_for_more(void)
 {
     enum { PAUSE_MS = 250 };
-    return fflush(stdout) == 0 && poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, PAUSE_MS) <= 0;
+    return poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, PAUSE_MS) <= 0;
+}
+
+static struct buffer unsent;
+
+static void add_line(json *line)
+{
+    buffer_format(&unsent, "%s\n", json_line(line));
+}
+
+static bool has_enough(void)
+{
+    return unsent.size > MIB;
+}
+
+/* It prints outside any transaction, since one that waits for a reader keeps the log growing. */
+static int follow(struct store *store, struct records_export *progress, struct error *error)
+{
+    progress->visit = add_line;
+    progress->has_enough = has_enough;
+    for (;;) {
+        bool has_moved = store_has_moved(store);
+        if (store_export(store, progress, error) < 0)
+            return -1;
+        bool has_more = has_enough();
+        if (write_all(STDOUT_FILENO, unsent.data, unsent.size) < 0)
+            return errno == EPIPE ? 0 : fail_errno(error, "cannot write the records");
+        buffer_resize(&unsent, 0);
+        if (has_moved && !has_more) {
+            error_set(error, "the audit store %s was moved or removed", store->path);
+            return with_hint(error, "start again, to follow the new one");
+        }
+        if (!has_more && !wait_for_more())
+            return 0;
+    }
 }
 
 int audit_export(const struct verb *verb, words arguments)
@@ -34,10 +70,8 @@ int audit_export(const struct verb *verb, words arguments)
     struct records_export progress = {print_json, timestamp_option("--since", since), session};
     struct store store;
     struct error error;
-    int status;
     open_store(&store, follows ? STORE_CREATE : STORE_EXISTING);
-    while ((status = store_export(&store, &progress, &error)) == 0 && follows && wait_for_more())
-        continue;
+    int status = (follows ? follow : store_export)(&store, &progress, &error);
     return close_store(&store, status, &error);
 }
 

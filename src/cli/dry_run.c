@@ -1,5 +1,6 @@
 /* --dry-run: the plan, as a table or as JSON. */
 #include "base/escape.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "spec/options.h"
@@ -64,10 +65,10 @@ static json *plan_json(const struct run *run)
     FOR_EACH(key, &copied)
         json_set(object, *key, json_object_get(json_get(request, *key)));
     json_set(object, "mounts", mounts_json(run->sandbox.plan));
-    json_mask(json_set(object, "rules", rules_json(run->sandbox.plan)), " access ");
+    json_mask(json_set(object, "rules", rules_json(run->sandbox.plan)), masked, " access ");
     json_set(object, "options", options_json(run->grants.spec));
-    json_mask(json_get(object, "mounts"), " kind ");
-    json_mask(json_get(object, "options"), " ");
+    json_mask(json_get(object, "mounts"), masked, " kind ");
+    json_mask(json_get(object, "options"), masked, " ");
     json_set_int(object, "landlock_abi", run->sandbox.plan->landlock_abi);
     return object;
 }

@@ -63,15 +63,11 @@ static void add_operators_options(const struct monitor *monitor, strings *argv)
 static strings asked_changes(const struct monitor *monitor, const strings *fields)
 {
     const char *timeout = field(fields, "timeout"), *max_output = field(fields, "max_output");
-    strings pairs = {0};
-    if (equal(field(fields, "read_only"), "true"))
-        add_words(&pairs, monitor->stage ? "rw= ro=" WORKSPACE_VARIABLE : "write=false rw=");
-    if (equal(field(fields, "read_only"), "true"))
-        add_words(&pairs, "cache= cache-size=none");
-    if (equal(field(fields, "offline"), "true"))
-        add_words(&pairs, "allow-host= allow-url= credential= ask-host=false host-port= publish= "
-                          "host-network=false max-upload=none "
-                          "max-download=none strip-cookies=false");
+    bool is_read_only = equal(field(fields, "read_only"), "true");
+    strings pairs = options_given_up((is_read_only ? WRITES_TO_HOST : 0) |
+                                     (equal(field(fields, "offline"), "true") ? OPENS_NETWORK : 0));
+    if (is_read_only && monitor->stage)
+        APPEND(&pairs, "ro=" WORKSPACE_VARIABLE);
     if (timeout)
         ADD(&pairs, "timeout=%.0fms", MIN(strtod(timeout, NULL) * 1000, 1e12));
     if (max_output)
@@ -107,8 +103,9 @@ static int add_narrowing(const struct monitor *monitor, const strings *fields, s
     strings pairs = asked_changes(monitor, fields);
     int status = flags_apply_pairs(&asked, &pairs, error);
     excesses beyond = grants_beyond(&(struct grants){&asked}, &(struct grants){monitor->spec});
-    if (beyond.count)
-        return refuse_excess(monitor->spec, beyond.items, error);
+    FOR_EACH(excess, &beyond)
+        if (option_has_what_it_needs(&asked, excess->option))
+            return refuse_excess(monitor->spec, excess, error);
     FOR_EACH(pair, &pairs)
         ADD(argv, "--%s", *pair);
     if (equal(field(fields, "tool"), "run") && asked.persist &&

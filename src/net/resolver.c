@@ -5,6 +5,7 @@
  */
 #include <netdb.h>
 #include <nss.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -78,9 +79,12 @@ int resolver_start(void)
 struct addresses resolve(const struct destination *to)
 {
     struct addresses found = {1, {to->address}};
-    return to->is_address ||
-                   (channel_ask(requests, to->name, strlen(to->name), &found, sizeof found) &&
-                    found.count <= MOST_ADDRESSES)
-               ? found
-               : (struct addresses){0};
+    if (to->is_address ||
+        (channel_ask(requests, to->name, strlen(to->name), &found, sizeof found) &&
+         found.count <= MOST_ADDRESSES))
+        return found;
+    /* Without the resolver every name would fail. The proxy's end ends the jail, with an error. */
+    if (poll(&(struct pollfd){.fd = requests}, 1, 0) > 0)
+        _exit(1);
+    return (struct addresses){0};
 }

@@ -17,6 +17,8 @@ enum { RESULT_VERSION = 1 };
 #define ALREADY_SAFE                                                                               \
     " id started_at status limits limit_hit protections kind stream mode decision stdout stderr "  \
     "env isolation change "
+/* What the command did, which no pattern of a profile's may blank. */
+#define EVIDENCE " denials connections requests findings changes held exported policy workspace "
 
 static json *connections_json(const struct sandbox_events *events)
 {
@@ -257,6 +259,14 @@ static void add_confinement(json *object, const struct facts *facts, const struc
     }
 }
 
+static void mask_result(json *object)
+{
+    strings fields = split(EVIDENCE, " ");
+    json_mask(object, masked, ALREADY_SAFE EVIDENCE);
+    FOR_EACH(field, &fields)
+        json_mask(json_get(object, *field), masked_for_evidence, ALREADY_SAFE);
+}
+
 json *result_json(const struct facts *facts, enum text_form form)
 {
     json *object = json_object_new_object();
@@ -275,7 +285,7 @@ json *result_json(const struct facts *facts, enum text_form form)
     json_set(object, "notices", json_texts(&report.notices));
     json_set(object, "error", error_json(&report.error));
     if (mask)
-        json_mask(object, ALREADY_SAFE);
+        mask_result(object);
     add_evidence(object, facts);
     return object;
 }

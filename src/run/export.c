@@ -6,19 +6,19 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/sendfile.h>
 
 #include "base/encode.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "changes/content.h"
 #include "run/internal.h"
 #include "spec/config.h"
 
 enum {
     MOST_ENTRIES = 1000000,
     MOST_FILES = 100000,
-    MOST_DEPTH = 64,
+    USUAL_DEPTH = 64, /* a deeper entry counts more than once, since its path is long */
     MOST_LISTED = 1000,
     MOST_NAMED = 8
 };
@@ -110,27 +110,37 @@ static int consider(struct harvest *harvest, const char *path, const struct stat
     return with_hint(error, "name fewer, or raise --export-size");
 }
 
+/* Returns each name's status, with no mode if it has gone. The folder is closed again, so that
+ * depth takes no descriptors. */
+static struct stat *read_folder(const struct harvest *harvest, const char *folder, strings *names)
+{
+    AUTO_CLOSE fd =
+        open_no_links(harvest->from, arena_format(".%s", folder), O_RDONLY | O_DIRECTORY, 0);
+    if (fd < 0 || list_folder(fd, ".", names) < 0)
+        return NULL;
+    struct stat *statuses = arena_alloc((names->count + 1) * sizeof *statuses);
+    for (size_t i = 0; i < names->count; i++)
+        fstatat(fd, names->items[i], &statuses[i], AT_SYMLINK_NOFOLLOW);
+    return statuses;
+}
+
 static int search(struct harvest *harvest, const char *folder, bool wanted, int depth,
                   struct error *error)
 {
     strings names = {0};
-    AUTO_CLOSE fd =
-        open_no_links(harvest->from, arena_format(".%s", folder), O_RDONLY | O_DIRECTORY, 0);
-    if (fd < 0 || list_folder(fd, ".", &names) < 0)
+    const struct stat *statuses = read_folder(harvest, folder, &names);
+    if (!statuses)
         return wanted ? fail_errno(error, "nothing was exported: cannot read %s", folder + 1) : 0;
-    harvest->entries += (int64_t)names.count;
-    FOR_EACH(name, &names) {
-        struct stat status;
-        if (depth > MOST_DEPTH || harvest->entries > MOST_ENTRIES ||
-            harvest->files.count > MOST_FILES) {
-            error_set(
-                error,
-                "nothing was exported: there are over %d files, %d entries to search, or %d levels",
-                MOST_FILES, MOST_ENTRIES, MOST_DEPTH);
+    harvest->entries += (int64_t)names.count * (1 + depth / USUAL_DEPTH);
+    for (size_t i = 0; i < names.count; i++) {
+        if (harvest->entries > MOST_ENTRIES || harvest->files.count > MOST_FILES) {
+            error_set(error,
+                      "nothing was exported: there are over %d files, or %d entries to search",
+                      MOST_FILES, MOST_ENTRIES);
             return with_hint(error, "pack them with tar in the jail, and export that");
         }
-        if (fstatat(fd, *name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            consider(harvest, path_join(folder, *name), &status, wanted, depth, error) < 0)
+        if (statuses[i].st_mode && consider(harvest, path_join(folder, names.items[i]),
+                                            &statuses[i], wanted, depth, error) < 0)
             return -1;
     }
     return 0;
@@ -165,10 +175,8 @@ static int copy_file(const struct harvest *harvest, const char *path, int64_t *r
     AUTO_CLOSE to = folder < 0 ? -1
                                : open_no_links(folder, spare, O_WRONLY | O_CREAT | O_EXCL,
                                                status.st_mode & S_IXUSR ? 0777 : 0666);
-    ssize_t sent = to < 0 ? -1 : 1;
-    for (off_t done = 0; sent > 0 && done < status.st_size;)
-        sent = sendfile(to, from, &done, (size_t)(status.st_size - done));
-    if (sent >= 0 && renameat(folder, spare, folder, path_name(path)) == 0)
+    if (to >= 0 && copy_with_holes(from, to, status.st_size) == 0 &&
+        renameat(folder, spare, folder, path_name(path)) == 0)
         return 0;
     int cause = errno;
     unlinkat(folder, spare, 0);

@@ -3,6 +3,7 @@ sources = files(
   'github.c',
   'run.c',
   'signals.c',
+  'step_text.c',
   'terminal.c',
   'undo.c',
 )

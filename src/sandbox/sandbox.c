@@ -22,6 +22,7 @@ void sandbox_init(struct sandbox *sandbox, const struct spec *spec, const char *
 {
     *sandbox = (struct sandbox){
         .notices = notices,
+        .cache_lock = -1,
         .proxy = proxy_none(),
         .layer.lock = -1,
         .channel = -1,
@@ -70,8 +71,9 @@ static int open_caches(struct sandbox *sandbox, struct error *error)
         APPEND(&sources, cache->source);
     if (!sources.count || sandbox_is_joined(sandbox))
         return 0;
-    if (caches_open(grants->workspace, &sources, grants->spec->cache_size, &limits->cached,
-                    sandbox->notices, error) < 0)
+    sandbox->cache_lock = caches_open(grants->workspace, &sources, grants->spec->cache_size,
+                                      &limits->cached, sandbox->notices, error);
+    if (sandbox->cache_lock < 0)
         return with_hint(error, "set XDG_CACHE_HOME to another folder, or pass --cache ''");
     limits->cache_folders = cache_folders_of(grants->workspace);
     FOR_EACH(seed, &grants->seeds)
@@ -186,6 +188,7 @@ void sandbox_drain(struct sandbox *sandbox, int64_t deadline_us, int interrupt)
     if (limits->cache_folders)
         caches_close(sandbox->plan->grants->workspace, limits->of[LIMIT_CACHE_SIZE].value,
                      &limits->cached);
+    close_fd(&sandbox->cache_lock);
     if (sandbox->layer.lock >= 0) {
         end_jail(sandbox);
         if (layer_end(&sandbox->layer, sandbox->notices, &error) < 0)

@@ -22,6 +22,7 @@ struct sandbox {
     const struct plan *plan;
     strings *notices; /* where it leaves what the caller should be told */
     struct limits limits;
+    int cache_lock;
     struct proxy proxy;
     struct layer layer;
     uint64_t *stamps;          /* one for each of the grants' watched paths */

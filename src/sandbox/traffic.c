@@ -4,11 +4,12 @@
 #include <sys/param.h>
 
 #include "base/escape.h"
+#include "base/mask.h"
 #include "sandbox/internal.h"
 
 static const char *text_of(const char *field, size_t capacity)
 {
-    return escaped(arena_copy_n(field, strnlen(field, capacity)));
+    return escaped_exactly(masked_for_evidence(arena_copy_n(field, strnlen(field, capacity))));
 }
 
 static bool was_reached(const struct proxy_shared *shared, const struct host_traffic *traffic)

@@ -1,6 +1,7 @@
 #include "tls/message.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 static struct message_reader *reader_of(llhttp_t *parser)
@@ -72,6 +73,30 @@ static int on_message_complete(llhttp_t *parser)
     return HPE_PAUSED;
 }
 
+/* llhttp refuses a method that is not on its list, and reads all but three of those alike. So it is
+ * given POST in place of any other. Returns how many bytes that stands for. */
+static size_t take_method(llhttp_t *parser, const char *bytes, struct head *head)
+{
+    size_t size = strspn(bytes, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_");
+    if (!size || size >= sizeof head->method || bytes[size] != ' ' ||
+        span_is((struct span){bytes, size}, "head connect pri"))
+        return 0;
+    memcpy(head->method, bytes, size);
+    head->method[size] = '\0';
+    llhttp_execute(parser, "POST", strlen("POST"));
+    return size;
+}
+
+static const char *why_malformed(const llhttp_t *parser, const struct head *head, const char *end)
+{
+    const char *at = llhttp_get_error_pos(parser);
+    if (head->count == MOST_HEADERS)
+        return "it has over 256 headers";
+    if (!head->count && at && at < end && *at & 0x80)
+        return "its first line has bytes outside ASCII: percent-encode them";
+    return llhttp_get_error_reason(parser) ?: "it is malformed";
+}
+
 const char *message_read_head(struct message_reader *reader, llhttp_type_t type, const char *bytes,
                               size_t size, struct head *head)
 {
@@ -91,10 +116,13 @@ const char *message_read_head(struct message_reader *reader, llhttp_type_t type,
         return "a header is folded over two lines";
     llhttp_init(parser, type, &settings);
     parser->data = reader;
-    llhttp_errno_t status = llhttp_execute(parser, bytes, size);
+    size_t taken = type == HTTP_REQUEST ? take_method(parser, bytes, head) : 0;
+    llhttp_errno_t status = llhttp_execute(parser, bytes + taken, size - taken);
     reader->head = NULL;
     if (status != HPE_OK && status != HPE_PAUSED)
-        return head->count == MOST_HEADERS ? "it has over 256 headers" : llhttp_get_error_reason(parser) ?: "it is malformed";
+        return why_malformed(parser, head, bytes + size);
+    if (type == HTTP_REQUEST && !taken)
+        snprintf(head->method, sizeof head->method, "%s", llhttp_method_name(parser->method));
     if (parser->http_major != 1 || parser->http_minor > 1 ||
         strncmp(type == HTTP_REQUEST ? "HTTP" : bytes, "HTTP", 4) != 0)
         return "it is not HTTP/1.0 or HTTP/1.1";

@@ -68,7 +68,7 @@ static const char *read_request(struct exchange *exchange, size_t size, struct r
     const char *wrong = message_read_head(reader, HTTP_REQUEST, bytes, size, &request->head);
     if (wrong)
         return wrong;
-    request->method = llhttp_method_name(reader->parser.method);
+    request->method = request->head.method;
     struct span target = request->head.target;
     if (!target.at || !starts_with(target.at + target.size, " HTTP/"))
         return "it is not HTTP/1.0 or HTTP/1.1";
@@ -263,8 +263,9 @@ static void pass_body(struct exchange *exchange)
     if (flow->phase == UPGRADED)
         buffer_append(&exchange->server.out, in->bytes, in->size);
     else if ((used = message_read_body(&flow->reader, in->bytes, in->size)) < 0)
-        refuse_exchange(exchange, BAD_REQUEST, 400,
-                        "the request was refused: its chunks are malformed");
+        refuse_exchange(
+            exchange, BAD_REQUEST, 400,
+            "the request was refused: a chunk is malformed, or has a space in its extension");
     if (flow->phase == IN_BODY && flow->reader.is_complete) {
         write_body_end(&exchange->server.out, flow->reader.is_chunked);
         flow->phase = AT_REST;
