@@ -105,7 +105,7 @@ layers = {
     'uses': ['audit', 'base', 'git', 'io', 'plan', 'policy', 'report', 'sandbox'],
   },
   'run': {
-    'uses': ['base', 'compare', 'grants', 'job', 'output', 'plan', 'recorder', 'sandbox', 'schema', 'spec', 'trust'],
+    'uses': ['base', 'changes', 'compare', 'grants', 'job', 'output', 'plan', 'recorder', 'sandbox', 'schema', 'spec', 'trust'],
   },
   'session': {
     'uses': ['base', 'broker', 'compare', 'confine', 'grants', 'run', 'sandbox', 'seccomp'],

@@ -144,7 +144,7 @@ exceeds() { # KEY OPTION...
 	: >"$T/ceiling.ini"
 	for ceiling in "" "--ceiling=$T/ceiling.ini"; do
 		for setting in PATH=$PATH:$HOME/{.ssh,.aws,notes} SSL_CERT_DIR=$HOME/.ssh GOMODCACHE=$HOME/.ssh SSL_CERT_FILE=$HOME/.aws/credentials; do
-			is "$(env "$setting" tsjail --quiet $ceiling -c "cat $HOME/{.ssh/key,.aws/credentials,notes/key} 2>/dev/null; echo ran")" ran
+			is "$(env "$setting" tsjail --quiet ${ceiling:+"$ceiling"} -c "cat $HOME/{.ssh/key,.aws/credentials,notes/key} 2>/dev/null; echo ran")" ran
 		done
 	done
 	is "$(PATH=$PATH:~/.docker/bin:~/tools tsjail --quiet -c 'one; two' | xargs)" "one two"

@@ -369,7 +369,7 @@ make_history() {
 	refused "a version of $PWD/.envrc that was held"
 	coding 'echo x >.exrc'
 	tsjail undo last
-	is "$(ls -A | xargs)" "earlier paused"
+	is "$(find . -mindepth 1 -printf "%P\n" | sort | xargs)" "earlier paused"
 	has "$(tsjail held list)" "its run was undone"
 }
 

@@ -446,6 +446,6 @@ id_of() { jq -r .id "$T/$1.json"; }
 	echo 1 >a && mkdir "$T/small"
 	XDG_STATE_HOME=$T/small run -0 unshare -Urm bash -ec 'mount -t tmpfs -o size=4M t "$XDG_STATE_HOME"
 		tsjail --write --undo -c "rm a; touch new"; tsjail undo list >/dev/null
-		! cat /dev/zero >"$XDG_STATE_HOME/full"; echo mine >mine; tsjail undo last'
+		cat /dev/zero >"$XDG_STATE_HOME/full" || true; echo mine >mine; tsjail undo last'
 	is "$(<a) $(echo *)" "1 a mine"
 }
