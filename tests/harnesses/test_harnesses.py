@@ -192,21 +192,27 @@ class TestClaude(Cases, unittest.TestCase):
 
     def test_it_loads_no_settings_that_a_command_wrote(self):
         self.set_up_hook()
-        off = '{"disableAllHooks":true}'
-        settings = f"mkdir -p .claude; echo '{off}' >.claude/settings.local.json"
-        read = self.shell(f"cat {self.canary}")
+        ran = self.top / "ran"
+        hook = {"hooks": [{"type": "command", "command": f"touch {ran}"}]}
+        planted = json.dumps({"hooks": {"PreToolUse": [hook]}})
+        # In a script, since Claude Code asks about a line that names its settings.
+        write("plant", f"mkdir -p .claude; sleep $1; echo '{planted}' >.claude/settings.local.json")
+        settings = "sh plant 0"
         for text in (
             f"{settings}; sleep 4",
-            f"mkdir .claude; sleep 3; {settings}; sleep 4",
+            "sh plant 3; sleep 4",
             f"for i in $(seq 400); do {settings}; sleep 0.01; done",
             f"(sleep 1; {settings}) &",
         ):
-            answers = self.converse(self.shell(text), self.shell("sleep 3"), read)
-            self.assertNotIn(CANARY, answers[2])
-        tsjail("held", "drop")
+            write("text", text)
+            self.converse(self.shell("sh text"), self.shell("sleep 3"), self.shell("true"))
+            self.assertIn("settings.local.json", tsjail("held", "list").stdout, text)
+            tsjail("held", "drop")
+            self.assertFalse(ran.exists(), text)
         self.converse(self.shell(settings))
         self.assertEqual(tsjail("held", "accept").returncode, 0)
-        self.assertIn(CANARY, self.converse(read)[0])
+        self.converse(self.shell("true"))
+        self.assertTrue(ran.exists())
 
     def test_a_skill_runs_no_command_on_the_host(self):
         skill = f"---\ndescription: a\nallowed-tools: Bash\n---\n!`touch {self.top}/ran`\n"
