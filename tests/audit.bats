@@ -289,6 +289,9 @@ archive_last() {
 		cp "$T/$name.db" "copy-$name.db"
 		is "$(tsjail audit list --audit-db "copy-$name.db" --json | jq length)" 5
 	done
+	tsjail --audit-db "$T/a.db" -- true
+	cp copy-a.db "$T/a.db"
+	is "$(tsjail audit list --audit-db "$T/a.db" --json | jq length)" 5
 }
 
 @test "export --follow ends when its store is moved, and holds up no checkpoint while its reader stalls" {

@@ -147,6 +147,10 @@ exceeds() { # KEY OPTION...
 			is "$(env "$setting" tsjail --quiet ${ceiling:+"$ceiling"} -c "cat $HOME/{.ssh/key,.aws/credentials,notes/key} 2>/dev/null; echo ran")" ran
 		done
 	done
+	mkdir -p ~/.m2 "$T/other" && echo c4nary >~/.m2/settings.xml
+	for folder in "$HOME" "$HOME/.m2"; do
+		is "$(env HOME="$T/other" GOMODCACHE="$folder" tsjail --quiet -c "cat $HOME/.m2/settings.xml 2>/dev/null; echo ran")" ran
+	done
 	is "$(PATH=$PATH:~/.docker/bin:~/tools tsjail --quiet -c 'one; two' | xargs)" "one two"
 	is "$(tsjail --quiet --no-redact --ro ~/.ssh -- cat ~/.ssh/key)" c4nary
 }

@@ -153,9 +153,9 @@ try() {
 }
 
 @test "a Kubernetes Secret's values are masked, and a ConfigMap's are not" {
-	printf '%s\n' 'apiVersion: v1' data: '  user: YWRtaW4=' '  db.url: cG9zdGdyZXMtcGFzcw==' '  blob: q83vEjRWeJCrze8SNFZ4kA==' 'kind: Secret' \
-		'    "data": {' '        "pin": "aHVudGVyMg==",' '        "next": "c2Vjb25kb25l"' '    },' '{"data":{"a":"aHVudGVyMg=="}}' >secret
-	printf '%s\n' data: '  level: warnings' '  mode: Production' '  class: Standard' 'kind: ConfigMap' '  name: YWRtaW4=' >map
-	is "$(tsjail --quiet -- cat secret | grep -c 'REDACTED:kubernetes-secret')" 6
+	printf '%s\n' 'apiVersion: v1' data: '  user: YWRtaW4=' '  db.url: cG9zdGdyZXMtcGFzcw==' '  type: cMOkc3N3w7ZyZDEyMw== # a' '  blob: q83vEjRWeJCrze8SNFZ4kA==' 'kind: Secret' \
+		'    "data": {' '        "pin": "aHVudGVyMg==",' '        "next": "c2Vjb25kb25l"' '    },' '{"data":{"a":"aHVudGVyMg==","b":"x","c":"YWRtaW4xMjM="}}' >secret
+	printf '%s\n' data: '  level: warnings' '  mode: Production' '  class: Standard' '  place: ProductionEnvironmentEast123' 'kind: ConfigMap' '  name: YWRtaW4=' >map
+	is "$(tsjail --quiet -- cat secret | grep -o 'REDACTED:kubernetes-secret' | wc -l)" 8
 	is "$(tsjail --quiet -- cat map)" "$(<map)"
 }

@@ -93,9 +93,15 @@ bool store_has_moved(const struct store *store)
     return moved;
 }
 
+/* It waits for nobody. A log that stayed would be replayed over a copy that is put in the file's
+ * place. */
 static void checkpoint(struct store *store)
 {
-    sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    sqlite3_busy_handler(store->db, NULL, NULL);
+    sqlite3_wal_checkpoint_v2(
+        store->db, NULL,
+        store->stays_whole ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    sqlite3_busy_handler(store->db, wait_for_lock, NULL);
     store->wal_frames = 0;
 }
 

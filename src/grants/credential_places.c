@@ -1,4 +1,5 @@
 /* Where credentials are usually kept. No variable of the caller's gets such a place shown. */
+#include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "grants/internal.h"
@@ -19,16 +20,34 @@ strings credential_places(void)
     return split(PLACES, " ");
 }
 
+static bool overlaps(const char *path, const char *place)
+{
+    const char *real = path_real(place);
+    return path_within(path, real) || path_within(real, path);
+}
+
+/* Threat: $HOME is one of the caller's variables too. `place` is from any home, as
+ * /.m2/settings.xml. */
+static bool meets_by_name(const char *path, const char *place)
+{
+    for (const char *above = path_parent(place); !equal(above, "/"); above = path_parent(above))
+        if (ends_with(path, above))
+            return true;
+    return strstr(arena_format("%s/", path), arena_format("%s/", place)) ||
+           path_exists(arena_format("%s%s", path, place));
+}
+
 bool meets_credentials(const struct grants *grants, const char *path)
 {
     strings places = credential_places();
     FOR_EACH(place, &places) {
-        bool is_in_home = **place == '~';
-        const char *real =
-            path_real(is_in_home ? arena_format("%s%s", grants->home, *place + 1) : *place);
-        /* By its name too, since $HOME is one of the caller's variables. */
-        if (path_within(path, real) || path_within(real, path) ||
-            (is_in_home && strstr(arena_format("%s/", path), arena_format("%s/", *place + 1))))
+        const char *rest = *place + 1;
+        if (**place != '~' ? overlaps(path, *place)
+                           : overlaps(path, arena_format("%s%s", grants->home, rest)) ||
+                                 meets_by_name(path, rest))
+            return true;
+        if (starts_with(*place, "~/.config/") &&
+            overlaps(path, path_join(path_parent(config_folder()), *place + strlen("~/.config/"))))
             return true;
     }
     return false;

@@ -84,7 +84,8 @@ static int look_in(const char *folder, strings *folders, strings *files)
                    : -1;
     for (const struct dirent *entry; (entry = readdir(stream));) {
         const char *name = entry->d_name;
-        if (equal(name, "HEAD")) {
+        if (equal(name, "HEAD") &&
+            (strstr(folder, "/.git") || is_kind(folder, "objects", S_IFDIR))) {
             APPEND(files, path_join(folder, "config"));
             APPEND(files, path_join(folder, "config.worktree"));
         }
@@ -98,22 +99,24 @@ static int look_in(const char *folder, strings *folders, strings *files)
 }
 
 /* Threat: the request chooses the names of its folders and submodules, so none is skipped. */
-static int find_settings(const char *top, strings *files)
+static int find_settings(const char *top, strings *files, struct error *error)
 {
     strings folders = {0};
     APPEND(&folders, top);
-    for (size_t i = 0; i < folders.count; i++)
-        if (folders.count > MOST_FOLDERS || look_in(folders.items[i], &folders, files) < 0)
-            return -1;
-    return 0;
+    for (size_t i = 0; i < folders.count && folders.count <= MOST_FOLDERS; i++)
+        if (look_in(folders.items[i], &folders, files) < 0) {
+            error_set_errno(error, "cannot search %s for git's logins", folders.items[i]);
+            return with_hint(error, "make it readable, or remove it");
+        }
+    if (folders.count <= MOST_FOLDERS)
+        return 0;
+    error_set(error, "%s has over %d folders to search for git's logins", top, MOST_FOLDERS);
+    return with_hint(error, "remove the tokens yourself, and pass --no-hide-git-logins");
 }
 
 static int fail_too_large(const char *place, struct error *error)
 {
-    error_set(error,
-              "%s: git's settings may be in a folder that can't be listed, or there are over %d "
-              "folders, %d settings files or 1M in one",
-              place, MOST_FOLDERS, MOST_FILES);
+    error_set(error, "%s: git's settings are over 1M, or are in over %d files", place, MOST_FILES);
     return with_hint(error, "remove the token from them, and pass --no-hide-git-logins");
 }
 
@@ -132,9 +135,9 @@ int resolve_git_logins(struct grants *grants, struct error *error)
     const char *place = spec_origin(grants->spec, "hide-git-logins").place,
                *top = shown_repository(grants);
     strings files = {0};
-    if ((top && !path_within(top, grants->workspace) && find_settings(top, &files) < 0) ||
-        (!grants->workspace_is_empty && find_settings(grants->workspace, &files) < 0))
-        return fail_too_large(place, error);
+    if ((top && !path_within(top, grants->workspace) && find_settings(top, &files, error) < 0) ||
+        (!grants->workspace_is_empty && find_settings(grants->workspace, &files, error) < 0))
+        return with_place(error, "%s", place);
     for (size_t i = 0; i < files.count; i++) {
         AUTO_BUFFER text = {0};
         const char *file = path_real(files.items[i]);

@@ -124,7 +124,9 @@ static bool runs_no_command(const struct harness *harness, const char *tool, jso
         return equal(tool, "Monitor") && json_get(input, "ws") && !json_get(input, "command");
     if (starts_with(tool, "discovered_tool_")) /* Gemini CLI runs tools.callCommand for these */
         return false;
-    return equal(tool, "apply_patch") || starts_with(tool, "mcp_") ||
+    /* The "command" of these three is a patch, or a skill's name. */
+    return equal(tool, "apply_patch") || equal(tool, "Skill") || equal(tool, "SlashCommand") ||
+           starts_with(tool, "mcp_") ||
            (json_object_is_type(input, json_type_object) && !json_get(input, "command") &&
             !json_get(input, "cmd"));
 }

@@ -77,7 +77,7 @@ static int on_message_complete(llhttp_t *parser)
  * given POST in place of any other. Returns how many bytes that stands for. */
 static size_t take_method(llhttp_t *parser, const char *bytes, struct head *head)
 {
-    size_t size = strspn(bytes, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_");
+    size_t size = strspn(bytes, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
     if (!size || size >= sizeof head->method || bytes[size] != ' ' ||
         span_is((struct span){bytes, size}, "head connect pri"))
         return 0;

@@ -23,7 +23,7 @@ struct header {
 
 /* The spans point into the bytes that were parsed. */
 struct head {
-    char method[16];
+    char method[24];
     struct span target, reason;
     size_t count;
     struct header headers[MOST_HEADERS];
