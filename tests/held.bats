@@ -235,6 +235,7 @@ make_history() {
 	coding 'echo precious >.vscode/launch.json'
 	coding 'git clean -fdq'
 	is "$(all_held) $(<"$(sed -n 's/.*is kept for the user as //p' <<<"$stderr")")" " precious"
+	is "$(tsjail undo list --json | jq -r 'map(.command) | index("git clean -fdq") != null')" true
 }
 
 @test "a harness's first worktree is left whole, though a command runs beside it" {

@@ -143,7 +143,8 @@ static int undo(const struct verb *verb, words arguments)
         say("undid %zu change%s: tsjail undo %s takes that back", plan.changes.count,
             plan.changes.count == 1 ? "" : "s", own.id);
     else if (!plan.changes.count && !plan.heirs.count)
-        say("there is nothing to undo: for an earlier run, see tsjail undo list");
+        say("there is nothing to undo: that left the workspace as it was. See tsjail held list, "
+            "and for an earlier run, tsjail undo list");
     return 0;
 }
 

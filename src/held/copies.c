@@ -164,6 +164,7 @@ static void set_aside(struct holder *holder, struct held_change *held)
     if (kept || !is_only_copy)
         release_latest(holder, edit->path);
     held->in_copy = false;
+    holder->has_set_aside = true;
 }
 
 /* `edit` has the original's path, and the copy's versions. */

@@ -57,8 +57,9 @@ struct holder {
 
     struct map accepted; /* read when it is first needed */
     bool has_read_accepted, wrote_workspace;
-    bool took_back;   /* a change that was on the host already */
-    struct map moved; /* see is_moved in verdict.c */
+    bool took_back;     /* a change that was on the host already */
+    bool has_set_aside; /* a held version that a command replaced */
+    struct map moved;   /* see is_moved in verdict.c */
     LIST(struct repository *) repositories;
     news_list news;
     strings superseded; /* files in which held_accept has kept earlier versions */

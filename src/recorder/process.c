@@ -215,7 +215,7 @@ static void take_turn(struct recording *recording, const struct turn *turn)
         recording->has_record &&
         (turn->kind == JAIL_ENDS || (ends_command && !recording->request->is_lasting));
     recording->has_record &= !answer.has_changes;
-    store->run_has_held = false;
+    store->run_has_held = holder.has_set_aside;
     FOR_EACH(held, &holder.list)
         store->run_has_held |= held->why && equal(held->run, id);
     store_end_run(store, answer.has_changes ? id : NULL, &answer.changes, &answer.failure);
