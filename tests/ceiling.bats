@@ -141,7 +141,7 @@ exceeds() { # KEY OPTION...
 @test "no variable makes a toolchain of a folder of credentials" {
 	mkdir -p ~/.ssh ~/.aws ~/notes ~/tools && echo c4nary | tee ~/.ssh/key ~/.aws/credentials ~/notes/key >/dev/null
 	script_at ~/.aws/helper true && script_at ~/.docker/bin/one 'echo one' && script_at ~/tools/two 'echo two'
-	: >"$T/ceiling.ini"
+	echo "isolation = landlock" >"$T/ceiling.ini"
 	for ceiling in "" "--ceiling=$T/ceiling.ini"; do
 		for setting in PATH=$PATH:$HOME/{.ssh,.aws,notes} SSL_CERT_DIR=$HOME/.ssh GOMODCACHE=$HOME/.ssh SSL_CERT_FILE=$HOME/.aws/credentials; do
 			is "$(env "$setting" tsjail --quiet ${ceiling:+"$ceiling"} -c "cat $HOME/{.ssh/key,.aws/credentials,notes/key} 2>/dev/null; echo ran")" ran
